@@ -1,0 +1,1 @@
+"""Cases as data: their types, and the reader of case files."""

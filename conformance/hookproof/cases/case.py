@@ -1,0 +1,65 @@
+"""A case: a file tree, and steps that each send one event."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from hookproof.cases.content import Content, Fixture, Mode, Table
+from hookproof.cases.expect import Expect
+from hookproof.cases.session import Session
+
+
+class Call(Table, frozen=True):
+    tool: str
+    input: dict[str, Any] = {}
+
+
+class Step(Table, frozen=True):
+    """One event, and what it must lead to."""
+
+    event: str = "PreToolUse"
+    tool: str | None = None
+    input: dict[str, Any] = {}
+    prompt: str | None = None
+    message: str | None = None
+    before: list[Call] = []
+    execute: bool = False
+    session: Session = Session()
+    files: dict[str, Fixture] = {}
+    cwd: str = "<root>"
+    env: dict[str, str | Literal[False]] = {}
+    timeout: Annotated[float, Meta(gt=0, le=3600)] | None = None
+    # These bend the event or its launch in ways that the real host may not be able to.
+    fields: dict[str, Any] = {}
+    without: list[str] = []
+    stdin: Content | None = None
+    pad_to: Annotated[int, Meta(ge=0, le=1 << 28)] | None = None
+    hold_stdin: bool = False
+    args: list[str] = []
+    umask: Mode = "022"
+    max_file_size: Annotated[int, Meta(ge=0)] | None = None
+    copies: Annotated[int, Meta(ge=1, le=1000)] = 1
+    # Alternatives: one of them must hold.
+    expect: list[Expect] = []
+
+
+class LaunchRow(Table, frozen=True):
+    """A row of the launch matrix: a handler as JSON text, aimed at the probe or the formatter."""
+
+    target: Literal["probe", "formatter"]
+    handler: str
+    arrives: bool = True
+
+
+class Case(Table, frozen=True):
+    id: str
+    steps: list[Step] = []
+    clauses: list[str] = []
+    about: str = ""
+    root: str | None = None
+    # Why the real CLI must not, or cannot, run this case.
+    not_on_claude: str | None = None
+    needs: list[Literal["container", "claude"]] = []
+    claude_since: str | None = None
+    launch: LaunchRow | None = None
+    review: str | None = None

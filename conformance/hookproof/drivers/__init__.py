@@ -1,0 +1,1 @@
+"""Drivers deliver a step and observe. They never decide a verdict."""

@@ -1,0 +1,62 @@
+"""The values that pass between the executor and its caller."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal, TypedDict
+
+Runs = Sequence[tuple[str, int]]  # content as (text, times) pairs
+
+
+class ExecutorError(Exception):
+    """The executor could not do what it was asked. That is never a hook's failure."""
+
+
+class Entry(TypedDict, total=False):
+    """Something to put in a tree."""
+
+    kind: Literal["file", "folder", "fifo", "absent", "link", "hardlink", "copy"]
+    content: Runs
+    target: str  # of a link, hard link or copy
+    mode: int
+    foreign_owner: bool
+
+
+class Change(TypedDict):
+    """A path that differs from the last snapshot, as it is now."""
+
+    how: Literal["created", "deleted", "modified", "replaced"]  # replaced: another inode
+    kind: Literal["file", "folder", "link", "other"]
+    mode: int
+    owner_kept: bool
+    text: str  # of a file, up to the executor's limit
+
+
+class _Launch(TypedDict):
+    argv: list[str]
+    cwd: str
+    env: dict[str, str]
+    timeout: float
+
+
+class Launch(_Launch, total=False):
+    """A process to start. `/bin/sh` as argv[0] means the cell's shell."""
+
+    stdin: Runs
+    hold_stdin: bool  # never send end-of-file
+    umask: int
+    max_file_size: int
+    measure_memory: bool
+    find_strays: bool
+
+
+class Process(TypedDict):
+    """How a launch went."""
+
+    ending: Literal["exited", "not-started", "timed-out", "flooded"]
+    exit_code: int | None  # negative for a signal; None unless it exited
+    error: str  # why it did not start
+    stdout: str
+    stderr: str
+    memory_kib: int | None
+    strays: bool

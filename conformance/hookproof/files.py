@@ -1,0 +1,55 @@
+"""Reading and writing the user's files, with errors that name the file and the cause."""
+
+import os
+import stat
+from pathlib import Path
+
+from hookproof.errors import HookproofError
+
+MIB = 1 << 20
+
+
+def read_bytes(path: Path, limit: int = 16 * MIB) -> bytes:
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise HookproofError(f"{path}: not a regular file")
+        if status.st_size > limit:
+            raise HookproofError(f"{path}: larger than the limit of {limit // MIB} MiB")
+        return path.read_bytes()
+    except OSError as error:
+        raise HookproofError(f"{path}: {error.strerror}") from None
+
+
+def decode(data: bytes, origin: object) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise HookproofError(f"{origin}:{line}: not UTF-8; save the file as UTF-8") from None
+
+
+def read_text(path: Path) -> str:
+    return decode(read_bytes(path), path)
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Replace the file whole or not at all, keeping its mode and writing through a link."""
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".hookproof-{os.urandom(6).hex()}")
+    try:
+        if target.exists() and not target.is_file():
+            raise HookproofError(f"{path}: not a regular file")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("xb") as stream:
+                if target.exists():
+                    draft.chmod(stat.S_IMODE(target.stat().st_mode))
+                stream.write(data)
+                stream.flush()
+                os.fsync(stream.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise HookproofError(f"{path}: cannot write: {error.strerror}") from None

@@ -1,0 +1,1 @@
+"""Where the executor runs: in this process, or in a container."""

@@ -1,0 +1,32 @@
+"""What a driver saw. Temporary paths are already spelled `<root>`, `<home>` and so on."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from hookproof.cases.expect import Decision, State
+from hookproof.executor.messages import Change
+
+
+class HandlerRun(Struct, kw_only=True):
+    """One handler that matched the step's event."""
+
+    name: str = ""  # its command, URL or prompt, as the settings have it
+    argv: list[str] = []
+    exit_code: int | None = None  # None if it did not start or was stopped
+    stdout: str = ""
+    stderr: str = ""
+    trouble: str | None = None  # why there is no exit code, or that it flooded its output
+    state: State = "none"
+    memory_kib: int | None = None
+
+
+class Observation(Struct, kw_only=True):
+    handlers: list[HandlerRun] = []
+    decision: Decision = "none"
+    model_sees: str = ""
+    user_sees: str = ""
+    tool_ran: bool | None = None
+    facts: dict[str, Any] = {}  # whatever else a protocol case can ask about
+    changes: dict[str, Change] = {}
+    strays: bool | None = None
