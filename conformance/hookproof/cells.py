@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 Mode = Literal["normal", "optimized"]
+DriverName = Literal["local", "container", "claude"]
 
 
 class Cell(Struct, frozen=True):
@@ -21,7 +22,7 @@ class Proof(Struct, frozen=True, order=True):
     shell: str
     mode: Mode
     python: str
-    driver: Literal["local", "container", "claude"]
+    driver: DriverName
 
     def __str__(self) -> str:
         return f"{self.shell} {self.mode} {self.python}"

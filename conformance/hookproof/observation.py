@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from hookproof.cases.expect import Decision, State
-from hookproof.executor.messages import Change
+from hookproof.executor.messages import Change, Process
 
 
 class HandlerRun(Struct, kw_only=True):
@@ -20,6 +20,24 @@ class HandlerRun(Struct, kw_only=True):
     state: State = "none"
     memory_kib: int | None = None
 
+    @classmethod
+    def of(cls, name: str, argv: list[str], process: Process, state: State) -> "HandlerRun":
+        troubles = {
+            "not-started": f"it could not be started: {process['error']}",
+            "timed-out": "it hung: it was still running at the time limit",
+            "flooded": "it flooded its output, and was stopped",
+        }
+        return cls(
+            name=name,
+            argv=argv,
+            exit_code=process["exit_code"],
+            stdout=process["stdout"],
+            stderr=process["stderr"],
+            trouble=troubles.get(process["ending"]),
+            state=state,
+            memory_kib=process["memory_kib"],
+        )
+
 
 class Observation(Struct, kw_only=True):
     handlers: list[HandlerRun] = []
@@ -28,5 +46,5 @@ class Observation(Struct, kw_only=True):
     user_sees: str = ""
     tool_ran: bool | None = None
     facts: dict[str, Any] = {}  # whatever else a protocol case can ask about
-    changes: dict[str, Change] = {}
+    changes: dict[str, Change] = {}  # also holds, as "unchanged", the other files that the step names
     strays: bool | None = None

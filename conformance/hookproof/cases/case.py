@@ -48,7 +48,8 @@ class LaunchRow(Table, frozen=True):
 
     target: Literal["probe", "formatter"]
     handler: str
-    arrives: bool = True
+    # The expected exit code is Python's own; other interpreters only have to fail.
+    exit_from_python: bool = False
 
 
 class Case(Table, frozen=True):
@@ -56,7 +57,7 @@ class Case(Table, frozen=True):
     steps: list[Step] = []
     clauses: list[str] = []
     about: str = ""
-    root: str | None = None
+    root: Annotated[str, Meta(pattern=r"^(?!\.\.?$)[^/\x00]+$")] | None = None
     # Why the real CLI must not, or cannot, run this case.
     not_on_claude: str | None = None
     needs: list[Literal["container", "claude"]] = []

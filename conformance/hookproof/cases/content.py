@@ -1,9 +1,11 @@
 """File content and fixtures. Large content is described, not stored."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, convert
+from msgspec.structs import astuple
 
+T = TypeVar("T")
 Mode = Annotated[str, Meta(pattern="^[0-7]{3,4}$")]
 
 
@@ -36,9 +38,13 @@ class File(Table, frozen=True):
 Fixture = str | list[str | Piece] | File
 
 
+def listed(value: T | list[T]) -> list[T]:
+    return value if isinstance(value, list) else [value]
+
+
 def runs(content: Content) -> list[tuple[str, int]]:
     """The content as (text, times) pairs, which is how the executor takes it."""
-    pieces = [content] if isinstance(content, str) else content
+    pieces: list[str | Piece] = listed(content)
     return [
         (piece, 1)
         if isinstance(piece, str)
@@ -49,3 +55,16 @@ def runs(content: Content) -> list[tuple[str, int]]:
 
 def spell_out(content: Content) -> str:
     return "".join(text * times for text, times in runs(content))
+
+
+def size(value: object) -> int:
+    """How much text the repeats anywhere in this value come to."""
+    if isinstance(value, Piece):
+        return (len(value.repeat) + len(value.hex) // 2) * value.times
+    if isinstance(value, Struct):
+        return size(astuple(value))
+    if isinstance(value, dict):
+        if value.keys() == {"repeat", "times"}:
+            return size(convert(value, Piece))
+        return size(tuple(value.values()))
+    return sum(size(item) for item in value if item) if isinstance(value, list | tuple) else 0

@@ -1,8 +1,9 @@
 """What a step must lead to. A key that is left out is not checked."""
 
+import re
 from typing import Any, Literal
 
-from hookproof.cases.content import Content, Mode, Piece, Table
+from hookproof.cases.content import Content, Mode, Piece, Table, listed
 
 Decision = Literal["block", "ask", "allow", "none"]
 State = Literal["not-started", "crashed", "timed-out", "none", "allow", "ask", "block"]
@@ -19,6 +20,13 @@ class Match(Table, frozen=True):
     sha256: str | None = None
     json: dict[str, Any] | None = None
     json_lines: dict[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        for pattern in listed(self.matches):
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise ValueError(f"`{pattern}` is no regular expression: {error}") from None
 
 
 class FileMatch(Match, frozen=True):

@@ -23,9 +23,9 @@ class Entry(TypedDict, total=False):
 
 
 class Change(TypedDict):
-    """A path that differs from the last snapshot, as it is now."""
+    """How a path compares with the last snapshot, and how it is now."""
 
-    how: Literal["created", "deleted", "modified", "replaced"]  # replaced: another inode
+    how: Literal["created", "deleted", "modified", "replaced", "unchanged"]  # replaced: another inode
     kind: Literal["file", "folder", "link", "other"]
     mode: int
     owner_kept: bool

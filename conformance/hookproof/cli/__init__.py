@@ -1,0 +1,1 @@
+"""The commands. Each module has one, named `command`, and is imported only when it is used."""

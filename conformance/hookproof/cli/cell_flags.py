@@ -1,0 +1,90 @@
+"""The flags that choose cells and say how they are used, shared by every command that runs hooks."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import Any, get_args
+
+import click
+
+from hookproof.cells import Cell, Mode, Options
+
+
+class Several(click.ParamType[list[str]]):
+    """A comma-separated list of words that match a pattern."""
+
+    def __init__(self, pattern: str, example: str) -> None:
+        self.pattern, self.name = pattern, example
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return self.name
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> list[str]:
+        words = [word.strip() for word in value.split(",")]
+        for word in words:
+            if not re.fullmatch(self.pattern, word):
+                self.fail(f"{word!r} is not like {self.name}", param, ctx)
+        return words
+
+
+_FLAGS = [
+    click.option("--shell", type=Several("dash|bash", "dash,bash"), multiple=True, help="What /bin/sh is."),
+    click.option(
+        "--mode", type=Several("normal|optimized", "normal,optimized"), multiple=True, help="With -O or not."
+    ),
+    click.option(
+        "--python", type=Several(r"3\.\d+(\.\d+)?", "3.10,3.14"), multiple=True, help="What python3 is."
+    ),
+    click.option("--containers", is_flag=True, help="Run each cell in a container. Never falls back."),
+    click.option("--image", metavar="NAME", help="Build the containers on this image. Implies --containers."),
+    click.option("--claude", metavar="PATH|VERSION", help="Drive the cases through this Claude Code."),
+    click.option(
+        "--execute", is_flag=True, help="With --claude and --containers: let tool calls really run."
+    ),
+    click.option("-j", "--jobs", "workers", type=click.IntRange(1, 256), metavar="N", help="Workers."),
+    click.option(
+        "--timeout", type=click.FloatRange(0.01, 3600), metavar="SECONDS", help="When a hook has hung."
+    ),
+    click.option("-x", "--exit-first", is_flag=True, help="Stop at the first failure."),
+    click.option("--keep", is_flag=True, help="Leave the trees of failed cases to look at."),
+]
+
+
+def default_workers() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, 16)
+
+
+def cell_flags(
+    default_modes: Iterable[Mode] = get_args(Mode),
+) -> Callable[[Callable[..., int]], Callable[..., int]]:
+    """Add the flags to a command, which gets them as `cells: list[Cell]` and `options: Options`."""
+
+    def decorate(command: Callable[..., int]) -> Callable[..., int]:
+        @wraps(command)
+        def with_cells(**given: Any) -> int:
+            shells, modes, pythons = (
+                list(dict.fromkeys(word for words in given.pop(flag) for word in words))
+                for flag in ("shell", "mode", "python")
+            )
+            given["workers"] = given["workers"] or default_workers()
+            given["containers"] |= given["image"] is not None
+            options = Options(
+                **{name: given.pop(name) for name in Options.__struct_fields__ if name in given}
+            )
+            if options.execute and not (options.containers and options.claude):
+                raise click.UsageError("--execute needs both --claude and --containers")
+            cells = [
+                Cell(shell, mode, python)
+                for python in pythons or [None]
+                for shell in shells or (["dash", "bash"] if options.containers else [None])
+                for mode in modes or default_modes
+            ]
+            return command(cells=cells, options=options, **given)
+
+        for flag in reversed(_FLAGS):
+            flag(with_cells)
+        return with_cells
+
+    return decorate

@@ -1,0 +1,74 @@
+"""hookproof conform"""
+
+from pathlib import Path
+
+import click
+
+from hookproof.cells import Cell, Options
+from hookproof.cli.cell_flags import cell_flags
+from hookproof.cli.running import conclude, evidence_flag, keyword_flag, print_report, sign_flag, watching
+from hookproof.implementation import load_implementation
+from hookproof.plan import plan_suites
+from hookproof.runner import run_plan
+from hookproof.suite import shipped_suite
+
+
+@click.command("conform")
+@click.argument("impl", required=False, type=click.Path(path_type=Path))
+@click.option(
+    "--suite", "names", metavar="NAME", multiple=True, help="A hook's suite, or protocol. Repeatable."
+)
+@click.option(
+    "--set", "sets", type=click.Choice(["24", "33", "38", "launch"]), multiple=True, help="Of the formatter."
+)
+@click.option("--strict", is_flag=True, help="A missed SHOULD fails.")
+@keyword_flag
+@cell_flags()
+@click.option(
+    "--fuzz", type=click.IntRange(1, 1_000_000), metavar="N", help="Compare with the reference on N inputs."
+)
+@click.option("--seed", type=int, default=0, metavar="S", help="Of --fuzz.")
+@click.option("--format", "style", type=click.Choice(["text", "jsonl", "junit"]), default="text")
+@evidence_flag
+@sign_flag
+def command(
+    impl: Path | None,
+    names: tuple[str, ...],
+    sets: tuple[str, ...],
+    keyword: str | None,
+    cells: list[Cell],
+    options: Options,
+    fuzz: int | None,
+    seed: int,
+    style: str,
+    evidence: Path | None,
+    key: Path | None,
+) -> int:
+    """Judge an implementation against the specs.
+
+    IMPL is a script, or a folder with an implementation.toml. Left out, it is the reference hooks.
+    The cells default to this machine's /bin/sh, both modes and the running Python.
+
+    \b
+    Examples:
+      hookproof conform format_json.js --suite formatter
+      hookproof conform --set 38 --containers --evidence evidence.zip
+    """
+    if key and not evidence:
+        raise click.UsageError("--sign needs --evidence")
+    if sets and set(names) - {"formatter"}:
+        raise click.UsageError("--set selects from the formatter suite only")
+    if fuzz and (sets or keyword or evidence):
+        raise click.UsageError("--fuzz makes its own cases, so it goes without --set, -k and --evidence")
+    names = ("formatter",) if sets else names
+    implementation = load_implementation(impl, names)
+    suites = [shipped_suite(name) for name in sorted({*names, *implementation.hooks})]
+    if fuzz:
+        from hookproof.cli.fuzzing import fuzz_command
+
+        return fuzz_command(implementation, suites, cells, options, fuzz, seed, style)
+    plan = plan_suites(implementation, suites, sorted(set(sets)), keyword)
+    with watching(style, len(plan.jobs) * len(cells)) as on_result:
+        run = run_plan(plan, cells, options, on_result)
+    print_report(run, style, ["hookproof", "conform", *([str(impl)] if impl else [])])
+    return conclude(run, style, evidence, key)

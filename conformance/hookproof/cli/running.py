@@ -1,0 +1,71 @@
+"""Report a run as it goes and write its evidence: what `conform` and `test` have in common."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+import msgspec
+
+from hookproof.errors import HookproofError
+from hookproof.reports.terminal import progress
+from hookproof.results import Result, Summary
+from hookproof.runner import Run
+
+keyword_flag = click.option("-k", "keyword", metavar="TEXT", help="Only cases whose id holds TEXT.")
+evidence_flag = click.option(
+    "--evidence",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE.zip",
+    help="Write the bundle.",
+)
+sign_flag = click.option(
+    "--sign",
+    "key",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="KEY",
+    help="Sign the bundle with this SSH key, into FILE.zip.sig.",
+)
+
+
+@contextmanager
+def watching(style: str, total: int) -> Iterator[Callable[[Result], None]]:
+    """What to do with each result: print its line for `jsonl`, and move the progress bar otherwise."""
+    if style == "jsonl":
+        yield _print_line
+    else:
+        with progress(total) as advance:
+            yield lambda _: advance()
+
+
+def print_report(run: Run, style: str, command: list[str]) -> None:
+    """`command` is the start of the one that reruns a case."""
+    if style == "jsonl":
+        _print_line(Summary.of(run.results))
+    elif style == "junit":
+        from hookproof.reports.junit import junit
+
+        sys.stdout.buffer.write(junit(run, command))
+    else:
+        from hookproof.reports.text import text_report
+
+        click.echo(text_report(run, command), color=None)
+
+
+def conclude(run: Run, style: str, evidence: Path | None, key: Path | None) -> int:
+    """Write the evidence, and give the exit code."""
+    if evidence is not None:
+        from hookproof.evidence.writing import write_evidence
+
+        digest = write_evidence(run, evidence, key)
+        click.echo(f"Evidence: {evidence}\nSHA-256: {digest}", err=style != "text")
+    summary = Summary.of(run.results)
+    if not summary.judged:
+        raise HookproofError("every case was skipped, so nothing was judged")
+    return 0 if summary.holds else 1
+
+
+def _print_line(record: Result | Summary) -> None:
+    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(record), indent=0) + b"\n")
+    sys.stdout.buffer.flush()

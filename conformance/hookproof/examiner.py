@@ -1,0 +1,100 @@
+"""Take jobs through a station: observe each step, have it judged, and give the case its status."""
+
+from msgspec.structs import replace
+
+from hookproof.cases.expect import Expect
+from hookproof.judge import applicable, judge
+from hookproof.matching import mismatch
+from hookproof.matrix.reviews import Matrix
+from hookproof.matrix.rows import Record, expected_of, run_row
+from hookproof.observation import Observation
+from hookproof.plan import Job
+from hookproof.results import Mismatch, Result, Status
+from hookproof.station import Station
+from hookproof.text import clip, printable
+
+
+class Examiner:
+    def __init__(self, station: Station) -> None:
+        self.station = station
+        self.records: dict[str, Record] = {}  # of the launch matrix, by case id
+        self._has_ended_once = False
+
+    def run(self, job: Job) -> Result:
+        station = self.station
+        result = Result(id=job.case.id, status="pass", cell=station.proof, clauses=job.case.clauses)
+        if reason := station.skip_reason(job):
+            return replace(result, status="skip", reason=reason)
+        if job.case.review:
+            return self._graded(job, replace(result, mismatches=self._review(job, job.case.review)))
+        with station.box_for(job) as box:
+            if row := job.case.launch:
+                seen, record = run_row(box, job, row, station.hook_driver)
+                expected = [expected_of(job, row, one) for one in self._here(job.case.steps[0].expect)]
+                result = self._judged(job, result, expected, seen)
+                self.records[job.case.id] = replace(record, as_expected=not result.mismatches)
+                result = replace(
+                    result, target=row.target, reached=record.reached, exit_code=record.exit_code
+                )
+            for number, step in enumerate([] if row else job.case.steps, 1):
+                result = self._judged(
+                    job, result, self._here(step.expect), station.observe(box, job, step), number
+                )
+                if result.mismatches:
+                    break
+            if result.mismatches and station.options.keep:
+                result = replace(result, kept=station.keep(box))
+        return self._graded(job, result)
+
+    def _here(self, alternatives: list[Expect]) -> list[Expect]:
+        claude = self.station.claude
+        return [
+            applicable(one, self.station.proof.shell, claude.version if claude else None)
+            for one in alternatives
+        ]
+
+    def _judged(
+        self, job: Job, so_far: Result, expected: list[Expect], seen: Observation, number: int = 1
+    ) -> Result:
+        if job.hook and not job.case.launch:
+            self._pace(seen)
+        mismatches = judge(expected, seen, whole_tree=job.project is None)
+        reached = [printable(run.name) for run in seen.handlers] if job.project else []
+        return replace(
+            so_far,
+            exits=so_far.exits + [run.exit_code for run in seen.handlers],
+            handlers=list(dict.fromkeys(so_far.handlers + reached)),
+            mismatches=[replace(one, step=number) for one in mismatches]
+            if len(job.case.steps) > 1
+            else mismatches,
+            stderr=printable(clip("".join(dict.fromkeys(run.stderr for run in seen.handlers))))
+            if mismatches
+            else "",
+        )
+
+    def _pace(self, seen: Observation) -> None:
+        """A hook that has only ever hung has failed already, and need not be waited for in every case."""
+        hung = any(run.state == "timed-out" for run in seen.handlers)
+        self._has_ended_once |= not hung
+        self.station.impatient = not self._has_ended_once
+
+    def _review(self, job: Job, name: str) -> list[Mismatch]:
+        plan = self.station.plan
+        assert job.hook is not None
+        assert plan.implementation is not None
+        for row in plan.launch_rows:
+            if row.case.id not in self.records:
+                self.run(row)
+        records = [self.records[row.case.id] for row in plan.launch_rows]
+        return Matrix(records, job.hook, plan.implementation.files[job.hook.script]).review(name)
+
+    def _graded(self, job: Job, result: Result) -> Result:
+        if job.known_failure is not None:
+            if result.mismatches:
+                return replace(result, status="xfail", reason=printable(job.known_failure))
+            stale = mismatch(
+                "known failure", "that it fails", "it passes: take it out of implementation.toml"
+            )
+            return replace(result, status="fail", mismatches=[stale])
+        missed: Status = "warn" if job.only_warns and not self.station.options.strict else "fail"
+        return replace(result, status=missed) if result.mismatches else result

@@ -1,0 +1,201 @@
+"""Start processes as the host does, with sockets for all three streams, and leave none behind."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import selectors
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+
+from hookproof.executor import strays
+from hookproof.executor.messages import Launch, Process, Runs
+
+OUTPUT_LIMIT = 8 << 20
+_KEPT_OF_A_FLOOD = 200
+_CHUNK = 1 << 18
+_LINGER = 0.3  # seconds that a forked child may go on writing after the hook itself has exited
+_CONFINE = os.path.join(os.path.dirname(__file__), "confine.py")
+
+# A file cannot be executed while any process has it open for writing, and a child holds every thread's
+# descriptors until it executes. So programs are written, and children started, one at a time.
+spawning = threading.Lock()
+_alive: set[subprocess.Popen[bytes]] = set()
+
+
+def chunks(content: Runs) -> Iterator[bytes]:
+    for text, times in content:
+        unit = text.encode(errors="surrogateescape")
+        batch = max(1, _CHUNK // max(1, len(unit)))
+        for done in range(0, times if unit else 0, batch):
+            yield unit * min(batch, times - done)
+
+
+def launch(shell: str, launches: list[Launch]) -> list[Process]:
+    """Run these at the same time, and wait for them all."""
+    with selectors.PollSelector() as selector, contextlib.ExitStack() as cleanup:
+        children = [cleanup.enter_context(_Child(one, shell, selector)) for one in launches]
+        running = children
+        while running := [child for child in running if not child.settle()]:
+            pause = min(child.patience() for child in running)
+            if pause < 0.001:  # poll() cannot wait for less than a millisecond
+                time.sleep(pause)
+                pause = 0
+            for key, _ in selector.select(pause):
+                key.data(key.fileobj)
+    return [child.report for child in children]
+
+
+def interrupt() -> None:
+    """Kill whatever is running, so that every launch returns."""
+    for process in list(_alive):
+        _kill_group(process)
+
+
+def _kill_group(process: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+
+
+class _Child:
+    def __init__(self, launch: Launch, shell: str, selector: selectors.BaseSelector) -> None:
+        self.report = Process(
+            ending="exited", exit_code=None, error="", stdout="", stderr="", memory_kib=None, strays=False
+        )
+        self._launch, self._shell, self._selector = launch, shell, selector
+        self._process: subprocess.Popen[bytes] | None = None
+        self._input = chunks(launch.get("stdin", []))
+        self._unsent = memoryview(b"")
+        self._open: set[socket.socket] = set()
+        self._exited_at: float | None = None
+        self._confined = "max_file_size" in launch or launch.get("measure_memory", False)
+
+    def __enter__(self) -> _Child:
+        ours, theirs = zip(*(socket.socketpair() for _ in range(4 if self._confined else 3)))
+        self._stdin = ours[0]
+        self._output = {stream: bytearray() for stream in ours[1:]}
+        try:
+            self._process = self._spawn(theirs)
+        except (OSError, ValueError) as error:
+            self.report["ending"] = "not-started"
+            self.report["error"] = getattr(error, "strerror", None) or str(error)
+            return self
+        finally:
+            for stream in theirs:
+                stream.close()
+        _alive.add(self._process)
+        self._started_at = self._heard_at = time.monotonic()
+        self._stdin.setblocking(False)
+        self._watch(self._stdin, selectors.EVENT_WRITE, self._feed)
+        for stream in self._output:
+            self._watch(stream, selectors.EVENT_READ, self._drain)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop()
+        for stream in (self._stdin, *self._output):
+            stream.close()
+
+    def _spawn(self, streams: tuple[socket.socket, ...]) -> subprocess.Popen[bytes]:
+        launch, argv = self._launch, self._launch["argv"]
+        program = self._shell if argv[0] == "/bin/sh" else argv[0]
+        extra = [stream.fileno() for stream in streams[3:]]
+        if self._confined:
+            size = str(launch.get("max_file_size", -1))
+            program, argv = (
+                sys.executable,
+                [sys.executable, "-IS", _CONFINE, *map(str, extra), size, program, *argv],
+            )
+        with spawning:
+            return subprocess.Popen(
+                argv,
+                executable=program,
+                stdin=streams[0].fileno(),
+                stdout=streams[1].fileno(),
+                stderr=streams[2].fileno(),
+                pass_fds=extra,
+                cwd=launch["cwd"],
+                env=launch["env"],
+                umask=launch.get("umask", 0o022),
+                start_new_session=True,
+            )
+
+    def _watch(self, stream: socket.socket, event: int, action: object) -> None:
+        self._open.add(stream)
+        self._selector.register(stream, event, action)
+
+    def _forget(self, stream: socket.socket) -> None:
+        self._open.remove(stream)
+        self._selector.unregister(stream)
+
+    def _feed(self, stream: socket.socket) -> None:
+        try:
+            while True:
+                self._unsent = self._unsent or memoryview(next(self._input))
+                self._unsent = self._unsent[stream.send(self._unsent) :]
+        except BlockingIOError:
+            return
+        except (StopIteration, ConnectionError):  # all sent, or left unread, which is no fault
+            self._forget(stream)
+        if not self._launch.get("hold_stdin"):
+            with contextlib.suppress(OSError):
+                stream.shutdown(socket.SHUT_WR)
+
+    def _drain(self, stream: socket.socket) -> None:
+        data = stream.recv(_CHUNK)
+        self._heard_at = time.monotonic()
+        self._output[stream] += data
+        if not data:
+            self._forget(stream)
+        elif len(self._output[stream]) > OUTPUT_LIMIT:
+            self.report["ending"] = "flooded"
+
+    def _listening(self) -> bool:
+        return not self._open.isdisjoint(self._output)
+
+    def patience(self) -> float:
+        """How long to wait for news. Closed streams mean that the exit is most likely an instant away."""
+        return 0.02 if self._listening() else min(0.02, 0.00005 + (time.monotonic() - self._heard_at) / 2)
+
+    def settle(self) -> bool:
+        """Complete the report if the launch is over, and say whether it is."""
+        if self._process is None:
+            return True
+        now = time.monotonic()
+        if self._exited_at is None and self._process.poll() is not None:
+            self._exited_at = now
+        if self.report["ending"] == "flooded":
+            for output in self._output.values():
+                del output[_KEPT_OF_A_FLOOD:]
+        elif self._exited_at is not None:
+            if self._listening() and now < self._exited_at + _LINGER:
+                return False
+            self.report["exit_code"] = self._process.returncode
+        elif now > self._started_at + self._launch["timeout"]:
+            self.report["ending"] = "timed-out"
+        else:
+            return False
+        self._collect()
+        self._stop()
+        return True
+
+    def _collect(self) -> None:
+        stdout, stderr, *peak = (data.decode(errors="surrogateescape") for data in self._output.values())
+        self.report["stdout"], self.report["stderr"] = stdout, stderr
+        self.report["memory_kib"] = int(peak[0]) if any(peak) else None
+        if self._launch.get("find_strays"):
+            self.report["strays"] = strays.outlive(os.path.dirname(self._launch["env"]["HOME"]))
+
+    def _stop(self) -> None:
+        for stream in list(self._open):
+            self._forget(stream)
+        if self._process is not None:
+            _kill_group(self._process)
+            self._process.wait()
+            _alive.discard(self._process)
+            self._process = None

@@ -1,0 +1,110 @@
+"""A plan is the jobs that every cell runs, and what they were made from."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Protocol
+
+from msgspec import Struct
+
+from hookproof.box import Box
+from hookproof.cases.case import Case
+from hookproof.errors import HookproofError
+from hookproof.implementation import Hook, Implementation
+from hookproof.suite import Clause, Suite
+
+# Makes a box, with nothing on disk yet, from the name of its root.
+NewBox = Callable[[str], Box]
+
+
+class Project(Protocol):
+    """A user's folder. Its cases run in throw-away copies of it."""
+
+    @property
+    def shared(self) -> Sequence[Path]:
+        """What a container has to see, read-only."""
+
+    def lend(self, new_box: NewBox, case: Case) -> AbstractContextManager[Box]:
+        """A box with a clean copy, for the length of one case. One that is then `kept` is left alone."""
+
+
+class Job(Struct, frozen=True, kw_only=True):
+    case: Case
+    clauses: tuple[Clause, ...] = ()
+    hook: Hook | None = None
+    project: Project | None = None
+    known_failure: str | None = None
+    # Shipped cases may have the real CLI carry out their tool calls. A user's may not.
+    shipped: bool = False
+
+    @property
+    def only_warns(self) -> bool:
+        return bool(self.clauses) and all(clause.level == "SHOULD" for clause in self.clauses)
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    subject: str
+    jobs: list[Job]
+    implementation: Implementation | None = None
+    suites: list[Suite] = []
+    sets: list[str] = []
+    keyword: str | None = None
+    launch_rows: list[Job] = []  # what the reviews among the jobs look at
+    attachments: dict[str, bytes] = {}  # more for the evidence, such as a user's case files
+
+
+def plan_suites(
+    implementation: Implementation, suites: list[Suite], sets: Sequence[str] = (), keyword: str | None = None
+) -> Plan:
+    _reject_unknown_failures(implementation, suites)
+    jobs = select(
+        [job_for(implementation, suite, case) for suite in suites for case in suite.cases(sets)], keyword
+    )
+    reviewed = {job.case.id.partition("/")[0] for job in jobs if job.case.review}
+    return Plan(
+        subject=implementation.name,
+        jobs=jobs,
+        implementation=implementation,
+        suites=suites,
+        sets=list(sets),
+        keyword=keyword,
+        launch_rows=[
+            job_for(implementation, suite, case)
+            for suite in suites
+            if suite.name in reviewed
+            for case in suite.cases(["launch"])
+        ],
+    )
+
+
+def job_for(implementation: Implementation, suite: Suite, case: Case) -> Job:
+    for clause in set(case.clauses) - suite.clauses.keys():
+        raise HookproofError(f"{case.id}: {suite.name}/spec.md has no clause `{clause}`")
+    reasons = (why for pattern, why in implementation.known_failures.items() if fnmatchcase(case.id, pattern))
+    return Job(
+        case=case,
+        clauses=tuple(suite.clauses[clause] for clause in case.clauses),
+        hook=implementation.hooks.get(suite.name),
+        known_failure=next(reasons, None),
+        shipped=True,
+    )
+
+
+def select(jobs: list[Job], keyword: str | None) -> list[Job]:
+    """The job with exactly this id, or else those whose id holds it."""
+    chosen = [job for job in jobs if job.case.id == keyword] or [
+        job for job in jobs if (keyword or "") in job.case.id
+    ]
+    if not chosen:
+        raise HookproofError(f"no case has `{keyword}` in its id" if keyword else "there are no cases to run")
+    return chosen
+
+
+def _reject_unknown_failures(implementation: Implementation, suites: list[Suite]) -> None:
+    for suite in suites:
+        for pattern in implementation.known_failures:
+            if pattern.startswith(f"{suite.name}/") and not any(
+                fnmatchcase(c.id, pattern) for c in suite.cases()
+            ):
+                raise HookproofError(f"implementation.toml: the known failure `{pattern}` names no case")

@@ -1,0 +1,59 @@
+"""Explain failed cases: the clause, expected against observed, and the command that reruns one."""
+
+import shlex
+from textwrap import indent
+
+from hookproof.plan import Job
+from hookproof.results import Result
+from hookproof.runner import Run
+from hookproof.text import printable
+
+
+def by_cause(results: list[Result]) -> list[list[Result]]:
+    """Group the results that went wrong for one reason, such as one case in several cells."""
+    groups: dict[object, list[Result]] = {}
+    for result in results:
+        groups.setdefault((result.status, _cause(result)), []).append(result)
+    return list(groups.values())
+
+
+def _cause(result: Result) -> object:
+    first = result.mismatches[0]
+    if first.what == "the hook":
+        return first.observed
+    crashed = result.exits and result.exits[-1] not in (0, 2) and result.stderr.strip()
+    if crashed:  # its last words say why, whichever case provoked them
+        return result.exits[-1], result.stderr.strip().splitlines()[-1]
+    return result.id, tuple(result.mismatches)
+
+
+def explain(result: Result, job: Job | None, rerun: str) -> str:
+    lines = [job.case.about] if job and job.case.about else []
+    lines += [f"{clause.level} {clause.id}: {clause.text}" for clause in (job.clauses if job else ())]
+    for one in result.mismatches:
+        lines.append(f"{f'step {one.step}, ' if one.step else ''}{one.what}")
+        lines.append(indent(one.diff or f"expected  {one.expected}\nobserved  {one.observed}", "    "))
+    if result.stderr.strip():
+        lines += [
+            "its stderr",
+            indent("\n".join(result.stderr.strip().splitlines()[-8:]), "    | ", lambda _: True),
+        ]
+    if result.kept:
+        lines.append(f"kept: {result.kept}")
+    return printable("\n".join([*lines, f"rerun: {rerun}"]))
+
+
+def rerun_command(run: Run, command: list[str], result: Result) -> str:
+    options, cell = run.options, result.cell
+    words = [
+        *command,
+        *(["--suite", result.id.partition("/")[0]] if run.plan.suites else []),
+        "-k",
+        result.id,
+    ]
+    words += ["--shell", cell.shell] if cell.shell in ("dash", "bash") else []
+    words += ["--mode", cell.mode]
+    words += ["--image", options.image] if options.image else ["--python", cell.python.rpartition(".")[0]]
+    words += ["--claude", options.claude] if options.claude else []
+    flags = {"--containers": options.containers, "--execute": options.execute, "--strict": options.strict}
+    return shlex.join([*words, *(flag for flag, given in flags.items() if given)])

@@ -1,0 +1,78 @@
+"""The report for a terminal: a grid of sets by cells, then the failures."""
+
+from collections import Counter
+from collections.abc import Iterator
+from textwrap import indent
+
+from hookproof.cells import Proof
+from hookproof.reports.failures import by_cause, explain, rerun_command
+from hookproof.reports.grid import grid, tally
+from hookproof.reports.terminal import paint
+from hookproof.results import Result, Summary
+from hookproof.runner import Run
+from hookproof.text import count, printable
+
+_EXPLAINED = 12
+_WIDTH = 100
+
+
+def text_report(run: Run, command: list[str]) -> str:
+    summary = Summary.of(run.results)
+    where = "in containers" if run.options.containers else "on this machine"
+    through = f", through Claude Code {run.claude.version}" if run.claude else ""
+    parts = [
+        paint(printable(f"Judged {run.plan.subject} {where}{through}"), bold=True),
+        grid_text(grid(run.plan, run.cells, run.results), run.cells),
+        *_problems(run, command, "warn"),
+        *_problems(run, command, "fail"),
+        "\n".join(_reasons(run.results)),
+        paint(str(summary), _colour(summary), bold=True),
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def grid_text(groups: dict[str, dict[Proof, Summary]], cells: list[Proof]) -> str:
+    """One line for each cell. Columns that do not fit go on in another table."""
+    margin = max(len(str(cell)) for cell in cells)
+    tables: list[list[str]] = []
+    used = _WIDTH
+    for name, summaries in groups.items():
+        width = 2 + max(len(printable(name)), *(len(tally(summary)) for summary in summaries.values()))
+        if used + width > _WIDTH:
+            tables.append([" " * margin, *(str(cell).ljust(margin) for cell in cells)])
+            used = margin
+        used += width
+        column = [paint(tally(summaries[cell]).rjust(width), _colour(summaries[cell])) for cell in cells]
+        tables[-1] = [a + b for a, b in zip(tables[-1], [printable(name).rjust(width), *column], strict=True)]
+    return "\n\n".join("\n".join(table) for table in tables)
+
+
+def _colour(summary: Summary) -> str:
+    return "red" if summary.failed else "yellow" if summary.warned or not summary.judged else "green"
+
+
+def _problems(run: Run, command: list[str], status: str) -> Iterator[str]:
+    jobs = {job.case.id: job for job in run.plan.jobs}
+    groups = by_cause([result for result in run.results if result.status == status])
+    label = paint(status.upper(), "red" if status == "fail" else "yellow", bold=True)
+
+    def headline(group: list[Result]) -> str:
+        cells = list(dict.fromkeys(result.cell for result in group))
+        where = "every cell" if len(cells) == len(run.cells) > 1 else ", ".join(map(str, cells))
+        others = len({result.id for result in group}) - 1
+        more = f", and {count(others, 'more case')} for the same cause" if others else ""
+        return f"{label} {printable(group[0].id)}{more} {paint(f'[{where}]', dim=True)}"
+
+    for first, *rest in groups[:_EXPLAINED]:
+        body = explain(first, jobs.get(first.id), rerun_command(run, command, first))
+        yield f"{headline([first, *rest])}\n{indent(body, '  ')}"
+    if unexplained := groups[_EXPLAINED:]:
+        yield "\n".join([*map(headline, unexplained), "Give -k and one of these ids to see it explained."])
+
+
+def _reasons(results: list[Result]) -> Iterator[str]:
+    labels = {"skip": "skipped", "xfail": "failed as known"}
+    for (status, reason), number in Counter(
+        (one.status, one.reason) for one in results if one.reason
+    ).items():
+        yield paint(f"{number} {labels[status]}: {printable(reason)}", dim=True)

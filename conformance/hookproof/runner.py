@@ -1,0 +1,123 @@
+"""Run a plan in every cell, on a pool of threads."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from hookproof.cases.content import size
+from hookproof.cells import Cell, Options, Proof
+from hookproof.errors import HookproofError
+from hookproof.examiner import Examiner
+from hookproof.executor.messages import ExecutorError
+from hookproof.matrix.rows import Record
+from hookproof.plan import Job, Plan
+from hookproof.results import Result
+from hookproof.station import Station
+
+if TYPE_CHECKING:
+    from hookproof.drivers.claude_binary import ClaudeBinary
+
+
+class Run(Struct, kw_only=True):
+    plan: Plan
+    options: Options
+    cells: list[Proof]
+    results: list[Result]  # cell by cell, in the plan's order
+    records: dict[Proof, list[Record]]
+    claude: "ClaudeBinary | None" = None
+
+
+@contextmanager
+def open_stations(plan: Plan, cells: Sequence[Cell], options: Options) -> Iterator[list[Station]]:
+    """Open every cell before anything runs, so that a missing shell or Python stops the run at once."""
+    claude = None
+    if options.claude is not None:
+        from hookproof.drivers.claude_binary import find_claude
+
+        claude = find_claude(options.claude)
+    opening: list[Future[Station]] = []
+    with ThreadPoolExecutor(max(2, options.workers)) as pool:
+        try:
+            opening += [pool.submit(Station, cell, plan, options, claude) for cell in cells]
+            # Two ways to ask for one cell, such as 3.12 and 3.12.1, make one cell.
+            yield list({station.proof: station for station in (one.result() for one in opening)}.values())
+        except ExecutorError as error:
+            raise HookproofError(str(error)) from None
+        finally:
+            started = [one for one in opening if not one.cancel()]
+            list(pool.map(Station.close, [one.result() for one in started if one.exception() is None]))
+
+
+def run_plan(plan: Plan, cells: Sequence[Cell], options: Options, on_result: Callable[[Result], None]) -> Run:
+    with open_stations(plan, cells, options) as stations:
+        return run_in(stations, plan, on_result)
+
+
+def run_in(stations: list[Station], plan: Plan, on_result: Callable[[Result], None]) -> Run:
+    options, examiners = stations[0].options, [Examiner(station) for station in stations]
+    results = []
+    with _pool(stations) as submit:
+        for result in _results(plan, examiners, submit):
+            results.append(result)
+            on_result(result)
+            if options.exit_first and result.status == "fail":
+                break
+    cells = sorted(station.proof for station in stations)
+    position = {job.case.id: index for index, job in enumerate(plan.jobs)}
+    return Run(
+        plan=plan,
+        options=options,
+        cells=cells,
+        results=sorted(results, key=lambda result: (result.cell, position[result.id])),
+        records={one.station.proof: [one.records[name] for name in sorted(one.records)] for one in examiners},
+        claude=stations[0].claude,
+    )
+
+
+Submit = Callable[[Examiner, Job], Future[Result]]
+
+
+def _results(plan: Plan, examiners: list[Examiner], submit: Submit) -> Iterator[Result]:
+    reported = {job.case.id for job in plan.jobs}
+    launched = [job for job in plan.jobs if not job.case.review]
+    if not examiners[0].station.claude:
+        launched += [row for row in plan.launch_rows if row.case.id not in reported]
+    # Cheap cases come first for -x, so that a fault shows early. Otherwise the dear ones do, so that no
+    # worker is left alone with one at the end.
+    launched.sort(key=_is_dear, reverse=not examiners[0].station.options.exit_first)
+    for pending in [submit(examiner, job) for job in launched for examiner in examiners]:
+        if (result := pending.result()).id in reported:
+            yield result
+    yield from (examiner.run(job) for job in plan.jobs if job.case.review for examiner in examiners)
+
+
+def _is_dear(job: Job) -> bool:
+    return any(
+        step.copies > 1 or step.timeout or step.pad_to or size([step.files, step.stdin, step.input]) > 100_000
+        for step in job.case.steps
+    )
+
+
+@contextmanager
+def _pool(stations: list[Station]) -> Iterator[Submit]:
+    """Workers that stop at once when the caller leaves early."""
+    submitted: list[Future[Result]] = []
+    pool = ThreadPoolExecutor(stations[0].options.workers)
+
+    def submit(examiner: Examiner, job: Job) -> Future[Result]:
+        submitted.append(pool.submit(examiner.run, job))
+        return submitted[-1]
+
+    try:
+        yield submit
+    finally:
+        running = {one for one in submitted if not one.cancel() and not one.done()}
+        while running:
+            for station in stations:
+                with suppress(HookproofError, ExecutorError):  # a dead container has nothing left to stop
+                    station.interrupt()
+            running = wait(running, timeout=0.05).not_done
+        pool.shutdown()
