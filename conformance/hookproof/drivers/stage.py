@@ -1,0 +1,112 @@
+"""The set-up that a step's `session` asks for, which the host model and the real CLI share."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from hookproof import executor
+from hookproof.box import Box
+from hookproof.cases.case import Call, Step
+from hookproof.cases.content import Fixture
+from hookproof.cases.session import Place, Scripted
+
+STAGE = "<outside>/session"
+MANAGED = f"{STAGE}/managed"  # stands for /etc/claude-code
+MCP_CONFIG = f"{STAGE}/mcp.json"
+MOCK = "<http>"  # the address of the loopback mock; an http handler's name is the rest of its URL
+SUBAGENT_PROMPT = "Do the delegated work."
+_PLUGIN = f"{STAGE}/plugin"
+_FILES: dict[Place, str] = {
+    "managed": f"{MANAGED}/managed-settings.json",
+    "user": "<home>/.claude/settings.json",
+    "project": ".claude/settings.json",
+    "local": ".claude/settings.local.json",
+    "plugin": f"{_PLUGIN}/hooks/hooks.json",
+}
+_AFTER_A_TOOL = ("PostToolUse", "PostToolUseFailure", "PostToolBatch")
+
+
+def stage(box: Box, step: Step) -> None:
+    """Write the session's files. They do not count as changes."""
+    if files := session_files(step):
+        box.write(files)
+        box.mark()
+
+
+def session_files(step: Step) -> dict[str, Fixture]:
+    session = step.session
+    files: dict[str, Fixture] = {}
+    documents = {layer: json.loads(json.dumps(keys)) for layer, keys in session.settings.items()}
+    for name, hook in session.hooks.items():
+        group: dict[str, Any] = {} if hook.matcher is None else {"matcher": hook.matcher}
+        group["hooks"] = [_handler(name, hook, files)]
+        events = documents.setdefault(hook.layer, {}).setdefault("hooks", {})
+        events.setdefault(hook.event or step.event, []).append(group)
+    files |= {_FILES[layer]: json.dumps(document) for layer, document in documents.items()}
+    if "plugin" in documents:
+        files[f"{_PLUGIN}/.claude-plugin/plugin.json"] = '{"name": "staged"}'
+    if session.mcp:
+        files[f"{STAGE}/mcp.py"] = Path(executor.__file__).with_name("mcp_stub.py").read_text()
+        server = {"command": "python3", "args": ["-IS", f"{STAGE}/mcp.py"], "alwaysLoad": True}
+        files[MCP_CONFIG] = json.dumps({"mcpServers": dict.fromkeys(session.mcp, server)})
+    return files
+
+
+def _handler(name: str, hook: Scripted, files: dict[str, Fixture]) -> dict[str, Any]:
+    handler: dict[str, Any] = {"type": "command", **hook.keys}
+    if hook.status is not None:
+        handler = {"type": "http", "url": f"{MOCK}/{name}", **hook.keys}
+    elif hook.command is not None:
+        handler["command"] = hook.command
+    elif handler["type"] in ("command", False):
+        # printf is built into the shell, so the handler is a single process.
+        script = [f"printf %s {_quoted(_text(hook.stdout))}", f"printf %s {_quoted(hook.stderr)} >&2"]
+        files[f"{STAGE}/{name}.sh"] = "\n".join([*script, f"exit {hook.exit}\n"])
+        handler.setdefault("command", f". '{STAGE}/{name}.sh'")
+    return {key: value for key, value in handler.items() if (key, value) != ("type", False)}
+
+
+def _quoted(text: str) -> str:
+    return "'" + text.replace("'", "'\\''") + "'"
+
+
+def _text(output: str | dict[str, Any]) -> str:
+    return output if isinstance(output, str) else json.dumps(output)
+
+
+def layers(step: Step) -> set[Place]:
+    return {*step.session.settings, *(hook.layer for hook in step.session.hooks.values())}
+
+
+def plugin_folders(box: Box, step: Step) -> list[str]:
+    staged = [_PLUGIN] if "plugin" in layers(step) else []
+    return [box.locate(folder) for folder in [*step.session.plugins, *staged]]
+
+
+def http_replies(step: Step) -> dict[str, tuple[int, str]]:
+    """The status and body with which the mock answers, by the last part of the URL."""
+    hooks = step.session.hooks.items()
+    return {name: (hook.status, _text(hook.stdout)) for name, hook in hooks if hook.status is not None}
+
+
+def tool_calls(step: Step) -> list[Call]:
+    """What the model asks for, one call for each request. The step's own call is the last."""
+    return [*step.before, *([Call(tool=step.tool, input=step.input)] if step.tool else [])]
+
+
+def agent_call(step: Step) -> Call:
+    """The call that starts the session's subagent."""
+    task = {"description": "work", "prompt": SUBAGENT_PROMPT, "subagent_type": step.session.subagent}
+    return Call(tool="Agent", input=task | {"run_in_background": False})
+
+
+def carries_out(step: Step) -> bool:
+    """Whether a shipped step lets its own tool call run."""
+    return step.execute or step.event in _AFTER_A_TOOL
+
+
+def pre_allowed(step: Step) -> list[str]:
+    """The permission rules that a shipped step starts with."""
+    if step.session.allow is not None:
+        return step.session.allow
+    return sorted({call.tool for call in (tool_calls(step) if carries_out(step) else step.before)})
