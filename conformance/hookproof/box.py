@@ -12,6 +12,7 @@ from hookproof.executor.messages import Change, Entry, Launch, Process
 from hookproof.machines.machine import Machine
 
 _NAME = re.compile(r"<[a-z]+>")
+_IMPATIENT_LIMIT = 0.25
 
 
 class Box:
@@ -28,6 +29,11 @@ class Box:
         self.names = {**self.folders, "<base>": base, "<cell>": setup["scratch"]}
         self.aliases: dict[str, str] = {}  # names that are expanded but never put back
         self.kept = False
+        self.impatient = False
+
+    def time_limit(self, step: Step) -> float:
+        """Seconds after which a hook has hung."""
+        return _IMPATIENT_LIMIT if self.impatient else max(step.timeout or 0, self.timeout)
 
     def expand(self, text: str) -> str:
         return _NAME.sub(lambda name: self.names.get(name[0]) or self.aliases.get(name[0], name[0]), text)

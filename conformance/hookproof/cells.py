@@ -1,10 +1,12 @@
 """A cell is a shell, a mode and a Python, and the way that cases are driven there."""
 
-from typing import Literal
+from collections.abc import Sequence
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 Mode = Literal["normal", "optimized"]
+Version = Annotated[str, Meta(pattern=r"^\d+\.\d+\.\d+\Z")]
 DriverName = Literal["local", "container", "claude"]
 
 
@@ -19,13 +21,24 @@ class Cell(Struct, frozen=True):
 class Proof(Struct, frozen=True, order=True):
     """What a process that was launched in the cell really saw."""
 
-    shell: str
+    shell: Annotated[str, Meta(pattern=r"^[\w.+-]+\Z")]
     mode: Mode
-    python: str
+    python: Version
     driver: DriverName
+
+    @property
+    def minor_python(self) -> str:
+        return self.python.rpartition(".")[0]
 
     def __str__(self) -> str:
         return f"{self.shell} {self.mode} {self.python}"
+
+
+class Host(Struct, frozen=True):
+    """The Claude Code that a run went through."""
+
+    version: Version
+    sha256: str
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -40,3 +53,16 @@ class Options(Struct, frozen=True, kw_only=True):
     strict: bool = False
     exit_first: bool = False
     keep: bool = False
+
+
+def cells_for(
+    shells: Sequence[str], modes: Sequence[Mode], pythons: Sequence[str], containers: bool
+) -> list[Cell]:
+    """Every combination. With no shell named, containers get both and this machine its own."""
+    usual = ["dash", "bash"] if containers else [""]
+    return [
+        Cell(shell or None, mode, python or None)
+        for python in pythons or [""]
+        for shell in shells or usual
+        for mode in modes
+    ]

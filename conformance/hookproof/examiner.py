@@ -1,7 +1,11 @@
 """Take jobs through a station: observe each step, have it judged, and give the case its status."""
 
+from functools import partial
+
 from msgspec.structs import replace
 
+from hookproof.box import Box
+from hookproof.cases.case import LaunchRow
 from hookproof.cases.expect import Expect
 from hookproof.judge import applicable, judge
 from hookproof.matching import mismatch
@@ -27,24 +31,30 @@ class Examiner:
             return replace(result, status="skip", reason=reason)
         if job.case.review:
             return self._graded(job, replace(result, mismatches=self._review(job, job.case.review)))
-        with station.box_for(job) as box:
-            if row := job.case.launch:
-                seen, record = run_row(box, job, row, station.hook_driver)
-                expected = [expected_of(job, row, one) for one in self._here(job.case.steps[0].expect)]
-                result = self._judged(job, result, expected, seen)
-                self.records[job.case.id] = replace(record, as_expected=not result.mismatches)
-                result = replace(
-                    result, target=row.target, reached=record.reached, exit_code=record.exit_code
-                )
-            for number, step in enumerate([] if row else job.case.steps, 1):
-                result = self._judged(
-                    job, result, self._here(step.expect), station.observe(box, job, step), number
-                )
-                if result.mismatches:
-                    break
-            if result.mismatches and station.options.keep:
-                result = replace(result, kept=station.keep(box))
-        return self._graded(job, result)
+        return self._graded(job, station.in_box(job, partial(self._examine, job, result)))
+
+    def _examine(self, job: Job, result: Result, box: Box) -> Result:
+        row = job.case.launch
+        result = self._launch(job, row, result, box) if row else self._steps(job, result, box)
+        keep = result.mismatches and self.station.options.keep
+        return replace(result, kept=self.station.keep(box)) if keep else result
+
+    def _steps(self, job: Job, result: Result, box: Box) -> Result:
+        for number, step in enumerate(job.case.steps, 1):
+            seen = self.station.observe(box, job, step)
+            if job.hook:
+                self._pace(job, seen)
+            result = self._judged(job, result, self._here(step.expect), seen, number)
+            if result.mismatches:
+                break
+        return result
+
+    def _launch(self, job: Job, row: LaunchRow, result: Result, box: Box) -> Result:
+        seen, record = run_row(box, job, row, self.station.hook_driver)
+        expected = [expected_of(job, row, one) for one in self._here(job.case.steps[0].expect)]
+        result = self._judged(job, result, expected, seen)
+        self.records[job.case.id] = replace(record, as_expected=not result.mismatches)
+        return replace(result, target=row.target, reached=record.reached, exit_code=record.exit_code)
 
     def _here(self, alternatives: list[Expect]) -> list[Expect]:
         claude = self.station.claude
@@ -56,8 +66,6 @@ class Examiner:
     def _judged(
         self, job: Job, so_far: Result, expected: list[Expect], seen: Observation, number: int = 1
     ) -> Result:
-        if job.hook and not job.case.launch:
-            self._pace(seen)
         mismatches = judge(expected, seen, whole_tree=job.project is None)
         reached = [printable(run.name) for run in seen.handlers] if job.project else []
         return replace(
@@ -72,11 +80,13 @@ class Examiner:
             else "",
         )
 
-    def _pace(self, seen: Observation) -> None:
+    def _pace(self, job: Job, seen: Observation) -> None:
         """A hook that has only ever hung has failed already, and need not be waited for in every case."""
         hung = any(run.state == "timed-out" for run in seen.handlers)
-        self._has_ended_once |= not hung
-        self.station.impatient = not self._has_ended_once
+        if not hung:
+            self._has_ended_once, self.station.impatient = True, False
+        elif not (self._has_ended_once or job.only_warns or job.known_failure is not None):
+            self.station.impatient = True
 
     def _review(self, job: Job, name: str) -> list[Mismatch]:
         plan = self.station.plan

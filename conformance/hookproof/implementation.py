@@ -16,6 +16,7 @@ from hookproof.paths import REFERENCE
 from hookproof.suite import Suite, hook_suites, shipped_suite
 
 HOOKS_FOLDER = ".claude/hooks"
+REFERENCES, HOST = "the reference hooks", "the host"
 MOST_BYTES = 128 * MIB
 _BY_SUFFIX = {".py": "python3", ".js": "node", ".mjs": "node", ".cjs": "node", ".pl": "perl", ".sh": "sh"}
 _STANDARD_FOLDERS = ("/bin", "/usr/bin", "/usr/local/bin")
@@ -79,7 +80,7 @@ def _references(suites: list[Suite]) -> Implementation:
         name: Hook(("python3",), script, files=(script,), tuning=("-IS",)) for name, script in scripts.items()
     }
     files = {script: read_bytes(REFERENCE / script) for script in scripts.values()}
-    return Implementation("the reference hooks" if suites else "the host", hooks, files)
+    return Implementation(REFERENCES if suites else HOST, hooks, files)
 
 
 def _single_script(path: Path, suites: list[Suite]) -> Implementation:

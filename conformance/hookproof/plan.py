@@ -18,6 +18,10 @@ from hookproof.suite import Clause, Suite
 NewBox = Callable[[str], Box]
 
 
+class StartOver(Exception):  # noqa: N818 (no error)
+    """The copy lacked a folder that the hook reached for. It has it now, and the case must run again."""
+
+
 class Project(Protocol):
     """A user's folder. Its cases run in throw-away copies of it."""
 
@@ -26,7 +30,10 @@ class Project(Protocol):
         """What a container has to see, read-only."""
 
     def lend(self, new_box: NewBox, case: Case) -> AbstractContextManager[Box]:
-        """A box with a clean copy, for the length of one case. One that is then `kept` is left alone."""
+        """A box with a clean copy, for the length of one case. One that is then `kept` is left alone.
+
+        Leaving may raise StartOver.
+        """
 
 
 class Job(Struct, frozen=True, kw_only=True):

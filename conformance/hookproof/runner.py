@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from hookproof.cases.content import size
-from hookproof.cells import Cell, Options, Proof
+from hookproof.cells import Cell, Host, Options, Proof
 from hookproof.errors import HookproofError
 from hookproof.examiner import Examiner
 from hookproof.executor.messages import ExecutorError
@@ -17,9 +16,6 @@ from hookproof.plan import Job, Plan
 from hookproof.results import Result
 from hookproof.station import Station
 
-if TYPE_CHECKING:
-    from hookproof.drivers.claude_binary import ClaudeBinary
-
 
 class Run(Struct, kw_only=True):
     plan: Plan
@@ -27,7 +23,13 @@ class Run(Struct, kw_only=True):
     cells: list[Proof]
     results: list[Result]  # cell by cell, in the plan's order
     records: dict[Proof, list[Record]]
-    claude: "ClaudeBinary | None" = None
+    claude: Host | None = None
+
+    def by_cell(self) -> dict[Proof, list[Result]]:
+        found: dict[Proof, list[Result]] = {cell: [] for cell in self.cells}
+        for result in self.results:
+            found.get(result.cell, []).append(result)
+        return found
 
 
 @contextmanager
@@ -66,15 +68,23 @@ def run_in(stations: list[Station], plan: Plan, on_result: Callable[[Result], No
             if options.exit_first and result.status == "fail":
                 break
     cells = sorted(station.proof for station in stations)
+    claude = stations[0].claude
     position = {job.case.id: index for index, job in enumerate(plan.jobs)}
     return Run(
         plan=plan,
         options=options,
         cells=cells,
         results=sorted(results, key=lambda result: (result.cell, position[result.id])),
-        records={one.station.proof: [one.records[name] for name in sorted(one.records)] for one in examiners},
-        claude=stations[0].claude,
+        records={one.station.proof: _records(one, results) for one in examiners},
+        claude=Host(claude.version, claude.sha256) if claude else None,
     )
+
+
+def _records(examiner: Examiner, results: list[Result]) -> list[Record]:
+    """Those that a result rests on. After -x there may be others, which depend on the number of workers."""
+    plan, reported = examiner.station.plan, {one.id for one in results if one.cell == examiner.station.proof}
+    reviewed = any(job.case.review and job.case.id in reported for job in plan.jobs)
+    return [record for name, record in sorted(examiner.records.items()) if reviewed or name in reported]
 
 
 Submit = Callable[[Examiner, Job], Future[Result]]
@@ -86,8 +96,8 @@ def _results(plan: Plan, examiners: list[Examiner], submit: Submit) -> Iterator[
     if not examiners[0].station.claude:
         launched += [row for row in plan.launch_rows if row.case.id not in reported]
     # Cheap cases come first for -x, so that a fault shows early. Otherwise the dear ones do, so that no
-    # worker is left alone with one at the end.
-    launched.sort(key=_is_dear, reverse=not examiners[0].station.options.exit_first)
+    # worker is left alone with one at the end. The very first stays, to find out a hook that always hangs.
+    launched[1:] = sorted(launched[1:], key=_is_dear, reverse=not examiners[0].station.options.exit_first)
     for pending in [submit(examiner, job) for job in launched for examiner in examiners]:
         if (result := pending.result()).id in reported:
             yield result

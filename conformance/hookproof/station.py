@@ -2,10 +2,10 @@
 
 import itertools
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
 
@@ -22,14 +22,15 @@ from hookproof.implementation import HOOKS_FOLDER, Implementation
 from hookproof.judge import version_key
 from hookproof.machines.machine import Machine, ThisMachine
 from hookproof.observation import Observation
-from hookproof.plan import Job, Plan
+from hookproof.plan import Job, Plan, StartOver
 
 if TYPE_CHECKING:
     from hookproof.drivers.claude_binary import ClaudeBinary
 
+T = TypeVar("T")
+
 DEFAULT_ROOT = "project with spaces"
 DEFAULT_TIMEOUT = 10.0
-IMPATIENT_TIMEOUT = 0.5
 # -I, because the optimisation level has to reach even a hook that ignores the environment.
 _PROOF = """python3 -IS -c '
 import os, sys
@@ -161,8 +162,9 @@ class Station:
 
     def new_box(self, root_name: str) -> Box:
         base = f"{self.setup['scratch']}/{next(self._numbers):06}"
-        timeout = IMPATIENT_TIMEOUT if self.impatient else self.options.timeout or DEFAULT_TIMEOUT
-        return Box(self.machine, self.setup, base, root_name, timeout)
+        box = Box(self.machine, self.setup, base, root_name, self.options.timeout or DEFAULT_TIMEOUT)
+        box.impatient = self.impatient
+        return box
 
     @contextmanager
     def box_for(self, job: Job) -> Iterator[Box]:
@@ -179,6 +181,11 @@ class Station:
         yield box
         if not box.kept:
             self.machine.call(tree.discard, box.base)
+
+    def in_box(self, job: Job, work: Callable[[Box], T]) -> T:
+        while True:
+            with suppress(StartOver), self.box_for(job) as box:
+                return work(box)
 
     def keep(self, box: Box) -> str:
         """Leave this box on disk when the cell closes, and say where it is."""

@@ -8,6 +8,19 @@ from hookproof.cases.content import Content, Fixture, Mode, Table
 from hookproof.cases.expect import Expect
 from hookproof.cases.session import Session
 
+# The tests of set 33 over the launch matrix's records.
+Review = Literal[
+    "sample",
+    "grid",
+    "shell_commands",
+    "probes",
+    "formatter_runs",
+    "failures",
+    "relative_script",
+    "documented_command",
+    "submitted_bytes",
+]
+
 
 class Call(Table, frozen=True):
     tool: str
@@ -63,4 +76,4 @@ class Case(Table, frozen=True):
     needs: list[Literal["container", "claude"]] = []
     claude_since: str | None = None
     launch: LaunchRow | None = None
-    review: str | None = None
+    review: Review | None = None

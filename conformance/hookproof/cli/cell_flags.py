@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, get_args
 
 import click
 
-from hookproof.cells import Cell, Mode, Options
+from hookproof.cells import Mode, Options, cells_for
 
 
 class Several(click.ParamType[list[str]]):
@@ -57,7 +57,7 @@ def default_workers() -> int:
 
 
 def cell_flags(
-    default_modes: Iterable[Mode] = get_args(Mode),
+    default_modes: Sequence[Mode] = get_args(Mode),
 ) -> Callable[[Callable[..., int]], Callable[..., int]]:
     """Add the flags to a command, which gets them as `cells: list[Cell]` and `options: Options`."""
 
@@ -75,12 +75,7 @@ def cell_flags(
             )
             if options.execute and not (options.containers and options.claude):
                 raise click.UsageError("--execute needs both --claude and --containers")
-            cells = [
-                Cell(shell, mode, python)
-                for python in pythons or [None]
-                for shell in shells or (["dash", "bash"] if options.containers else [None])
-                for mode in modes or default_modes
-            ]
+            cells = cells_for(shells, modes or default_modes, pythons, options.containers)
             return command(cells=cells, options=options, **given)
 
         for flag in reversed(_FLAGS):

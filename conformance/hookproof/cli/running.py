@@ -56,9 +56,9 @@ def print_report(run: Run, style: str, command: list[str]) -> None:
 def conclude(run: Run, style: str, evidence: Path | None, key: Path | None) -> int:
     """Write the evidence, and give the exit code."""
     if evidence is not None:
-        from hookproof.evidence.writing import write_evidence
+        from hookproof.evidence.bundle import write_bundle
 
-        digest = write_evidence(run, evidence, key)
+        digest = write_bundle(run, evidence, key)
         click.echo(f"Evidence: {evidence}\nSHA-256: {digest}", err=style != "text")
     summary = Summary.of(run.results)
     if not summary.judged:

@@ -55,7 +55,7 @@ def _launch(box: Box, step: Step, argv: list[str]) -> Launch:
         argv=argv,
         cwd=box.locate(step.cwd),
         env=_environment(box, step),
-        timeout=max(step.timeout or 0, box.timeout),
+        timeout=box.time_limit(step),
         stdin=stdin_for(box, step),
         hold_stdin=step.hold_stdin,
         umask=int(step.umask, 8),

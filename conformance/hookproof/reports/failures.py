@@ -3,6 +3,7 @@
 import shlex
 from textwrap import indent
 
+from hookproof.implementation import HOST, REFERENCES
 from hookproof.plan import Job
 from hookproof.results import Result
 from hookproof.runner import Run
@@ -18,9 +19,9 @@ def by_cause(results: list[Result]) -> list[list[Result]]:
 
 
 def _cause(result: Result) -> object:
-    first = result.mismatches[0]
-    if first.what == "the hook":
-        return first.observed
+    for first in result.mismatches[:1]:
+        if first.what == "the hook":
+            return first.observed
     crashed = result.exits and result.exits[-1] not in (0, 2) and result.stderr.strip()
     if crashed:  # its last words say why, whichever case provoked them
         return result.exits[-1], result.stderr.strip().splitlines()[-1]
@@ -43,6 +44,13 @@ def explain(result: Result, job: Job | None, rerun: str) -> str:
     return printable("\n".join([*lines, f"rerun: {rerun}"]))
 
 
+def command_for(run: Run) -> list[str]:
+    """The start of a rerun command that names no path, for a report that travels."""
+    if not run.plan.suites:
+        return ["hookproof", "test"]
+    return ["hookproof", "conform"] + ([] if run.plan.subject in (REFERENCES, HOST) else ["IMPL"])
+
+
 def rerun_command(run: Run, command: list[str], result: Result) -> str:
     options, cell = run.options, result.cell
     words = [
@@ -53,7 +61,7 @@ def rerun_command(run: Run, command: list[str], result: Result) -> str:
     ]
     words += ["--shell", cell.shell] if cell.shell in ("dash", "bash") else []
     words += ["--mode", cell.mode]
-    words += ["--image", options.image] if options.image else ["--python", cell.python.rpartition(".")[0]]
-    words += ["--claude", options.claude] if options.claude else []
+    words += ["--image", options.image] if options.image else ["--python", cell.minor_python]
+    words += ["--claude", options.claude or run.claude.version] if run.claude else []
     flags = {"--containers": options.containers, "--execute": options.execute, "--strict": options.strict}
     return shlex.join([*words, *(flag for flag, given in flags.items() if given)])

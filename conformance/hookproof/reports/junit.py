@@ -11,8 +11,7 @@ from hookproof.text import printable
 def junit(run: Run, command: list[str]) -> bytes:
     jobs = {job.case.id: job for job in run.plan.jobs}
     root = Element("testsuites", _counts(run.results), name=printable(run.plan.subject))
-    for cell in run.cells:
-        results = [result for result in run.results if result.cell == cell]
+    for cell, results in run.by_cell().items():
         suite = SubElement(root, "testsuite", _counts(results), name=str(cell))
         # Viewers split a class name at its dots.
         where = f"{cell.shell}-{cell.mode}-{cell.python.replace('.', '_')}"

@@ -8,6 +8,7 @@ from hookproof.cells import Proof
 from hookproof.reports.failures import by_cause, explain, rerun_command
 from hookproof.reports.grid import grid, tally
 from hookproof.reports.terminal import paint
+from hookproof.reports.wording import setting, tone
 from hookproof.results import Result, Summary
 from hookproof.runner import Run
 from hookproof.text import count, printable
@@ -18,11 +19,9 @@ _WIDTH = 100
 
 def text_report(run: Run, command: list[str]) -> str:
     summary = Summary.of(run.results)
-    where = "in containers" if run.options.containers else "on this machine"
-    through = f", through Claude Code {run.claude.version}" if run.claude else ""
     parts = [
-        paint(printable(f"Judged {run.plan.subject} {where}{through}"), bold=True),
-        grid_text(grid(run.plan, run.cells, run.results), run.cells),
+        paint(printable(f"Judged {run.plan.subject} {setting(run)}"), bold=True),
+        grid_text(grid(run), run.cells),
         *_problems(run, command, "warn"),
         *_problems(run, command, "fail"),
         "\n".join(_reasons(run.results)),
@@ -33,11 +32,11 @@ def text_report(run: Run, command: list[str]) -> str:
 
 def grid_text(groups: dict[str, dict[Proof, Summary]], cells: list[Proof]) -> str:
     """One line for each cell. Columns that do not fit go on in another table."""
-    margin = max(len(str(cell)) for cell in cells)
+    margin = max((len(str(cell)) for cell in cells), default=0)
     tables: list[list[str]] = []
     used = _WIDTH
     for name, summaries in groups.items():
-        width = 2 + max(len(printable(name)), *(len(tally(summary)) for summary in summaries.values()))
+        width = 2 + max(len(printable(name)), 0, *(len(tally(summary)) for summary in summaries.values()))
         if used + width > _WIDTH:
             tables.append([" " * margin, *(str(cell).ljust(margin) for cell in cells)])
             used = margin
@@ -48,7 +47,7 @@ def grid_text(groups: dict[str, dict[Proof, Summary]], cells: list[Proof]) -> st
 
 
 def _colour(summary: Summary) -> str:
-    return "red" if summary.failed else "yellow" if summary.warned or not summary.judged else "green"
+    return {"pass": "green", "warn": "yellow", "fail": "red"}[tone(summary)]
 
 
 def _problems(run: Run, command: list[str], status: str) -> Iterator[str]:

@@ -1,0 +1,47 @@
+"""hookproof report"""
+
+import sys
+from pathlib import Path
+
+import click
+
+from hookproof.evidence.bag import DamagedError
+from hookproof.evidence.bundle import Bundle, open_bundle
+from hookproof.files import write_atomically
+from hookproof.reports.html import badge, html_report
+from hookproof.reports.markdown import markdown_report
+from hookproof.text import printable
+
+
+@click.command("report")
+@click.argument("bundles", metavar="BUNDLE...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "--format", "style", type=click.Choice(["html", "markdown", "svg"]), help="Default: from FILE, else html."
+)
+@click.option(
+    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE", help="Default: stdout."
+)
+def command(bundles: tuple[Path, ...], style: str | None, output: Path | None) -> int:
+    """Render evidence as a page, a Markdown summary or a badge. Several bundles stand side by side.
+
+    \b
+    Examples:
+      hookproof report evidence.zip -o report.html
+      hookproof report evidence.zip --format markdown >> "$GITHUB_STEP_SUMMARY"
+    """
+    shown = [(bundle.run, bundle.sha256, bundle.gaps) for bundle in map(undamaged, bundles)]
+    style = style or {".md": "markdown", ".svg": "svg"}.get(output.suffix if output else "", "html")
+    page = {"html": html_report, "markdown": markdown_report, "svg": badge}[style](shown).encode()
+    if output:
+        write_atomically(output, page)
+    else:
+        sys.stdout.buffer.write(page)
+    return 0
+
+
+def undamaged(path: Path) -> Bundle:
+    try:
+        return open_bundle(path)
+    except DamagedError as damage:
+        click.echo(printable(f"hookproof: {path} is damaged: {damage.args[0]}"), err=True)
+        raise click.exceptions.Exit(1) from None

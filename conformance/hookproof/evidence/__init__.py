@@ -1,0 +1,1 @@
+"""The evidence bundle: a BagIt bag in a reproducible ZIP."""
