@@ -1,0 +1,154 @@
+"""The image of a cell, built on first use and found again by a tag that is derived from its inputs."""
+
+import fcntl
+import hashlib
+import os
+import sys
+import tempfile
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import docker
+from docker.errors import DockerException, NotFound
+
+from hookproof.cells import Cell
+from hookproof.errors import HookproofError
+from hookproof.machines import base
+from hookproof.machines.engine import connect, explained
+from hookproof.paths import DOCKER
+from hookproof.text import printable
+
+DEFAULT_BASE = "python:{python}-slim"
+FROM_PACKAGES = "packages"  # as HOOKPROOF_BASE: do not try to pull
+_TOOLS = "python3 dash bash jq git node perl"
+
+
+def cell_image(cell: Cell, image: str | None) -> str:
+    """The tag of the cell's image, which exists when this returns. `image` is the user's own base."""
+    python = cell.python or "{}.{}".format(*sys.version_info)
+    return _image(image, None if image else python, cell.shell)
+
+
+@cache
+def _image(own: str | None, python: str | None, shell: str | None) -> str:
+    with connect() as engine, explained("build an image"):
+        name = _own_base(engine, own) if own else _default_base(engine, str(python))
+        # A user's image is what their hooks will meet, so it gets only what a cell cannot do without.
+        arguments = {"TOOLS": "python3" if own else _TOOLS, "SH": shell or ""}
+        recipe = [(DOCKER / file).read_text() for file in ("Dockerfile", "provide.sh")]
+        tag = _tag("cell", [python, shell], _id(engine, name), arguments, recipe)
+        for _ in _if_missing(engine, tag):
+            _say(f"building {tag} on {name}")
+            _build(engine, tag, path=str(DOCKER), buildargs={"BASE": name, **arguments})
+        return tag
+
+
+def _own_base(engine: docker.APIClient, name: str) -> str:
+    for _ in _if_missing(engine, name):
+        if refusal := _pull(engine, name):
+            raise HookproofError(f"the image {name} is not here, and cannot be pulled: {refusal}")
+    return name
+
+
+def _default_base(engine: docker.APIClient, python: str) -> str:
+    wanted = (os.environ.get("HOOKPROOF_BASE") or DEFAULT_BASE).replace("{python}", python)
+    made = _tag("base", [python], base.RECIPE)
+    if wanted != FROM_PACKAGES and _id(engine, wanted):
+        return wanted
+    for _ in _if_missing(engine, made):
+        refusal = "HOOKPROOF_BASE says not to" if wanted == FROM_PACKAGES else _pull(engine, wanted)
+        if not refusal:
+            return wanted
+        try:
+            _make_base(engine, made, python)
+        except HookproofError as error:
+            raise HookproofError(
+                f"no image for Python {python}. None was pulled: {refusal}\nNone could be made: {error}"
+            ) from None
+    return made
+
+
+def _make_base(engine: docker.APIClient, tag: str, python: str) -> None:
+    _say(f"making {tag} from conda-forge's Python {python}")
+    system = _tag("system", [], base.RECIPE)
+    with base.python_context(python, on=system) as context:
+        if not _id(engine, system):
+            _say(f"making {system} from this machine's apt sources")
+            repository, version = system.split(":")
+            with base.system_archive() as archive:
+                answer = engine.import_image(archive, repository, version, changes=base.SYSTEM_SETTINGS)
+            if not _id(engine, system):
+                raise HookproofError(f"Docker cannot import {system}: {answer}")
+        _build(engine, tag, fileobj=context, custom_context=True)
+
+
+def _tag(kind: str, words: list[str | None], *inputs: object) -> str:
+    digest = hashlib.sha256(repr(inputs).encode()).hexdigest()[:12]
+    return f"hookproof-{kind}:" + "-".join([*filter(None, words), digest])
+
+
+def _id(engine: docker.APIClient, name: str) -> str | None:
+    try:
+        return str(engine.inspect_image(name)["Id"])
+    except NotFound:
+        return None
+
+
+def _if_missing(engine: docker.APIClient, name: str) -> Iterator[None]:
+    """Run the loop's body once if the image has to be got, while no other thread or run gets one."""
+    if not _id(engine, name):
+        with _turn():
+            if not _id(engine, name):
+                yield
+
+
+@contextmanager
+def _turn() -> Iterator[None]:
+    path = os.path.join(tempfile.gettempdir(), f"hookproof-images-{os.getuid()}.lock")
+    lock = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    try:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            _say("waiting for another image build")
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(lock)
+
+
+def _pull(engine: docker.APIClient, name: str) -> str | None:
+    """Why the image could not be pulled, or None if it was."""
+    if _id(engine, name):  # by the run that we waited for
+        return None
+    _say(f"pulling {name}")
+    try:
+        return _failure(engine.pull(name, stream=True, decode=True))
+    except DockerException as error:
+        return str(getattr(error, "explanation", None) or error)
+
+
+def _build(engine: docker.APIClient, tag: str, **source: Any) -> None:
+    if failure := _failure(engine.build(tag=tag, rm=True, forcerm=True, decode=True, **source)):
+        raise HookproofError(f"cannot build {tag}: {failure}")
+
+
+def _failure(events: Iterable[dict[str, Any]]) -> str | None:
+    """Follow a pull or a build to its end. A failed step is best explained by what it printed last."""
+    printed: deque[str] = deque(maxlen=8)
+    for event in events:
+        if "error" in event:
+            return "\n".join(printed) or str(event["error"])
+        for line in event.get("stream", "").replace("\x1b[91m", "").replace("\x1b[0m", "").splitlines():
+            if line.startswith("Step "):
+                printed.clear()
+            elif line.strip() and not line.startswith((" ---> ", "Removing intermediate")):
+                printed.append(line)
+    return None
+
+
+def _say(news: str) -> None:
+    print(f"hookproof: {printable(news)}", file=sys.stderr, flush=True)

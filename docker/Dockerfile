@@ -1,0 +1,21 @@
+# The image of one cell. hookproof builds it on first use; see docs/containers.md.
+ARG BASE=python:3.13-slim
+FROM ${BASE}
+USER 0
+COPY provide.sh /hookproof/provide.sh
+
+# The commands that the image must have. Only those that the base lacks need a network.
+ARG TOOLS="python3 dash bash jq git node perl"
+RUN sh /hookproof/provide.sh ${TOOLS} \
+    && echo 'hookproof:x:4242:4242::/tmp:/bin/sh' >> /etc/passwd \
+    && printf 'hookproof:x:4242:\nothers:x:4343:hookproof\n' >> /etc/group \
+    # The root is read-only, so without these every hook would compile what it imports. An image may hold
+    # files that do not compile, and is none the worse for it.
+    && for flag in -I -IO; do \
+        python3 ${flag} -m compileall -qq -j0 -x '/(test|tests|idlelib|turtledemo|site-packages)/' \
+            "$(python3 -Ic 'import os; print(os.path.dirname(os.__file__))')" || true; \
+    done
+
+ARG SH=dash
+RUN if [ -n "${SH}" ]; then sh /hookproof/provide.sh "${SH}" && ln -sf "$(command -v "${SH}")" /bin/sh; fi
+USER 4242:4242
