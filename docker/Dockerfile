@@ -9,6 +9,8 @@ ARG TOOLS="python3 dash bash jq git node perl"
 RUN sh /hookproof/provide.sh ${TOOLS} \
     && echo 'hookproof:x:4242:4242::/tmp:/bin/sh' >> /etc/passwd \
     && printf 'hookproof:x:4242:\nothers:x:4343:hookproof\n' >> /etc/group \
+    # Managed policy. Cases share a container, so each process finds its own case's, or none.
+    && rm -rf /etc/claude-code && ln -s /proc/self/cwd/../../outside/session/managed /etc/claude-code \
     # The root is read-only, so without these every hook would compile what it imports. An image may hold
     # files that do not compile, and is none the worse for it.
     && for flag in -I -IO; do \

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import docker
 from docker.errors import APIError, DockerException
@@ -23,15 +23,12 @@ from hookproof.machines.machine import P, R
 from hookproof.machines.mounts import read_only_mounts
 from hookproof.paths import PACKAGE
 
-MEMORY = "8g"  # /tmp counts towards it
+MEMORY = "8g"
+SCRATCH = "6g"  # for /tmp, out of that memory
 PROCESSES = 4096  # threads count too
 _USER, _OTHER_GROUP = "4242", "4343"
 _LIBRARY = "/hookproof/lib"
 _SERVE = f"import sys; sys.path.insert(0, '{_LIBRARY}'); from hookproof.executor.serve import main; main()"
-_WRITABLE = {
-    "/tmp": "exec,mode=1777,size=6g",
-    "/etc/claude-code": f"uid={_USER},mode=755,size=1m",  # managed policy
-}
 _ABANDONED_AFTER = 600  # seconds
 
 
@@ -79,7 +76,7 @@ def open_container(cell: Cell, image: str | None, shared: list[Path]) -> Iterato
         yield Container(channel, places)
 
 
-def _create(engine: docker.APIClient, name: str, image: str, mounts: list[Mount]) -> dict[str, Any]:
+def _create(engine: docker.APIClient, name: str, image: str, mounts: list[Mount]) -> None:
     # However hookproof ends, stdin closes. That ends the executor, and the engine removes the container.
     confinement = engine.create_host_config(
         auto_remove=True,
@@ -94,9 +91,9 @@ def _create(engine: docker.APIClient, name: str, image: str, mounts: list[Mount]
         pids_limit=PROCESSES,
         read_only=True,
         security_opt=["no-new-privileges"],
-        tmpfs=_WRITABLE,
+        tmpfs={"/tmp": f"exec,mode=1777,size={SCRATCH}"},
     )
-    return engine.create_container(
+    engine.create_container(
         image,
         name=name,
         entrypoint=["python3", "-IS", "-c", _SERVE],
