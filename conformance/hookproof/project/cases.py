@@ -1,0 +1,54 @@
+"""A user's own cases: where they are kept, and how they become jobs."""
+
+import os
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from hookproof.cases.case import Case, Step
+from hookproof.cases.loader import load_cases
+from hookproof.plan import Job
+from hookproof.project import CASES_FOLDER
+from hookproof.project.copies import PATH_KEYS, PLUGIN, Copies
+
+
+def case_files(folder: Path) -> list[Path]:
+    return sorted((folder / CASES_FOLDER).glob("*.toml"))
+
+
+def jobs_in(project: Copies, file: Path, data: bytes) -> list[Job]:
+    return [job_in(project, case) for case in load_cases(data, str(file), file.stem)]
+
+
+def job_in(project: Copies, case: Case) -> Job:
+    return Job(case=replace(case, steps=[_in_copy(project, step) for step in case.steps]), project=project)
+
+
+def into_copy(project: Copies, path: str, cwd: str = "<root>") -> str:
+    """A path that is relative, or inside the user's folder, as a case spells it."""
+    if path.startswith("<"):
+        return path
+    for spelling in project.spellings:
+        if f"{path}/".startswith(f"{spelling}/"):
+            return os.path.normpath(f"<root>{path.removeprefix(spelling)}")
+    joined = os.path.join(cwd, path)
+    return joined if ".." in path.split("/") else os.path.normpath(joined)
+
+
+def _in_copy(project: Copies, step: Step) -> Step:
+    cwd = into_copy(project, step.cwd)
+    paths = {
+        key: into_copy(project, path, cwd)
+        for key in PATH_KEYS
+        if isinstance(path := step.input.get(key), str)
+    }
+    step = replace(step, cwd=cwd, input=step.input | paths)
+    if project.is_plugin:
+        return replace(step, session=replace(step.session, plugins=[PLUGIN, *step.session.plugins]))
+    return step
+
+
+def default_event(tool: str | None, prompt: str | None, message: str | None) -> str:
+    if tool is None and message is not None:
+        return "Stop"
+    return "UserPromptSubmit" if tool is None and prompt is not None else "PreToolUse"

@@ -1,0 +1,83 @@
+"""The pytest plugin. Every pytest run imports this, so the rest waits in `testing` until it is needed."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from hookproof.project import CASES_FOLDER
+
+if TYPE_CHECKING:
+    from hookproof.testing import Hooks
+
+_FLAG: dict[str, Any] = {"action": "store_true"}
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "shell": {"action": "append", "metavar": "dash,bash", "help": "What /bin/sh is."},
+    "mode": {"action": "append", "metavar": "normal,optimized", "help": "With -O or not."},
+    "python": {"action": "append", "metavar": "3.10,3.14", "help": "What python3 is."},
+    "containers": {**_FLAG, "help": "Run each cell in a container."},
+    "image": {"metavar": "NAME", "help": "Build the containers on this image."},
+    "claude": {"metavar": "PATH", "help": "Drive the cases through this Claude Code."},
+    "timeout": {"metavar": "SECONDS", "help": "When a hook has hung."},
+    "project": {"metavar": "PATH", "help": "The project of the claude_hooks fixture. Default: the rootdir."},
+    "suite": {"action": "append", "metavar": "NAME", "help": "Also collect this shipped suite, or `all`."},
+    "set": {"action": "append", "metavar": "NAME", "help": "Also collect this set of the formatter suite."},
+    "impl": {"metavar": "PATH", "help": "The implementation that suites judge. Default: the references."},
+    "strict": {**_FLAG, "help": "A missed SHOULD fails."},
+}
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("hookproof", "Claude Code hooks")
+    for name, settings in _OPTIONS.items():
+        group.addoption(f"--hookproof-{name}", **settings)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if any(config.getoption(f"hookproof_{name}") for name in _OPTIONS):
+        from hookproof.testing.bench import Bench
+
+        Bench.of(config).cells(["normal"])  # a wrong option is a usage error, before any worker starts
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    if file_path.suffix != ".toml" or file_path.parent.name != CASES_FOLDER:
+        return None
+    from hookproof.testing.items import CaseFile
+
+    return CaseFile.from_parent(parent, path=file_path)
+
+
+@pytest.hookimpl(tryfirst=True)  # before -k and --lf choose
+def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.Item]) -> None:
+    if any(session.config.getoption(f"hookproof_{name}") for name in ("suite", "set", "impl")):
+        from hookproof.testing.items import Suites
+
+        items += session.genitems(Suites.from_parent(session, name="hookproof", nodeid="hookproof"))
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "_hookproof_cell" in metafunc.fixturenames:
+        from hookproof.testing.bench import Bench, label
+
+        if len(cells := Bench.of(metafunc.config).cells(["normal"])) > 1:
+            metafunc.parametrize("_hookproof_cell", cells, ids=label)
+
+
+@pytest.fixture
+def _hookproof_cell(pytestconfig: pytest.Config) -> object:
+    from hookproof.testing.bench import Bench
+
+    return Bench.of(pytestconfig).cells(["normal"])[0]
+
+
+@pytest.fixture
+def claude_hooks(pytestconfig: pytest.Config, _hookproof_cell: Any) -> Hooks:
+    """Send events through the project's Claude Code hooks, each in a throw-away copy."""
+    from hookproof.testing import Hooks
+    from hookproof.testing.bench import Bench
+
+    folder = Path(pytestconfig.getoption("hookproof_project") or pytestconfig.rootpath)
+    return Hooks(Bench.of(pytestconfig), _hookproof_cell, folder)
