@@ -1,0 +1,51 @@
+# Every target installs what it needs into .venv. Needs Python 3.11 or later.
+PYTHON ?= python3
+BIN = .venv/bin
+INSTALL = .venv/installed
+EVIDENCE ?= evidence.zip
+MATRIX ?= matrix.zip
+
+CONFORM = $(BIN)/hookproof conform --suite formatter --suite gate --shell dash,bash --mode normal,optimized
+HAS_ENGINE = $(BIN)/python -Ic 'from hookproof.machines.engine import connect; connect()' 2> /dev/null
+NO_ENGINE = No Docker engine answers: the cells ran on this machine's own dash and bash, as the bundle records.
+
+.PHONY: test lint evidence matrix demo bench clean
+
+test: lint
+	PATH="$(CURDIR)/$(BIN):$$PATH" pytest -n auto --dist worksteal $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+
+evidence: $(INSTALL)
+	@if $(HAS_ENGINE); then $(CONFORM) --containers --evidence "$(EVIDENCE)"; \
+	else $(CONFORM) --evidence "$(EVIDENCE)"; code=$$?; [ $$code = 2 ] || echo "$(NO_ENGINE)"; exit $$code; fi
+	$(BIN)/hookproof verify "$(EVIDENCE)"
+
+matrix: $(INSTALL)
+	$(CONFORM) --python 3.10,3.11,3.12,3.13,3.14,3.15 --containers --evidence "$(MATRIX)"
+	$(BIN)/hookproof verify "$(MATRIX)"
+
+demo:
+	sh examples/demo.sh
+
+bench: .venv/installed-dev
+	PATH="$(CURDIR)/$(BIN):$$PATH" python benchmarks/run.py $(ARGS)
+
+clean:
+	rm -rf .venv .tox dist
+
+.venv/bin/uv:
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet uv
+
+.venv/installed: pyproject.toml | .venv/bin/uv
+	.venv/bin/uv pip install --quiet --python .venv --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml | .venv/bin/uv
+	.venv/bin/uv pip install --quiet --python .venv --editable '.[claude]' --group dev
+	touch $@
