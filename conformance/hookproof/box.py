@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from hookproof.cases.case import Step
-from hookproof.cases.content import File, Fixture, runs
+from hookproof.cases.content import File, Fixture, as_piece, runs
 from hookproof.executor import process, tree
 from hookproof.executor.cell import Setup
 from hookproof.executor.messages import Change, Entry, Launch, Process
@@ -41,8 +41,8 @@ class Box:
     def fill(self, value: Any) -> Any:
         """A value from a case, with its paths expanded and its `{repeat, times}` tables spelled out."""
         if isinstance(value, dict):
-            if value.keys() == {"repeat", "times"}:
-                return value["repeat"] * value["times"]
+            if piece := as_piece(value):
+                return piece.repeat * piece.times
             return {key: self.fill(member) for key, member in value.items()}
         if isinstance(value, list):
             return [self.fill(item) for item in value]

@@ -1,5 +1,9 @@
-"""The one error that users see."""
+"""The errors that users see."""
 
 
 class HookproofError(Exception):
     """The job could not be done. Commands print the message, with no traceback, and exit 2."""
+
+
+class UnreachableError(HookproofError):
+    """The real host cannot produce this step's event. A case is then skipped, with this as the reason."""

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from hookproof.box import Box
 from hookproof.cases.case import LaunchRow
 from hookproof.cases.expect import Expect
+from hookproof.errors import UnreachableError
 from hookproof.judge import applicable, judge
 from hookproof.matching import mismatch
 from hookproof.matrix.reviews import Matrix
@@ -31,7 +32,10 @@ class Examiner:
             return replace(result, status="skip", reason=reason)
         if job.case.review:
             return self._graded(job, replace(result, mismatches=self._review(job, job.case.review)))
-        return self._graded(job, station.in_box(job, partial(self._examine, job, result)))
+        try:
+            return self._graded(job, station.in_box(job, partial(self._examine, job, result)))
+        except UnreachableError as why:
+            return replace(result, status="skip", reason=printable(str(why)))
 
     def _examine(self, job: Job, result: Result, box: Box) -> Result:
         row = job.case.launch

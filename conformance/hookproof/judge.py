@@ -1,11 +1,12 @@
 """The one judge: compare an observation with what a step expects."""
 
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from hookproof.cases.content import Content, listed
+from hookproof.cases.content import listed
 from hookproof.cases.expect import Checks, Expect, FileMatch, Match
 from hookproof.executor.messages import Change
 from hookproof.matching import holds, mismatch, text_mismatches
@@ -49,10 +50,17 @@ def _mismatches(expect: Expect, seen: Observation, whole_tree: bool) -> Iterator
         yield from _handler_mismatches(expect, run)
     yield from _host_mismatches(expect, seen)
     named = expect.files or {}
+    covered = list(named)
     for path, wanted in named.items():
-        yield from _file_mismatches(path, wanted, seen.changes.get(path))
+        match = wanted if isinstance(wanted, FileMatch) else FileMatch(text=wanted)
+        if "*" in path and path not in seen.changes:
+            found = {name: change for name, change in seen.changes.items() if fnmatchcase(name, path)}
+            covered += found
+            yield from _glob_mismatches(path, match, found)
+        else:
+            yield from _file_mismatches(path, match, seen.changes.get(path))
     if expect.other_files == "unchanged" or (whole_tree and expect.other_files is None):
-        yield from _stray_changes(list(named), seen.changes)
+        yield from _stray_changes(covered, seen.changes)
 
 
 def _one_of(what: str, wanted: Any, observed: object) -> Iterator[Mismatch]:
@@ -97,8 +105,16 @@ def _host_mismatches(expect: Expect, seen: Observation) -> Iterator[Mismatch]:
             yield mismatch(name, repr(fact), repr(seen.facts[name]) if name in seen.facts else "not observed")
 
 
-def _file_mismatches(path: str, wanted: Content | FileMatch, change: Change | None) -> Iterator[Mismatch]:
-    match = wanted if isinstance(wanted, FileMatch) else FileMatch(text=wanted)
+def _glob_mismatches(glob: str, match: FileMatch, found: dict[str, Change]) -> Iterator[Mismatch]:
+    """One of the changed files has to meet the match, and none may hold what it `lacks`."""
+    files = {path: change for path, change in found.items() if change["kind"] == "file"}
+    attempts = [list(_file_mismatches(path, match, change)) for path, change in files.items()]
+    yield from min(attempts, key=len) if attempts else _file_mismatches(glob, match, None)
+    for path, change in files.items():
+        yield from text_mismatches(path, Match(lacks=match.lacks), change["text"])
+
+
+def _file_mismatches(path: str, match: FileMatch, change: Change | None) -> Iterator[Mismatch]:
     if change is None or change["how"] == "deleted":
         if not (match.absent or match.optional):
             yield mismatch(path, "a file", "there is none")

@@ -1,5 +1,6 @@
 """A plan is the jobs that every cell runs, and what they were made from."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from fnmatch import fnmatchcase
@@ -12,7 +13,7 @@ from hookproof.box import Box
 from hookproof.cases.case import Case
 from hookproof.errors import HookproofError
 from hookproof.implementation import Hook, Implementation
-from hookproof.suite import Clause, Suite
+from hookproof.suite import Clause, Suite, suite_names
 
 # Makes a box, with nothing on disk yet, from the name of its root.
 NewBox = Callable[[str], Box]
@@ -65,6 +66,9 @@ def plan_suites(
     implementation: Implementation, suites: list[Suite], sets: Sequence[str] = (), keyword: str | None = None
 ) -> Plan:
     _reject_unknown_failures(implementation, suites)
+    for name, times in Counter(case.id for suite in suites for case in suite.cases(sets)).most_common(1):
+        if times > 1:
+            raise HookproofError(f"{times} cases have the id `{name}`")
     jobs = select(
         [job_for(implementation, suite, case) for suite in suites for case in suite.cases(sets)], keyword
     )
@@ -109,9 +113,8 @@ def select(jobs: list[Job], keyword: str | None) -> list[Job]:
 
 
 def _reject_unknown_failures(implementation: Implementation, suites: list[Suite]) -> None:
-    for suite in suites:
-        for pattern in implementation.known_failures:
-            if pattern.startswith(f"{suite.name}/") and not any(
-                fnmatchcase(c.id, pattern) for c in suite.cases()
-            ):
-                raise HookproofError(f"implementation.toml: the known failure `{pattern}` names no case")
+    others = set(suite_names()) - {suite.name for suite in suites}
+    for pattern in implementation.known_failures:
+        ids = (case.id for suite in suites for case in suite.cases())
+        if pattern.partition("/")[0] not in others and not any(fnmatchcase(name, pattern) for name in ids):
+            raise HookproofError(f"implementation.toml: the known failure `{pattern}` names no case")

@@ -1,8 +1,8 @@
 """Run a plan in every cell, on a pool of threads."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 
 from msgspec import Struct
 
@@ -15,6 +15,7 @@ from hookproof.matrix.rows import Record
 from hookproof.plan import Job, Plan
 from hookproof.results import Result
 from hookproof.station import Station
+from hookproof.workers import Workers
 
 
 class Run(Struct, kw_only=True):
@@ -40,6 +41,11 @@ def open_stations(plan: Plan, cells: Sequence[Cell], options: Options) -> Iterat
         from hookproof.drivers.claude_binary import find_claude
 
         claude = find_claude(options.claude)
+    if options.containers:
+        from hookproof.machines.images import cell_image
+
+        for cell in cells:  # images are built in this thread, which Ctrl-C reaches
+            cell_image(cell, options.image)
     opening: list[Future[Station]] = []
     with ThreadPoolExecutor(max(2, options.workers)) as pool:
         try:
@@ -61,8 +67,8 @@ def run_plan(plan: Plan, cells: Sequence[Cell], options: Options, on_result: Cal
 def run_in(stations: list[Station], plan: Plan, on_result: Callable[[Result], None]) -> Run:
     options, examiners = stations[0].options, [Examiner(station) for station in stations]
     results = []
-    with _pool(stations) as submit:
-        for result in _results(plan, examiners, submit):
+    with Workers(stations) as workers:
+        for result in _results(plan, examiners, workers):
             results.append(result)
             on_result(result)
             if options.exit_first and result.status == "fail":
@@ -87,10 +93,7 @@ def _records(examiner: Examiner, results: list[Result]) -> list[Record]:
     return [record for name, record in sorted(examiner.records.items()) if reviewed or name in reported]
 
 
-Submit = Callable[[Examiner, Job], Future[Result]]
-
-
-def _results(plan: Plan, examiners: list[Examiner], submit: Submit) -> Iterator[Result]:
+def _results(plan: Plan, examiners: list[Examiner], workers: Workers) -> Iterator[Result]:
     reported = {job.case.id for job in plan.jobs}
     launched = [job for job in plan.jobs if not job.case.review]
     if not examiners[0].station.claude:
@@ -98,7 +101,7 @@ def _results(plan: Plan, examiners: list[Examiner], submit: Submit) -> Iterator[
     # Cheap cases come first for -x, so that a fault shows early. Otherwise the dear ones do, so that no
     # worker is left alone with one at the end. The very first stays, to find out a hook that always hangs.
     launched[1:] = sorted(launched[1:], key=_is_dear, reverse=not examiners[0].station.options.exit_first)
-    for pending in [submit(examiner, job) for job in launched for examiner in examiners]:
+    for pending in [workers.submit(examiner.run, job) for job in launched for examiner in examiners]:
         if (result := pending.result()).id in reported:
             yield result
     yield from (examiner.run(job) for job in plan.jobs if job.case.review for examiner in examiners)
@@ -109,25 +112,3 @@ def _is_dear(job: Job) -> bool:
         step.copies > 1 or step.timeout or step.pad_to or size([step.files, step.stdin, step.input]) > 100_000
         for step in job.case.steps
     )
-
-
-@contextmanager
-def _pool(stations: list[Station]) -> Iterator[Submit]:
-    """Workers that stop at once when the caller leaves early."""
-    submitted: list[Future[Result]] = []
-    pool = ThreadPoolExecutor(stations[0].options.workers)
-
-    def submit(examiner: Examiner, job: Job) -> Future[Result]:
-        submitted.append(pool.submit(examiner.run, job))
-        return submitted[-1]
-
-    try:
-        yield submit
-    finally:
-        running = {one for one in submitted if not one.cancel() and not one.done()}
-        while running:
-            for station in stations:
-                with suppress(HookproofError, ExecutorError):  # a dead container has nothing left to stop
-                    station.interrupt()
-            running = wait(running, timeout=0.05).not_done
-        pool.shutdown()

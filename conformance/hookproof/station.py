@@ -117,7 +117,10 @@ class Station:
         return proof
 
     def _stage(self, implementation: Implementation) -> dict[str, Entry]:
-        """Send the implementation's files over once. Each box gets copies of them."""
+        """See that the implementation can be run here, and send its files over once. Boxes get copies."""
+        for hook in implementation.hooks.values():
+            for program in {*hook.interpreter[:1]} - {"python3", "sh"}:
+                self.machine.call(cell_setup.find_program, program)
         stage = f"{self.setup['scratch']}/implementation"
         sources = {
             f"{stage}/{name}": Entry(content=[(data.decode(errors="surrogateescape"), 1)])
@@ -179,7 +182,7 @@ class Station:
         if job.hook:
             box.aliases["<hook>"] = box.expand(job.hook.path)
         yield box
-        if not box.kept:
+        if not box.kept:  # after an error, closing the cell removes it
             self.machine.call(tree.discard, box.base)
 
     def in_box(self, job: Job, work: Callable[[Box], T]) -> T:
@@ -190,7 +193,7 @@ class Station:
     def keep(self, box: Box) -> str:
         """Leave this box on disk when the cell closes, and say where it is."""
         box.kept = self._kept = True
-        return box.root
+        return self.machine.keep(box.base) + box.root.removeprefix(box.base)
 
     def observe(self, box: Box, job: Job, step: Step) -> Observation:
         box.write(step.files)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
+from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -71,6 +72,19 @@ class Suite:
     @cached_property
     def clauses(self) -> dict[str, Clause]:
         return {clause.id: clause for clause in self.spec}
+
+    def extended(self, paths: Iterable[Path]) -> "Suite":
+        """This suite with more case files."""
+        files = dict(self.files)
+        for path in paths:
+            name = f"own-{path.stem}.toml"
+            if name in files:
+                raise HookproofError(f"{path}: two case files have this name")
+            files[name] = read_bytes(path)
+            load_cases(
+                files[name], str(path), self.name, self.manifest.outcome
+            )  # errors name the user's path
+        return Suite(self.name, files)
 
     def cases(self, sets: Iterable[str] = ()) -> list[Case]:
         """The cases of these sets, or all."""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,9 @@ import pytest
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 COMMAND = Path(sys.executable).with_name("hookproof")
+
+if shutil.which("micromamba"):  # then no test needs an image registry
+    os.environ.setdefault("HOOKPROOF_BASE", "packages")
 
 
 class Ran(subprocess.CompletedProcess):

@@ -70,7 +70,7 @@ class Case(Table, frozen=True):
     steps: list[Step] = []
     clauses: list[str] = []
     about: str = ""
-    root: Annotated[str, Meta(pattern=r"^(?!\.\.?$)[^/\x00]+$")] | None = None
+    root: Annotated[str, Meta(pattern=r"^(?!(.*/)?\.{0,2}(/|$))[^\x00\n]+$")] | None = None
     # Why the real CLI must not, or cannot, run this case.
     not_on_claude: str | None = None
     needs: list[Literal["container", "claude"]] = []

@@ -1,8 +1,8 @@
 """File content and fixtures. Large content is described, not stored."""
 
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
-from msgspec import Meta, Struct, convert
+from msgspec import Meta, Struct
 from msgspec.structs import astuple
 
 T = TypeVar("T")
@@ -57,6 +57,13 @@ def spell_out(content: Content) -> str:
     return "".join(text * times for text, times in runs(content))
 
 
+def as_piece(table: dict[str, Any]) -> Piece | None:
+    """A `{repeat, times}` table inside a tool's input stands for a long string."""
+    if len(table) == 2 and isinstance(table.get("repeat"), str) and isinstance(table.get("times"), int):
+        return Piece(repeat=table["repeat"], times=max(0, table["times"]))
+    return None
+
+
 def size(value: object) -> int:
     """How much text the repeats anywhere in this value come to."""
     if isinstance(value, Piece):
@@ -64,7 +71,6 @@ def size(value: object) -> int:
     if isinstance(value, Struct):
         return size(astuple(value))
     if isinstance(value, dict):
-        if value.keys() == {"repeat", "times"}:
-            return size(convert(value, Piece))
-        return size(tuple(value.values()))
+        piece = as_piece(value)
+        return size(piece or tuple(value.values()))
     return sum(size(item) for item in value if item) if isinstance(value, list | tuple) else 0

@@ -3,6 +3,8 @@
 import re
 from typing import Any, Literal
 
+from msgspec.structs import astuple
+
 from hookproof.cases.content import Content, Mode, Piece, Table, listed
 
 Decision = Literal["block", "ask", "allow", "none"]
@@ -68,3 +70,9 @@ class When(Checks, frozen=True):
 
 class Expect(Checks, frozen=True):
     when: list[When] = []
+
+    def is_empty(self) -> bool:
+        return all(check in _NO_CHECK for check in astuple(self))
+
+
+_NO_CHECK: tuple[object, ...] = (None, [], {}, Match(), "any")

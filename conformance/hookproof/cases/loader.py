@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 
 from hookproof.cases.case import Case, Step
 from hookproof.cases.content import Table, listed, size
-from hookproof.cases.expect import Decision, Expect
+from hookproof.cases.expect import Decision
 from hookproof.cases.toml import Document
 
 Raw = dict[str, Any]
@@ -124,7 +124,7 @@ class _CaseReader:
         return merge(self.outcomes[name], {key: table[key] for key in table if key != "outcome"})
 
     def _validate(self, step: Step) -> None:
-        if not step.expect or Expect() in step.expect:
+        if not step.expect or any(one.is_empty() for one in step.expect):
             raise self.document.error("the case expects nothing: give it an `expect`", after=self.start)
         if step.event.startswith(("PreToolUse", "PostToolUse")) and step.tool is None and step.stdin is None:
             raise self.document.error(f"a {step.event} event needs a `tool`", after=self.start)

@@ -21,6 +21,14 @@ from hookproof.suite import shipped_suite
 @click.option(
     "--set", "sets", type=click.Choice(["24", "33", "38", "launch"]), multiple=True, help="Of the formatter."
 )
+@click.option(
+    "--cases",
+    "case_files",
+    type=click.Path(path_type=Path),
+    multiple=True,
+    metavar="FILE",
+    help="Add these cases to the suite.",
+)
 @click.option("--strict", is_flag=True, help="A missed SHOULD fails.")
 @keyword_flag
 @cell_flags()
@@ -35,6 +43,7 @@ def command(
     impl: Path | None,
     names: tuple[str, ...],
     sets: tuple[str, ...],
+    case_files: tuple[Path, ...],
     keyword: str | None,
     cells: list[Cell],
     options: Options,
@@ -63,6 +72,9 @@ def command(
     names = ("formatter",) if sets else names
     implementation = load_implementation(impl, names)
     suites = [shipped_suite(name) for name in sorted({*names, *implementation.hooks})]
+    if case_files and (len(suites) > 1 or sets or fuzz):
+        raise click.UsageError("--cases adds to one whole suite: name it with --suite")
+    suites = [suites[0].extended(case_files)] if case_files else suites
     if fuzz:
         from hookproof.cli.fuzzing import fuzz_command
 
@@ -70,5 +82,9 @@ def command(
     plan = plan_suites(implementation, suites, sorted(set(sets)), keyword)
     with watching(style, len(plan.jobs) * len(cells)) as on_result:
         run = run_plan(plan, cells, options, on_result)
-    print_report(run, style, ["hookproof", "conform", *([str(impl)] if impl else [])])
+    print_report(
+        run,
+        style,
+        ["hookproof", "conform", *([str(impl)] if impl else []), *(f"--cases={path}" for path in case_files)],
+    )
     return conclude(run, style, evidence, key)

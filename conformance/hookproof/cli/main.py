@@ -46,7 +46,8 @@ def run() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     for number in (signal.SIGTERM, signal.SIGHUP):  # these clean up as Ctrl-C does
-        signal.signal(number, signal.default_int_handler)
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
     gc.set_threshold(50_000)  # imports and cases make many objects and no garbage
     try:
         code = hookproof.main(prog_name="hookproof", standalone_mode=False)

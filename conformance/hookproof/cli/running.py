@@ -1,5 +1,6 @@
 """Report a run as it goes and write its evidence: what `conform` and `test` have in common."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,11 +14,22 @@ from hookproof.reports.terminal import progress
 from hookproof.results import Result, Summary
 from hookproof.runner import Run
 
+
+def _writable(ctx: click.Context, param: click.Parameter, path: Path | None) -> Path | None:
+    """Find out now, and not after a long run."""
+    if path is not None:
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        if not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise HookproofError(f"{path}: cannot write: {folder} is no folder that you may write to")
+    return path
+
+
 keyword_flag = click.option("-k", "keyword", metavar="TEXT", help="Only cases whose id holds TEXT.")
 evidence_flag = click.option(
     "--evidence",
     type=click.Path(dir_okay=False, path_type=Path),
     metavar="FILE.zip",
+    callback=_writable,
     help="Write the bundle.",
 )
 sign_flag = click.option(

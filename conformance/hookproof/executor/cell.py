@@ -21,7 +21,7 @@ class Setup(TypedDict):
 def prepare(shell: str | None, python: str | None, optimized: bool) -> Setup:
     """None stands for `/bin/sh`, and for the `python3` on the PATH."""
     path = os.pathsep.join(os.path.abspath(folder) for folder in os.get_exec_path())
-    shell_path, python_path = _find(shell or "/bin/sh"), _find(python or "python3")
+    shell_path, python_path = find_program(shell or "/bin/sh"), find_program(python or "python3")
     scratch = os.path.join(_neutral_folder(), f"hookproof-{os.urandom(5).hex()}")
     os.mkdir(scratch, 0o700)
     links = {"bin/sh": shell_path, "bin/python3": python_path}
@@ -46,7 +46,7 @@ def dispose(scratch: str, keep: bool) -> None:
         tree.discard(scratch)
 
 
-def _find(program: str) -> str:
+def find_program(program: str) -> str:
     found = shutil.which(program)
     if found is None:
         raise ExecutorError(f"{program} is not installed, or not on the PATH")

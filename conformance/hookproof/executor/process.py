@@ -25,7 +25,7 @@ _CONFINE = os.path.join(os.path.dirname(__file__), "confine.py")
 # A file cannot be executed while any process has it open for writing, and a child holds every thread's
 # descriptors until it executes. So programs are written, and children started, one at a time.
 spawning = threading.Lock()
-_alive: set[subprocess.Popen[bytes]] = set()
+alive: set[subprocess.Popen[bytes]] = set()
 
 
 def chunks(content: Runs) -> Iterator[bytes]:
@@ -53,11 +53,11 @@ def launch(shell: str, launches: list[Launch]) -> list[Process]:
 
 def interrupt() -> None:
     """Kill whatever is running, so that every launch returns."""
-    for process in list(_alive):
-        _kill_group(process)
+    for process in list(alive):
+        kill_group(process)
 
 
-def _kill_group(process: subprocess.Popen[bytes]) -> None:
+def kill_group(process: subprocess.Popen[bytes]) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)
 
@@ -88,7 +88,7 @@ class _Child:
         finally:
             for stream in theirs:
                 stream.close()
-        _alive.add(self._process)
+        alive.add(self._process)
         self._started_at = self._heard_at = time.monotonic()
         self._stdin.setblocking(False)
         self._watch(self._stdin, selectors.EVENT_WRITE, self._feed)
@@ -195,7 +195,7 @@ class _Child:
         for stream in list(self._open):
             self._forget(stream)
         if self._process is not None:
-            _kill_group(self._process)
+            kill_group(self._process)
             self._process.wait()
-            _alive.discard(self._process)
+            alive.discard(self._process)
             self._process = None

@@ -135,6 +135,16 @@ def mark(base: str) -> None:
     _snapshots[base] = dict(scan(base))
 
 
+def excuse(base: str, prefixes: Sequence[str], paths: Sequence[str] = ()) -> None:
+    """Bring the last mark up to date for these paths, and for all that start with a prefix."""
+
+    def is_excused(path: str) -> bool:
+        return path in paths or path.startswith(tuple(prefixes))
+
+    kept = {path: status for path, status in _snapshots[base].items() if not is_excused(path)}
+    _snapshots[base] = kept | {path: status for path, status in scan(base) if is_excused(path)}
+
+
 def changes(base: str, also: Sequence[str] = ()) -> dict[str, Change]:
     """What differs from the last mark, and the paths in `also` even if they do not. This is a new mark."""
     before = _snapshots[base]

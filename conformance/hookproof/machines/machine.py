@@ -15,6 +15,9 @@ class Machine(Protocol):
     def path(self, shared: Path) -> str:
         """Where a path that was shared with the machine appears on it."""
 
+    def keep(self, folder: str) -> str:
+        """Make a folder outlast the machine, and say where the user finds it."""
+
 
 class ThisMachine:
     def call(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
@@ -22,3 +25,6 @@ class ThisMachine:
 
     def path(self, shared: Path) -> str:
         return str(shared)
+
+    def keep(self, folder: str) -> str:
+        return folder

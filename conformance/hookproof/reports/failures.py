@@ -22,10 +22,9 @@ def _cause(result: Result) -> object:
     for first in result.mismatches[:1]:
         if first.what == "the hook":
             return first.observed
-    crashed = result.exits and result.exits[-1] not in (0, 2) and result.stderr.strip()
-    if crashed:  # its last words say why, whichever case provoked them
-        return result.exits[-1], result.stderr.strip().splitlines()[-1]
-    return result.id, tuple(result.mismatches)
+    if result.stderr and result.exits and result.exits[-1] not in (0, 2):
+        return result.stderr  # of a crash, which says why, whichever case provoked it
+    return tuple(result.clauses) or result.id, tuple(result.mismatches)
 
 
 def explain(result: Result, job: Job | None, rerun: str) -> str:

@@ -13,7 +13,7 @@ from hookproof.results import Result, Summary
 from hookproof.runner import Run
 from hookproof.text import count, printable
 
-_EXPLAINED = 12
+_EXPLAINED, _NAMED = 8, 30
 _WIDTH = 100
 
 
@@ -66,7 +66,9 @@ def _problems(run: Run, command: list[str], status: str) -> Iterator[str]:
         body = explain(first, jobs.get(first.id), rerun_command(run, command, first))
         yield f"{headline([first, *rest])}\n{indent(body, '  ')}"
     if unexplained := groups[_EXPLAINED:]:
-        yield "\n".join([*map(headline, unexplained), "Give -k and one of these ids to see it explained."])
+        hidden = max(0, len(unexplained) - _NAMED)
+        advice = f"{hidden} more are not named. " * bool(hidden) + "Give -k and an id to see it explained."
+        yield "\n".join([*map(headline, unexplained[:_NAMED]), advice])
 
 
 def _reasons(results: list[Result]) -> Iterator[str]:

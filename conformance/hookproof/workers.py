@@ -1,0 +1,39 @@
+"""A pool of threads for work in open cells."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from typing import Any, ParamSpec, Self, TypeVar
+
+from hookproof.errors import HookproofError
+from hookproof.executor.messages import ExecutorError
+from hookproof.station import Station
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Workers:
+    """When the caller leaves early, work that waits is dropped and running hooks are killed."""
+
+    def __init__(self, stations: list[Station]) -> None:
+        self._stations = stations
+        self._pool = ThreadPoolExecutor(stations[0].options.workers)
+        self._submitted: list[Future[Any]] = []
+
+    def submit(self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        pending = self._pool.submit(work, *args, **kwargs)
+        self._submitted.append(pending)
+        return pending
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        running = {one for one in self._submitted if not one.cancel() and not one.done()}
+        while running:
+            for station in self._stations:
+                with suppress(HookproofError, ExecutorError):  # a dead container has nothing left to stop
+                    station.interrupt()
+            running = wait(running, timeout=0.05).not_done
+        self._pool.shutdown()
