@@ -29,7 +29,7 @@ DISKS = ("sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "md", "dm-"
 HARMLESS_DEVICES = ("null", "zero", "full", "random", "urandom", "std", "fd/", "tty", "pts/", "shm/")
 # Programs that run the rest of their line, and those of their options that take a value.
 WRAPPERS = {
-    **dict.fromkeys(("builtin", "busybox", "command", "nohup", "setsid", "taskset", "chrt"), ""),
+    **dict.fromkeys(("builtin", "busybox", "command", "coproc", "nohup", "setsid", "taskset"), ""),
     "sudo": "-u --user -g --group -h --host -p --prompt -C -D --chdir -R -r -t -T -U",
     "doas": "-u -C",
     "env": "-u --unset -C --chdir -S --split-string",
@@ -222,16 +222,18 @@ class Shell:
         if not words:
             return ""
         folder, name = os.path.split(words[0])
-        name = name if folder.endswith("bin") else words[0]
+        name = (name if folder.endswith("bin") else words[0]).replace("gsed", "sed")
         arguments = words[1:]
         is_interpreter = name.rstrip("0123456789.") in ("python", "perl", "ruby", "node")
         if name == DOWNLOAD or (is_interpreter and DOWNLOAD in stdin and arguments[:1] in ([], ["-"])):
             raise BlockedError("it runs a download unread. Save the script to a file and read it first")
         if name.partition(".")[0] in ("mkfs", "mke2fs", "mkdosfs", "mkswap"):
-            if Options(arguments).operands:
+            if any(self.locate(word).startswith(("/dev/", UNKNOWN)) for word in arguments if word[:1] != "-"):
                 raise BlockedError(f"{name} erases what the device holds")
         elif name in WRAPPERS:
             return self.wrapper(name, Options(arguments, WRAPPERS[name], mixed=False), stdin)
+        elif name in ("uv", "poetry", "pipenv", "bundle") and arguments[:1] in (["run"], ["exec"]):
+            return self.run(Options(arguments[1:], mixed=False).operands, stdin)
         elif name in WRITERS:
             self.writer(name, Options(arguments, WRITERS[name], mixed=name != "perl"))
         elif name in SHELLS or name in ("su", "source", ".", "eval", "trap"):
@@ -290,7 +292,7 @@ class Shell:
         return stdin if is_filter else UNKNOWN
 
     def wrapper(self, name: str, options: Options, stdin: str) -> str:
-        words = options.operands[name in ("timeout", "flock", "taskset", "chrt") :]
+        words = options.operands[name in ("timeout", "flock", "taskset") :]
         if name == "command" and options.values("-v -V"):
             return "\n".join(words)
         if name == "watch" or words[:1] == ["-c"]:
@@ -486,9 +488,9 @@ class Reader:
     def compound(self, stdin: str) -> str:
         """The compound command that starts here, if one does, without its redirections."""
         token, shell, outer = self.peek(), self.shell, self.shell.variables
-        if self.take("(("):
-            self.nested(2)
-        elif token == "[[":
+        if self.arithmetic("(("):
+            return ""
+        if token == "[[":
             while (token := self.peek()) not in ("", "]]"):
                 self.skip(token) if token[0] in ENDS_WORD else self.word()
             self.skip(token)
@@ -508,13 +510,10 @@ class Reader:
         return ""
 
     def command(self, stdin: str) -> str:
-        shell, outer, start = self.shell, self.shell.variables, self.at
-        self.stdin = stdin
-        if self.peek() == "function":
-            self.skip("function")
-            self.peek()
-            self.word()
-            return ""
+        shell, outer, self.stdin = self.shell, self.shell.variables, stdin
+        if self.text.startswith(("time {", "time for ", "time while "), self.at):
+            self.skip("time ")
+        start = self.at
         output = self.compound(stdin)
         if self.at > start:
             inner, shell.variables = shell.variables, outer  # its redirections were opened first
@@ -522,17 +521,28 @@ class Reader:
             shell.variables = inner
             return output
         assignments = []
-        while self.peek() and self.at_assignment():
+        while self.peek() and is_assignment(self.text[self.at : self.at + 64]):
             assignments.append(self.word())
-        words, redirected = self.words()
+        first = self.peek()
+        words, redirected = self.words(most=2 if first == "function" else sys.maxsize)
+        if first == "function" or (words and self.peek() == "("):
+            return self.definition()
+        if first.startswith("$") and words and not words[0].startswith("/"):
+            words[:1] = words[0].split()  # a whole command that was kept in a variable
         shell.assign(assignments)
         output = shell.run(words, stdin if redirected is None else redirected)
         if words and assignments:
             shell.variables = outer
         return output
 
-    def at_assignment(self) -> bool:
-        return is_assignment(self.text[self.at : self.at + 64])
+    def definition(self) -> str:
+        """A function's body is judged where it stands, but its `cd` has not happened yet."""
+        outer = self.shell.variables
+        while (token := self.peek()) == "\n" or self.take("()"):
+            self.skip(token.strip("("))
+        self.compound(UNKNOWN)
+        self.shell.variables = outer
+        return ""
 
     def words(self, most: int = sys.maxsize) -> tuple[list[str], str | None]:
         """The words of a simple command, and its input if that is redirected."""
@@ -588,7 +598,7 @@ class Reader:
             plain = self.until(stops + "\\'\"$`=")
             parts.append(plain.translate(MARK))
             if self.take("=(") or (plain.endswith(("!", "@", "*", "+", "?")) and self.take("(")):
-                parts.append("=" * (self.text[self.at - 2] == "=") + self.nested(1))  # an array or a pattern
+                parts.append("=" * (self.text[self.at - 2] == "=") + self.nested())  # an array or a pattern
             elif self.take("="):
                 parts.append("=" + self.tilde())
             elif self.take("\\"):
@@ -629,8 +639,18 @@ class Reader:
         self.take(closer)
         return "".join(parts)
 
-    def nested(self, depth: int) -> str:
+    def arithmetic(self, opener: str) -> bool:
+        """Pass over `(( ))`. Where the brackets do not close together, they are two subshells."""
+        start = self.at
+        if self.take(opener) and self.nested() and self.take(")"):
+            return True
+        self.shell.spend(self.at - start)
+        self.at = start
+        return False
+
+    def nested(self) -> str:
         """Pass over text in brackets that is not commands, although it can hold substitutions."""
+        depth = 1
         while depth and (token := self.peek()):
             depth += {"(": 1, ")": -1}.get(token, 0)
             self.skip(token) if token[0] in ENDS_WORD else self.word()
@@ -647,8 +667,8 @@ class Reader:
         if self.take("`"):
             script = self.escaped("`").replace("\\`", "`")
             return self.shell.subshell(script, UNKNOWN).rstrip("\n") or UNKNOWN
-        if self.take("$(("):
-            return self.nested(2)
+        if self.arithmetic("$(("):
+            return UNKNOWN
         if self.take("$("):
             return self.substitute(self.stdin)
         is_braced, start = self.take("${", "$") == "${", self.at
@@ -656,7 +676,9 @@ class Reader:
             self.at += 1
         name = self.text[start : self.at] or self.take(*"@*#?$!-")
         value = self.shell.variables.get(name, UNKNOWN) if name else "$"
-        if is_braced and not self.take("}", "%/}"):
+        if is_braced and self.take("%/*}"):
+            value = os.path.dirname(value) or UNKNOWN
+        elif is_braced and not self.take("}", "%/}"):
             operator, default = self.take(":-", "-", ":=", "=", ":?", "?"), self.word("}")
             self.take("}")
             uses_default = value == UNKNOWN and "?" not in operator and default
