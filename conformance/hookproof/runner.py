@@ -6,13 +6,13 @@ from contextlib import contextmanager
 
 from msgspec import Struct
 
-from hookproof.cases.content import size
 from hookproof.cells import Cell, Host, Options, Proof
 from hookproof.errors import HookproofError
 from hookproof.examiner import Examiner
 from hookproof.executor.messages import ExecutorError
 from hookproof.matrix.rows import Record
-from hookproof.plan import Job, Plan
+from hookproof.ordering import cheap_first, dear_first
+from hookproof.plan import Plan
 from hookproof.results import Result
 from hookproof.station import Station
 from hookproof.workers import Workers
@@ -98,17 +98,10 @@ def _results(plan: Plan, examiners: list[Examiner], workers: Workers) -> Iterato
     launched = [job for job in plan.jobs if not job.case.review]
     if not examiners[0].station.claude:
         launched += [row for row in plan.launch_rows if row.case.id not in reported]
-    # Cheap cases come first for -x, so that a fault shows early. Otherwise the dear ones do, so that no
-    # worker is left alone with one at the end. The very first stays, to find out a hook that always hangs.
-    launched[1:] = sorted(launched[1:], key=_is_dear, reverse=not examiners[0].station.options.exit_first)
-    for pending in [workers.submit(examiner.run, job) for job in launched for examiner in examiners]:
+    order = cheap_first if examiners[0].station.options.exit_first else dear_first
+    for pending in [
+        workers.submit(examiners[cell].run, job) for job, cell in order(launched, len(examiners))
+    ]:
         if (result := pending.result()).id in reported:
             yield result
     yield from (examiner.run(job) for job in plan.jobs if job.case.review for examiner in examiners)
-
-
-def _is_dear(job: Job) -> bool:
-    return any(
-        step.copies > 1 or step.timeout or step.pad_to or size([step.files, step.stdin, step.input]) > 100_000
-        for step in job.case.steps
-    )

@@ -73,9 +73,24 @@ def test_a_fault_gives_file_line_and_cause(text, message):
     assert message in str(raised.value)
 
 
-KEYS = (
-    ["id", "each", "step", "expect", "outcome", "files", "input", "clause", "when", "exit", "stdout", "repeat", "times", "tool", "session", "stdin"]
-)
+KEYS = [
+    "id",
+    "each",
+    "step",
+    "expect",
+    "outcome",
+    "files",
+    "input",
+    "clause",
+    "when",
+    "exit",
+    "stdout",
+    "repeat",
+    "times",
+    "tool",
+    "session",
+    "stdin",
+]
 VALUES = st.recursive(
     st.sampled_from(["1", "-1", '"block"', '"x"', "true", "1.5", "1979-05-27", '""']),
     lambda inner: (
@@ -97,7 +112,7 @@ def test_any_table_is_read_or_refused_with_a_line(keys):
         + "".join(f"{k} = {v}\n" for k, v in keys.items())
     )
     try:
-        outcome = all(case.steps[0].expect for case in load(text))
+        outcome = all(step.expect for case in load(text) for step in case.steps)
     except HookproofError as error:
         outcome = str(error).split(":")[1].isdigit()
     assert outcome

@@ -111,9 +111,10 @@ def test_the_interpreter_follows_from_the_script(hookproof, write, name, source)
 
 
 def described(write, extra=""):
+    command = ["bin/hook", "refuse"]
     return write(
         {
-            "implementation.toml": f'files = ["lib"]\n[suites.formatter]\ncommand = ["bin/hook", "refuse"]\n{extra}',
+            "implementation.toml": f'files = ["lib"]\n[suites.formatter]\ncommand = {command}\n{extra}',
             "bin/hook": '#!/bin/sh\n. "$(dirname "$0")/../lib/$1.sh"\n',
             "lib/refuse.sh": REFUSE,
         }
@@ -189,9 +190,11 @@ def test_a_failure_teaches(hookproof, wide_indent, tmp_path):
 
 
 def test_junit_is_xml_whatever_the_hook_prints(hookproof, wide_indent):
-    ran = hookproof("conform", wide_indent, "--set", "24", "--mode", "normal", "--format", "junit")
+    ran = hookproof(
+        "conform", wide_indent, "--set", "launch", "-k", "documented", "--mode", "normal", "--format", "junit"
+    )
     root = ElementTree.fromstring(ran.stdout)
-    assert (root.get("tests"), len(root.findall("*/testcase"))) == ("24", 24)
+    assert (root.get("tests"), len(root.findall("*/testcase"))) == ("8", 8)
     assert int(root.get("failures")) == len(root.findall("*/testcase/failure")) > 0
     assert "<b>]]>" in root.find("*/testcase/failure").text
 

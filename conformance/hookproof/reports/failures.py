@@ -3,18 +3,25 @@
 import shlex
 from textwrap import indent
 
+from hookproof.cases.case import Case
 from hookproof.implementation import HOST, REFERENCES
 from hookproof.plan import Job
-from hookproof.results import Result
+from hookproof.results import Result, Status
 from hookproof.runner import Run
 from hookproof.text import printable
 
 
-def by_cause(results: list[Result]) -> list[list[Result]]:
+def by_cause(run: Run, *statuses: Status) -> list[list[Result]]:
     """Group the results that went wrong for one reason, such as one case in several cells."""
+    cases = {job.case.id: job.case for job in run.plan.jobs}
     groups: dict[object, list[Result]] = {}
-    for result in results:
-        groups.setdefault((result.status, _cause(result)), []).append(result)
+    for status in statuses:
+        wrong = [
+            (result, cases.get(result.id, Case(id=""))) for result in run.results if result.status == status
+        ]
+        # The launch matrix, and the reviews of it even more, tend to echo a fault that another case shows best.
+        for result, case in sorted(wrong, key=lambda pair: (bool(pair[1].review), bool(pair[1].launch))):
+            groups.setdefault((status, "review" if case.review else _cause(result)), []).append(result)
     return list(groups.values())
 
 

@@ -102,7 +102,6 @@ def _coverage(run: Run) -> dict[str, list[tuple[Clause, int, Summary]]]:
 
 def _problems(run: Run) -> list[dict[str, Any]]:
     clauses = {job.case.id: job.clauses for job in run.plan.jobs}
-    wrong = [one for status in ("fail", "warn", "xfail") for one in run.results if one.status == status]
     return [
         {
             "first": group[0],
@@ -111,5 +110,5 @@ def _problems(run: Run) -> list[dict[str, Any]]:
             "others": list(dict.fromkeys(result.id for result in group))[1:],
             "rerun": rerun_command(run, command_for(run), group[0]),
         }
-        for group in by_cause(wrong)
+        for group in by_cause(run, "fail", "warn", "xfail")
     ]

@@ -30,7 +30,7 @@ def _section(shown: Shown) -> Iterator[str]:
     columns = grid(run)
     rows = ((str(cell), [column[cell] for column in columns.values()]) for cell in run.cells)
     yield _table(["Cell", *map(_code, columns)], rows)
-    causes = by_cause([one for status in ("fail", "warn") for one in run.results if one.status == status])
+    causes = by_cause(run, "fail", "warn")
     lines = [
         f"- {_MARKS[tone(Summary.of([first]))]} {_code(first.id)}{f' and {len(rest)} more' * bool(rest)}: "
         + "; ".join(

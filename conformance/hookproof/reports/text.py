@@ -9,7 +9,7 @@ from hookproof.reports.failures import by_cause, explain, rerun_command
 from hookproof.reports.grid import grid, tally
 from hookproof.reports.terminal import paint
 from hookproof.reports.wording import setting, tone
-from hookproof.results import Result, Summary
+from hookproof.results import Result, Status, Summary
 from hookproof.runner import Run
 from hookproof.text import count, printable
 
@@ -50,9 +50,9 @@ def _colour(summary: Summary) -> str:
     return {"pass": "green", "warn": "yellow", "fail": "red"}[tone(summary)]
 
 
-def _problems(run: Run, command: list[str], status: str) -> Iterator[str]:
+def _problems(run: Run, command: list[str], status: Status) -> Iterator[str]:
     jobs = {job.case.id: job for job in run.plan.jobs}
-    groups = by_cause([result for result in run.results if result.status == status])
+    groups = by_cause(run, status)
     label = paint(status.upper(), "red" if status == "fail" else "yellow", bold=True)
 
     def headline(group: list[Result]) -> str:
