@@ -9,7 +9,10 @@ CONFORM = $(BIN)/hookproof conform --suite formatter --suite gate --shell dash,b
 HAS_ENGINE = $(BIN)/python -Ic 'from hookproof.machines.engine import connect; connect()' 2> /dev/null
 NO_ENGINE = No Docker engine answers: the cells ran on this machine's own dash and bash, as the bundle records.
 
-.PHONY: test lint evidence matrix demo bench clean
+# Without cached bytecode every start of hookproof compiles it anew.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: test lint workflows schemas evidence matrix demo bench clean
 
 test: lint
 	PATH="$(CURDIR)/$(BIN):$$PATH" pytest -n auto --dist worksteal $(ARGS)
@@ -19,6 +22,12 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/lint-imports
 	$(BIN)/mypy
+
+workflows: .venv/actionlint
+	PATH="$(CURDIR)/$</bin:$$PATH" sh -ec 'actionlint .github/workflows/*.yml; shellcheck .ci/run docker/provide.sh'
+
+schemas: $(INSTALL)
+	$(BIN)/python schemas/generate.py
 
 evidence: $(INSTALL)
 	@if $(HAS_ENGINE); then $(CONFORM) --containers --evidence "$(EVIDENCE)"; \
@@ -49,3 +58,6 @@ clean:
 .venv/installed-dev: pyproject.toml | .venv/bin/uv
 	.venv/bin/uv pip install --quiet --python .venv --editable '.[claude]' --group dev
 	touch $@
+
+.venv/actionlint: | .venv/bin/uv
+	micromamba create --quiet --yes --prefix "$(CURDIR)/$@" --override-channels --channel conda-forge actionlint shellcheck
