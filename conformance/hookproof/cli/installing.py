@@ -1,0 +1,27 @@
+"""What `add` and `remove` have in common."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from hookproof.errors import HookproofError
+from hookproof.install.changes import Change, Installation
+from hookproof.suite import hook_suites
+
+local_flag = click.option("--local", is_flag=True, help="Use .claude/settings.local.json.")
+dry_run_flag = click.option("--dry-run", is_flag=True, help="Show the diff and change nothing.")
+
+
+def open_installation(name: str, path: Path, local: bool) -> Installation:
+    suites = {suite.name: suite for suite in hook_suites()}
+    if name not in suites:
+        raise HookproofError(f"no hook is named {name}; there are {', '.join(suites)}")
+    return Installation(suites[name], path, local)
+
+
+def carry_out(installation: Installation, changes: Sequence[Change], dry_run: bool) -> None:
+    if not dry_run:
+        installation.apply(changes)
+    lines = [change.diff if dry_run else str(change) for change in changes] or ["Nothing to change"]
+    click.echo("\n".join([*lines, *installation.notes]))

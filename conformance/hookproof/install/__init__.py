@@ -1,0 +1,1 @@
+"""Put a reference hook into a project, and take it out again."""
