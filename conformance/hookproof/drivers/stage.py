@@ -14,6 +14,10 @@ STAGE = "<outside>/session"
 MANAGED = f"{STAGE}/managed"  # stands for /etc/claude-code
 MCP_CONFIG = f"{STAGE}/mcp.json"
 MOCK = "<http>"  # the address of the loopback mock; an http handler's name is the rest of its URL
+NOWHERE = "http://mock.invalid"  # what the model, which sends nothing, has for MOCK
+# What lies in a `.cache` folder never counts as a change, and the model's files for the host are none.
+ENV_FILE = "<home>/.cache/environment.sh"
+TRANSCRIPT = "<home>/.cache/transcript.jsonl"
 SUBAGENT_PROMPT = "Do the delegated work."
 _PLUGIN = f"{STAGE}/plugin"
 _FILES: dict[Place, str] = {

@@ -6,7 +6,7 @@ import json
 import sys
 from typing import Any
 
-TOOLS = ("echo", "fail", "elicit")
+TOOLS = ("echo", "fail", "elicit", *sys.argv[1:])
 FORM = {"type": "object", "properties": {"name": {"type": "string"}}}
 
 

@@ -1,0 +1,256 @@
+"""A modelled session for the protocol suite: what the CLI does around the scripted model's answers."""
+
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from hookproof.box import Box
+from hookproof.cases.case import Call, Step
+from hookproof.drivers import stage
+from hookproof.drivers.firing import Firing, fire, open_session
+from hookproof.executor.mcp_stub import FORM
+from hookproof.executor.messages import Launch
+from hookproof.host import tools
+from hookproof.host.conditions import holds
+from hookproof.host.events import STOP_CAP, TOOL_USE_ID, event_named
+from hookproof.host.outcome import Verdict
+from hookproof.host.schema import Object
+from hookproof.observation import Observation
+
+_NEED_NO_PERMISSION = ("Read", "Agent", "TaskCreate", "TaskUpdate")
+_NO_ANSWER = Verdict("none")
+
+
+class _Result(Struct, frozen=True):
+    text: str = ""  # what the model gets
+    response: Any = None  # what PostToolUse gets
+    is_error: bool = False
+
+
+class _TurnEndsError(Exception):
+    """A hook has ended the turn."""
+
+
+class Turn:
+    def __init__(self, box: Box, step: Step) -> None:
+        self.box, self.step, self.config = box, step, open_session(box, step)
+        self.cwd = box.locate(step.session.start_in)
+        self.calls = stage.tool_calls(step)
+        self.agent: Object = {}  # the fields that name the subagent at work
+        self.focus: Firing | None = None
+        self.requests = self.fired = 0
+        self.tool_ran = False
+        self.unsent: list[str] = []  # for the model, with the next request
+        self.model_sees: list[str] = []
+        self.user_sees: list[str] = []
+
+    def play(self) -> Observation:
+        step = self.step
+        if step.event == "Setup":
+            self._fire("Setup")
+        if step.event == "InstructionsLoaded" and self.box.read("CLAUDE.md") is not None:
+            self._fire("InstructionsLoaded")
+        self._fire("SessionStart")
+        for message in [step.prompt or "go", *step.session.then]:
+            self._hear(message)
+        self._fire("SessionEnd")
+        seen = self.focus.observation() if self.focus else Observation(facts={"outcomes": [], "http": []})
+        return replace(
+            seen,
+            model_sees=self.box.scrub("\n".join(filter(None, self.model_sees))),
+            user_sees="\n".join(filter(None, self.user_sees)),
+            tool_ran=self.tool_ran if step.tool else None,
+            facts=seen.facts | {"requests": self.requests, "fired": self.fired},
+        )
+
+    def _fire(self, event: str, call: Call | None = None, /, **fields: Any) -> Verdict:
+        step, known = self.step, event_named(event)
+        if not any(handler.event == event for handler in self.config.handlers):
+            return _NO_ANSWER
+        fields |= self.agent | ({"permission_mode": step.session.mode} if known.context >= 2 else {})
+        tool, given = (call.tool, call.input) if call else (None, {})
+        prompt = fields.pop("prompt", step.prompt)
+        moment = replace(
+            step, event=event, tool=tool, input=given, prompt=prompt, cwd=self.cwd, fields=fields
+        )
+        firing = fire(self.box, moment, self.config)
+        if event == step.event:
+            self.fired += len(firing.ran)
+            if not self.calls if call else (self.focus is None or step.session.then):
+                self.focus = firing
+        self.unsent.append(firing.verdict.model_sees)
+        self.user_sees.append(firing.verdict.user_sees)
+        return firing.verdict
+
+    def _request(self) -> None:
+        self.requests += 1
+        self.model_sees += self.unsent
+        self.unsent = []
+
+    def _hear(self, message: str) -> None:
+        command, _, argument = message.partition(" ")
+        if command == "/compact":
+            self._compact(argument)
+        elif command == "/clear":
+            self._fire("SessionEnd", reason="clear")
+            self._fire("SessionStart", source="clear")
+        elif command == "/model":
+            if self._fire("PreModelSwitch", requested_model=argument).decision != "block":
+                self._fire("PostModelSwitch", requested_model=argument)
+        else:
+            self._answer(message)
+
+    def _compact(self, instructions: str) -> None:
+        if self._fire("PreCompact", custom_instructions=instructions or None).decision != "block":
+            self._request()
+            self._fire("SessionStart", source="compact")
+            self._fire("PostCompact")
+
+    def _answer(self, prompt: str) -> None:
+        events = ["UserPromptSubmit", "UserPromptExpansion"][: 2 if prompt.startswith("/") else 1]
+        if any(self._fire(event, prompt=prompt).decision == "block" for event in events):
+            return
+        if self.step.session.api_error:
+            self._request()
+            self._fire("StopFailure", error="rate_limit" if self.step.session.api_error == 429 else "unknown")
+            return
+        try:
+            if self.step.session.subagent:
+                self._use(stage.agent_call(self.step))
+            self._work("Stop")
+        except _TurnEndsError:
+            self.calls.clear()
+
+    def _work(self, stop: str) -> None:
+        while self.calls:
+            self._use(self.calls.pop(0))
+        for attempt in range(STOP_CAP + 1):
+            self._request()
+            if not self.agent:
+                self._fire("MessageDisplay")
+            if self._fire(stop, stop_hook_active=attempt > 0).decision != "block":
+                break
+
+    def _use(self, call: Call) -> None:
+        self._request()
+        is_own = not self.calls and call.tool == self.step.tool
+        before = self._fire("PreToolUse", call)
+        if before.specific.get("permissionDecision") == "defer" and before.decision != "block":
+            raise _TurnEndsError
+        permitted, ends_turn = self._permit(call, before)
+        result = _Result()
+        if permitted:
+            self.tool_ran |= is_own
+            result = self._carry_out(permitted)
+            after = self._report(permitted, result)
+            ends_turn |= after.ends_turn
+        if ends_turn:
+            raise _TurnEndsError
+        done = {"tool_name": call.tool, "tool_input": self.box.fill(call.input), "tool_use_id": TOOL_USE_ID}
+        batch = self._fire("PostToolBatch", call, tool_calls=[done | {"tool_response": result.text}])
+        if batch.decision == "block" or batch.ends_turn:
+            raise _TurnEndsError
+
+    def _permit(self, call: Call, hooks: Verdict) -> tuple[Call | None, bool]:
+        """The call as it may run, and whether the turn ends after it. Nobody is there to ask."""
+        call = replace(call, input=hooks.specific.get("updatedInput", call.input))
+        is_valid = tools.tool_named(call.tool).example.keys() <= call.input.keys()
+        if hooks.decision == "block" or self._is_ruled(call, "deny") or not is_valid:
+            return None, hooks.ends_turn
+        must_ask = hooks.decision == "ask" or self._is_ruled(call, "ask")
+        if not must_ask and (hooks.decision == "allow" or self._needs_no_asking(call)):
+            return call, hooks.ends_turn
+        answer = _NO_ANSWER if self.step.session.mode == "dontAsk" else self._fire("PermissionRequest", call)
+        call = replace(call, input=answer.specific.get("updatedInput", call.input))
+        return call if answer.decision == "allow" else None, hooks.ends_turn or answer.ends_turn
+
+    def _is_ruled(self, call: Call, kind: str) -> bool:
+        return any(self._fits(rule, call) for rule in self.config.merged("permissions", kind))
+
+    def _fits(self, rule: str, call: Call) -> bool:
+        payload = {"tool_name": call.tool, "tool_input": call.input, "cwd": self.cwd}
+        return holds(rule, payload, self.box.root, self.box.home)
+
+    def _needs_no_asking(self, call: Call) -> bool:
+        return (
+            call.tool in _NEED_NO_PERMISSION
+            or (call.tool in ("Write", "Edit") and self.step.session.mode == "acceptEdits")
+            or any(self._fits(rule, call) for rule in stage.pre_allowed(self.step))
+        )
+
+    def _report(self, call: Call, result: _Result) -> Verdict:
+        if result.is_error:
+            after = self._fire("PostToolUseFailure", call, error=result.text)
+        else:
+            after = self._fire("PostToolUse", call, tool_response=result.response)
+        new = after.specific.get("updatedToolOutput")
+        if call.tool.startswith("mcp__"):
+            new = after.specific.get("updatedMCPToolOutput", new)
+        elif not isinstance(new, dict):
+            new = None  # it has to have the shape of the response
+        self.unsent.append(result.text if new is None else str(new))
+        return after
+
+    def _carry_out(self, call: Call) -> _Result:
+        given = tools.as_hooks_see(call.tool, self.box.fill(call.input), self.cwd, self.box.home)
+        if call.tool == "Bash":
+            return self._bash(given)
+        if call.tool in ("Read", "Write", "Edit"):
+            return self._file_tool(call.tool, given)
+        if call.tool.startswith("mcp__"):
+            return self._stub_tool(call.tool, given)
+        if call.tool == "Agent":
+            self.agent = {"agent_id": "a0000000000000001", "agent_type": given["subagent_type"]}
+            self._fire("SubagentStart")
+            self._work("SubagentStop")
+            self.agent = {}
+        elif call.tool == "TaskCreate":
+            self._fire("TaskCreated", task_subject=given["subject"], task_description=given["description"])
+        elif call.tool == "TaskUpdate" and given.get("status") == "completed":
+            self._fire("TaskCompleted")
+        return _Result(response=tools.response(call.tool, given))
+
+    def _bash(self, given: Object) -> _Result:
+        box = self.box
+        script = f'[ -f "$1" ] && . "$1"\n{{ {given["command"]}\n}} 2>&1 && pwd >&2'
+        argv = ["/bin/sh", "-c", script, "sh", box.locate(stage.ENV_FILE)]
+        (ended,) = box.launch(
+            [Launch(argv=argv, cwd=self.cwd, env=box.env(self.step, {}), timeout=box.timeout)]
+        )
+        output = ended["stdout"].rstrip("\n")
+        if ended["exit_code"]:
+            return _Result(f"Exit code {ended['exit_code']}\n{output}".rstrip(), is_error=True)
+        old, self.cwd = self.cwd, box.expand(ended["stderr"].rstrip("\n")) or self.cwd
+        if old != self.cwd:
+            self._fire("CwdChanged", old_cwd=old, new_cwd=self.cwd)
+        return _Result(output, tools.response("Bash", given, output=output))
+
+    def _file_tool(self, tool: str, given: Object) -> _Result:
+        path = given["file_path"]
+        old = self.box.read(path)
+        if tool != "Read":
+            self.box.write({path: given["content"] if tool == "Write" else tools.edited(old or "", given)})
+        return _Result((old or "") if tool == "Read" else "", tools.response(tool, given, old))
+
+    def _stub_tool(self, name: str, given: Object) -> _Result:
+        _, server, tool = name.split("__")
+        text = given.get("text", "")
+        if tool == "elicit":
+            text = self._elicit(server, text)
+        return _Result(text, tools.response(name, given, output=text), is_error=tool == "fail")
+
+    def _elicit(self, server: str, message: str) -> str:
+        asked = self._fire("Elicitation", mcp_server_name=server, message=message, requested_schema=FORM)
+        answer = _answer_of(asked)
+        if answer is None:  # nobody is there to fill in the form
+            answer = _answer_of(self._fire("ElicitationResult", mcp_server_name=server)) or {
+                "action": "cancel"
+            }
+        return f"answer: {answer['action']} {answer.get('content', {}).get('name', '')}"
+
+
+def _answer_of(verdict: Verdict) -> Object | None:
+    if verdict.decision == "block":
+        return {"action": "decline"}
+    return verdict.specific if "action" in verdict.specific else None

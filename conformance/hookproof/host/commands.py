@@ -1,0 +1,72 @@
+"""The simple commands in a Bash command line, as far as the host makes them out for an `if`."""
+
+import re
+import shlex
+from functools import lru_cache
+
+import tree_sitter_bash
+from msgspec import Struct
+from tree_sitter import Language, Node, Parser
+
+_BASH = Language(tree_sitter_bash.language())
+_LONGEST = 10_000
+_WRAPPERS = frozenset(("timeout", "time", "nice", "nohup", "stdbuf", "command", "builtin", "env", "xargs"))
+_WRAPPER_ARGUMENT = re.compile(r"-.*|[\d.]+[smhd]?|\w+=.*")
+_OPAQUE = frozenset(("function_definition", "process_substitution", "case_statement", "brace_expression"))
+_EXPANSIONS = frozenset(("simple_expansion", "expansion", "command_substitution"))
+_KNOWN_VARIABLES = ("$HOME", "${HOME}")
+
+
+class CommandLine(Struct):
+    commands: list[str] = []  # each without quotes, assignments or redirections, with and without wrappers
+    has_unknown_words: bool = False  # the commands' names are known, but not all their arguments
+    is_opaque: bool = False  # not even the names are
+
+
+@lru_cache(maxsize=64)
+def read_command(command: str) -> CommandLine:
+    found = CommandLine(is_opaque=len(command) > _LONGEST)
+    pending = [] if found.is_opaque else [Parser(_BASH).parse(command.encode(errors="replace")).root_node]
+    while pending:
+        node = pending.pop()
+        pending += node.children
+        found.is_opaque |= _is_opaque(node)
+        found.has_unknown_words |= node.type in _EXPANSIONS and _text(node) not in _KNOWN_VARIABLES
+        if node.type == "command":
+            parts = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
+            found.commands += _unwrapped([_unquoted(_text(part)) for part in parts])
+        elif node.type in ("declaration_command", "unset_command", "test_command"):
+            found.commands.append(_text(node))
+    return found
+
+
+def _is_opaque(node: Node) -> bool:
+    if node.type == "command_name":
+        return "$" in _text(node) or "`" in _text(node)
+    if node.type == "heredoc_start":
+        return not re.search(r"""['"\\]""", _text(node))
+    if node.type == "concatenation":
+        return bool(re.search(r"\{[^{}]*,[^{}]*\}", _text(node)))
+    if node.type == "string":
+        return node.named_child_count == 1 and node.named_children[0].type == "simple_expansion"
+    return node.type in _OPAQUE or node.type == "for_statement"
+
+
+def _text(node: Node) -> str:
+    return (node.text or b"").decode(errors="replace")
+
+
+def _unquoted(word: str) -> str:
+    try:
+        return " ".join(shlex.split(word))
+    except ValueError:
+        return word
+
+
+def _unwrapped(words: list[str]) -> list[str]:
+    start = 0
+    while start < len(words) and words[start] in _WRAPPERS:
+        start += 1
+        while start < len(words) and _WRAPPER_ARGUMENT.fullmatch(words[start]):
+            start += 1
+    return [" ".join(words), " ".join(words[start:])]

@@ -1,0 +1,83 @@
+"""A handler's `if`: one permission rule, tried on a tool call."""
+
+import posixpath
+import re
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from hookproof.host.schema import Object
+from hookproof.host.tools import tool_named
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+_RULE = re.compile(r"([^(]+)\((.*)\)", re.DOTALL)
+_ONLY_A_NAME = re.compile(r"[^\s*]+(?: \*|:\*|\*)")
+
+
+def split_rule(rule: str) -> tuple[str, str | None]:
+    """The tool, and the pattern if it narrows anything."""
+    found = _RULE.fullmatch(rule)
+    return (found[1], None if found[2] in ("", "*") else found[2]) if found else (rule, None)
+
+
+def holds(rule: str, payload: Object, root: str, home: str) -> bool:
+    tool = tool_named(str(payload.get("tool_name")))
+    name, pattern = split_rule(rule)
+    if name not in (tool.name, tool.former_name):
+        return False
+    if pattern is None:
+        return True
+    given = payload.get("tool_input")
+    given = given if isinstance(given, dict) else {}
+    if tool.name == "Bash":
+        return _command_matches(pattern, str(given.get("command", "")))
+    if tool.path_field:
+        return _path_matches(
+            pattern, str(given.get(tool.path_field, "")), str(payload.get("cwd")), root, home
+        )
+    return tool.name in ("Glob", "Grep") and wildcard(pattern, str(given.get("pattern", "")))
+
+
+def wildcard(pattern: str, text: str) -> bool:
+    """Only `*` is special."""
+    return fnmatchcase(text, re.sub(r"[?[]", r"[\g<0>]", pattern))
+
+
+def _command_matches(pattern: str, command: str) -> bool:
+    """Where the host cannot tell what a command runs, it runs the handler."""
+    from hookproof.host.commands import read_command
+
+    found = read_command(command)
+    if found.is_opaque or (found.has_unknown_words and not _ONLY_A_NAME.fullmatch(pattern)):
+        return True
+    pattern = re.sub(r":\*$", " *", " ".join(pattern.split()))
+    bare = pattern.removesuffix(" *") if pattern.count("*") == 1 else pattern
+    return any(wildcard(pattern, one) or one == bare for one in found.commands)
+
+
+def _path_matches(pattern: str, path: str, cwd: str, root: str, home: str) -> bool:
+    if "/" not in pattern and pattern.startswith("*") and wildcard(pattern, path):
+        return True
+    for prefix, anchor in (("//", "/"), ("~/", home), ("/", root)):
+        if pattern.startswith(prefix):
+            return _is_ignored("/" + pattern.removeprefix(prefix), path, anchor)
+    return _is_ignored(pattern.removeprefix("./"), path, cwd) or (
+        pattern.startswith("**/") and _is_ignored(pattern, path, "/")
+    )
+
+
+def _is_ignored(pattern: str, path: str, folder: str) -> bool:
+    relative = posixpath.relpath(path or ".", folder)
+    return not relative.startswith("../") and _gitignore(pattern.lower()).match_file(relative.lower())
+
+
+@lru_cache(maxsize=256)
+def _gitignore(pattern: str) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return GitIgnoreSpec.from_lines([pattern])
+    except (ValueError, re.error):
+        return GitIgnoreSpec.from_lines([])

@@ -1,0 +1,104 @@
+"""Which handlers an event reaches, and why it misses the others."""
+
+import posixpath
+import re
+from collections.abc import Callable, Hashable, Iterable
+from functools import lru_cache
+
+from hookproof.host.events import event_named
+from hookproof.host.handlers import Handler
+from hookproof.host.schema import Object
+from hookproof.host.tools import tool_named
+
+_NAMES = re.compile(r"[A-Za-z0-9_|, -]+")
+_STRICT_NAMES = re.compile(r"[A-Za-z0-9_|]+")
+_STRICT_EVENTS = ("FileChanged", "StopFailure")
+
+
+def matches_all(matcher: str | None) -> bool:
+    return matcher in (None, "", "*")
+
+
+def exact_names(matcher: str, event: str = "PreToolUse") -> list[str] | None:
+    """The names of a matcher that is a plain list. None if the host takes it for a regular expression."""
+    if (_STRICT_NAMES if event in _STRICT_EVENTS else _NAMES).fullmatch(matcher):
+        return [name.strip() for name in re.split("[|,]", matcher) if name.strip()]
+    return None
+
+
+@lru_cache(maxsize=1024)
+def _compiled(pattern: str) -> Callable[[str], object] | str:
+    from regress import Regex, RegressError
+
+    try:
+        return Regex(pattern).find
+    except (RegressError, UnicodeError) as error:
+        return str(error)
+
+
+def regex_error(matcher: str | None, event: str = "PreToolUse") -> str | None:
+    """Why JavaScript rejects the matcher, which then matches nothing."""
+    if not matcher or matches_all(matcher) or exact_names(matcher, event) is not None:
+        return None
+    compiled = _compiled(matcher)
+    return compiled if isinstance(compiled, str) else None
+
+
+def matches(matcher: str | None, value: str, event: str = "PreToolUse") -> bool:
+    known = event_named(event)
+    if not matcher or matches_all(matcher) or known.matches is None:
+        return True
+    former = tool_named(value).former_name if known.is_about_a_tool else None
+    values = [posixpath.basename(value) if event == "FileChanged" else value, *filter(None, [former])]
+    if (names := exact_names(matcher, event)) is not None:
+        return any(one in names for one in values)
+    find = _compiled(matcher)
+    return not isinstance(find, str) and any(find(one.encode(errors="replace").decode()) for one in values)
+
+
+def why_not(handler: Handler, payload: Object, root: str, home: str) -> str | None:
+    """Why this payload does not reach the handler, or None if it does."""
+    event = event_named(payload["hook_event_name"])
+    if handler.dead:
+        return f"it is not loaded: {handler.dead}"
+    if handler.event != event.name:
+        return f"it is for {handler.event}"
+    value = payload.get(event.matches or "")
+    if isinstance(value, str) and value and not matches(handler.matcher, value, event.name):
+        if error := regex_error(handler.matcher, event.name):
+            return f"its matcher `{handler.matcher}` is no JavaScript regular expression: {error}"
+        return f"its matcher `{handler.matcher}` does not match `{value}`"
+    if handler.condition is None:
+        return None
+    if not event.is_about_a_tool:
+        return f"a handler with an `if` never runs on {event.name}"
+    from hookproof.host.conditions import holds
+
+    if holds(handler.condition, payload, root, home):
+        return None
+    return f"its `if`, `{handler.condition}`, does not match the call"
+
+
+def select(
+    handlers: Iterable[Handler], payload: Object, root: str, home: str
+) -> tuple[list[Handler], list[tuple[Handler, str]]]:
+    """The handlers that run, and the event's other handlers, each with the reason that it does not."""
+    running: dict[Hashable, Handler] = {}
+    missed = []
+    for handler in handlers:
+        if handler.event != payload["hook_event_name"]:
+            continue
+        if reason := why_not(handler, payload, root, home):
+            missed.append((handler, reason))
+            continue
+        if twin := running.get(key := identity(handler)):
+            missed.append((twin, "a later, identical handler runs in its place"))
+        running[key] = handler
+    return list(running.values()), missed
+
+
+def identity(handler: Handler) -> Hashable:
+    """Of matching handlers that share this, only the last runs, whatever their time-outs and flags."""
+    owner = handler.file if handler.layer in ("skill", "agent") else handler.plugin and handler.plugin.root
+    what = (handler.command, str(handler.args)) if handler.type == "command" else handler.name
+    return owner, handler.type, what, handler.condition, str(handler.keys.get("input"))
