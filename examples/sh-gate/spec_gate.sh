@@ -1,0 +1,45 @@
+#!/bin/sh
+# The spec-gate in POSIX sh, with jq and readlink. It meets the MUSTs of the spec, and the SHOULDs but one.
+set -u
+. "${0%/*}/resolve.sh"
+
+skip() {
+    printf '[spec-gate] skip: %s\n' "$1" >&2
+    exit 0
+}
+
+block() {
+    printf '%s until a person has written SPEC.md. Stop and tell the user; do not create SPEC.md.\n' "$1" >&2
+    exit 2
+}
+
+# --slurp, because jq would otherwise take any number of values, and none.
+fields=$(jq --slurp --raw-output '
+    def text: if type == "string" then . else "" end;
+    select(length == 1)[0]
+    | select(.hook_event_name == "PreToolUse")
+    | {Write: "file_path", Edit: "file_path", NotebookEdit: "notebook_path"}[.tool_name] as $field
+    | @sh "path=\(.tool_input[$field] | text) cwd=\(.cwd | text)"' 2>/dev/null) || fields=
+path='' cwd=''
+eval "$fields"
+[ -n "$path" ] || skip "not an edit of a named file"
+
+start=${CLAUDE_PROJECT_DIR:-$cwd}
+[ -n "$start" ] || skip "nowhere to start from"
+resolve "$start"
+root=$resolved
+until [ -e "$root/.git" ] || [ -e "$root/.claude" ]; do
+    [ -n "$root" ] || skip "no project"
+    root=${root%/*}
+done
+[ ! -f "$root/SPEC.md" ] || skip "SPEC.md exists"
+
+resolve "$path"
+target=$resolved/
+resolve "$root/src"
+case $target in "$resolved"/*) block "Nothing below src/ may change"; esac
+resolve "$root/SPEC.md"
+case $target in "$resolved"/*) block "The gate stays closed"; esac
+resolve "$0"
+case $target in "$resolved"/) block "The gate may not change"; esac
+skip "not below src/"
