@@ -1,0 +1,186 @@
+"""Drive a step through the real Claude Code, against a scripted model."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from hookproof.box import Box
+from hookproof.cases.case import Step
+from hookproof.cases.content import File
+from hookproof.cells import Options
+from hookproof.drivers import claude_calls, claude_reach, stage
+from hookproof.drivers.claude_binary import ClaudeBinary
+from hookproof.drivers.claude_reading import Reading
+from hookproof.drivers.claude_script import AFTER_A_TOOL, AT_THE_START, Staging
+from hookproof.drivers.events import payload_for
+from hookproof.drivers.firing import Firing, Ran, config_for
+from hookproof.drivers.model import arrived
+from hookproof.errors import HookproofError, UnreachableError
+from hookproof.executor import claude_run
+from hookproof.host.handlers import Handler
+from hookproof.host.matchers import select
+from hookproof.host.outcome import combine, interpret
+from hookproof.observation import HandlerRun, Observation
+from hookproof.plan import Job
+from hookproof.text import clip
+
+_GATE = "<tmp>/claude-gate"
+_ASK_A_MODEL = ("prompt", "agent")  # the script answers these, so they decide nothing
+_LOOPBACK = re.compile(r"https?://(127\.0\.0\.1|localhost|\[::1\])(:|/|$)", re.IGNORECASE)
+
+
+class ClaudeDriver:
+    def __init__(self, binary: ClaudeBinary, options: Options) -> None:
+        self.binary, self.options = binary, options
+
+    def skip_reason(self, job: Job) -> str | None:
+        if job.case.review:
+            return "the real host does not report the argv and stdin that this review reads"
+        return next((reason for step in job.case.steps for reason in self._obstacles(job, step)), None)
+
+    def _obstacles(self, job: Job, step: Step) -> Iterator[str]:
+        # The launch matrix is about the hook's working directory, and the event's follows it on the host.
+        yield from claude_reach.impossible(replace(step, fields={}) if job.case.launch else step)
+        if "managed" in stage.layers(step) and not self.options.containers:
+            yield "needs --containers"
+        if self._is_guarded(job, step) and not (job.shipped and step.execute):
+            yield from claude_reach.unsafe(step)
+
+    def _is_guarded(self, job: Job, step: Step) -> bool:
+        return job.hook is not None or not (job.shipped or self.options.execute)
+
+    def observe(self, box: Box, job: Job, step: Step) -> Observation:
+        if reason := next(self._obstacles(job, step), None):
+            raise UnreachableError(reason)
+        if job.hook:
+            return self._observe_hook(box, [*job.hook.command, *step.args], job.hook.script, step)
+        stage.stage(box, step)
+        return self._observe_host(box, step) if job.shipped else self._observe_project(box, step)
+
+    def _observe_host(self, box: Box, step: Step) -> Observation:
+        """A protocol case: the whole session runs undisturbed."""
+        staging = Staging(self.binary, box, step)
+        staging.pre_allow(stage.pre_allowed(step))
+        reading = self._play(staging)
+        return replace(_of_the_settings(reading, box, step), model_sees=reading.all_the_model_sees)
+
+    def _observe_project(self, box: Box, step: Step) -> Observation:
+        """A user's settings and a user's call: neither is trusted."""
+        execute = self.options.execute
+        # As on the host model, earlier calls are not made, but their `cd`s count.
+        step = claude_calls.completed(box, step if execute else replace(arrived(box, step), before=[]))
+        staging = Staging(self.binary, box, step)
+        staging.seal()
+        if execute:
+            staging.pre_allow(stage.pre_allowed(replace(step, execute=True)))
+        else:
+            staging.guard()
+        with claude_calls.excusing_the_tool(box, step):
+            return _of_the_settings(self._deliver(staging), box, step)
+
+    def _observe_hook(self, box: Box, words: list[str], name: str, step: Step) -> Observation:
+        """A suite's case: one handler, above whatever settings the case has among its files."""
+        wanted = claude_calls.traits_wanted(box, step)
+        step = claude_calls.completed(box, claude_calls.leaving_the_fixture(box, step))
+        staging = Staging(self.binary, box, step)
+        command = f"exec {shlex.join(map(box.expand, words))}"
+        if step.event in AFTER_A_TOOL:  # the handler waits until the tool's own changes are on record
+            box.write({_GATE: File(kind="fifo")})
+            staging.gate = box.locate(_GATE)
+            command = f"read -r _ <{staging.gate}; {command}"
+        handler = {"type": "command", "command": command, "timeout": _limit(box, step)}
+        staging.settings["hooks"] = {step.event: [{"hooks": [handler]}]}
+        staging.flags.append("--setting-sources=")
+        staging.guard()
+        reading = self._deliver(staging)
+        lost = [trait for trait in wanted if reading.recording["left"].get(trait) != wanted[trait]]
+        if lost:
+            raise UnreachableError(
+                f"the real host's {step.tool} does not keep the file's {' or '.join(lost)}"
+            )
+        if len(reading.responses) != 1:
+            raise HookproofError(f"{self.binary.path} sent {step.event}, but did not report on the handler")
+        return _observation(reading, step, [Handler(step.event, {"command": name})])
+
+    def start_handler(self, box: Box, handler: str, step: Step) -> Observation:
+        settings = f'{{"hooks": {{"{step.event}": [{{"hooks": [{handler}]}}]}}}}'
+        box.write({".claude/settings.json": settings})
+        staging = Staging(self.binary, box, step)
+        staging.guard()
+        with claude_calls.excusing_the_tool(box, step):
+            seen = _of_the_settings(self._deliver(staging), box, step)
+        ignored = HandlerRun(trouble="it could not be started: the host ignored it", state="not-started")
+        return replace(seen, handlers=seen.handlers or [ignored])
+
+    def _play(self, staging: Staging) -> Reading:
+        box, step = staging.box, staging.step
+        staging.move()
+        recording = box.machine.call(claude_run.play, staging.script(_limit(box, step)))
+        return Reading(recording, box, step, staging.guarded)
+
+    def _deliver(self, staging: Staging) -> Reading:
+        """Play the script, and make sure that it led to the event: silence must not pass for consent."""
+        step = staging.step
+        staging.retry_stop = step.fields.get("stop_hook_active") is True
+        staging.read_first()
+        reading = self._play(staging)
+        payload: dict[str, Any] | None = reading.recording["payload"]
+        if payload is None and step.event not in AT_THE_START:
+            why = (
+                clip(" ".join("; ".join(reading.errors).split()), 300)
+                or "nothing that the step does leads to it"
+            )
+            raise UnreachableError(f"the real host sent no {step.event}: {why}")
+        return reading
+
+
+def _limit(box: Box, step: Step) -> float:
+    return max(step.timeout or 0, box.timeout)
+
+
+def _of_the_settings(reading: Reading, box: Box, step: Step) -> Observation:
+    """The CLI does not say whose response a line is. The host model knows who matched, and in what order."""
+    payload = reading.recording["payload"] or payload_for(box, step)
+    root = box.locate(step.session.start_in)
+    matched, _ = select(config_for(box, step).handlers, payload, root, box.home)
+    reported = [one for one in matched if one.type not in _ASK_A_MODEL]
+    if len(reported) != len(reading.responses):
+        reported = [Handler(step.event, {})] * len(reading.responses)
+    return _observation(reading, step, reported, [one for one in matched if one.type in _ASK_A_MODEL])
+
+
+def _observation(
+    reading: Reading, step: Step, handlers: list[Handler], scripted: Sequence[Handler] = ()
+) -> Observation:
+    ran, not_run = [], list(scripted)
+    for handler, response in zip(handlers, reading.responses, strict=True):
+        if _is_cut_off(handler, step):
+            not_run.append(handler)
+            continue
+        process = reading.process(response)
+        verdict = interpret(step.event, process, handler)
+        ran.append(
+            Ran(handler, HandlerRun.of(reading.clean(handler.name), [], process, verdict.state), verdict)
+        )
+    seen = Firing({}, ran, not_run, [], combine(step.event, [one.verdict for one in ran]), []).observation()
+    # Of several refusals the host shows only one, which can be ours.
+    is_hidden = step.event == "PreToolUse" and seen.decision == "block" and not reading.refusal
+    return replace(
+        seen,
+        decision="block" if reading.refusal and reading.is_guarded and not not_run else seen.decision,
+        model_sees=seen.model_sees if is_hidden else reading.hook_words_for_the_model,
+        user_sees=reading.user_sees,
+        tool_ran=reading.tool_ran,
+        facts=seen.facts | reading.facts,
+        strays=reading.recording["strays"],
+    )
+
+
+def _is_cut_off(handler: Handler, step: Step) -> bool:
+    """Whether we kept the handler from its server, so that its failure says nothing about it."""
+    if handler.type == "mcp_tool":
+        return not step.session.mcp
+    return handler.type == "http" and not _LOOPBACK.match(handler.name)

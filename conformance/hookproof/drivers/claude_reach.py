@@ -1,0 +1,65 @@
+"""Which steps the real host can produce, and which it may."""
+
+from collections.abc import Iterator
+
+from hookproof.cases.case import Step
+from hookproof.drivers.claude_script import (
+    AFTER_A_TOOL,
+    AT_THE_START,
+    FILE_TOOLS,
+    MCP_TOOL,
+    OF_A_SUBAGENT,
+    TOOL_EVENTS,
+)
+
+NOT_RUN = "the real host would have to carry out {}, which needs --execute and --containers"
+# In a run that carries out nothing, these are the events that fire and whose handlers the CLI reports.
+_GUARDED_EVENTS = (
+    *AT_THE_START,
+    *AFTER_A_TOOL,
+    "UserPromptSubmit",
+    "PreToolUse",
+    "Stop",
+    *OF_A_SUBAGENT,
+)
+
+
+def impossible(step: Step) -> Iterator[str]:
+    """What the step asks for that no real host does."""
+    fields = [name for name, value in step.fields.items() if not _is_natural(step, name, value)]
+    asked = {
+        "send bytes of the case's own choosing as an event": step.stdin is not None,
+        f"leave {', '.join(step.without)} out of an event": step.without,
+        f"be made to send the case's {', '.join(fields)}": fields,
+        "pad an event with an unknown field": step.pad_to is not None,
+        "hold a hook's stdin open": step.hold_stdin,
+        "limit the size of a hook's files": step.max_file_size is not None,
+        "send many events at the same moment": step.copies > 1,
+        "report a hook's memory": any(expect.memory_mib is not None for expect in step.expect),
+        "unset or change CLAUDE_PROJECT_DIR": step.env.get("CLAUDE_PROJECT_DIR", "<root>") != "<root>",
+        f"send {step.event} without a tool": step.event in TOOL_EVENTS and not step.tool,
+        f"change directory before {step.event}": step.event in (*AT_THE_START, *OF_A_SUBAGENT)
+        and step.cwd not in ("<root>", step.session.start_in),
+    }
+    return (f"the real host cannot {what}" for what, wanted in asked.items() if wanted)
+
+
+def _is_natural(step: Step, name: str, value: object) -> bool:
+    return (name, value) in (("cwd", step.cwd), ("hook_event_name", step.event)) or (
+        (step.event, name) == ("Stop", "stop_hook_active") and isinstance(value, bool)
+    )
+
+
+def unsafe(step: Step) -> Iterator[str]:
+    """Why the step's event is out of reach while nothing but file tools in the box may run."""
+    if step.event == "PermissionRequest":
+        yield NOT_RUN.format("any call that a PermissionRequest hook allows")
+    elif step.event not in _GUARDED_EVENTS:
+        yield f"the real host does not report on {step.event} hooks in a run that carries out nothing"
+    elif step.tool and step.event != "PreToolUse" and not _is_harmless(step.tool):
+        yield NOT_RUN.format(f"a {step.tool} call")
+
+
+def _is_harmless(tool: str) -> bool:
+    """An MCP tool is played by a stub. A file tool's path is checked when the host is about to use it."""
+    return tool in FILE_TOOLS or bool(MCP_TOOL.fullmatch(tool))

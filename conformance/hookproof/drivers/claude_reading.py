@@ -1,0 +1,170 @@
+"""Read what happened out of the recording of a run of the real CLI."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from hookproof.box import Box
+from hookproof.cases.case import Step
+from hookproof.drivers.claude_script import OWN_CALL
+from hookproof.executor.claude_run import CUE, REFUSED, SERVER, Recording
+from hookproof.executor.messages import Process
+from hookproof.executor.scripted_model import Json
+
+_NOT_STARTED = "Error occurred while executing hook command: "
+# What differs from run to run in a payload, which a hook may echo.
+_VARYING = {
+    r'("prompt_id": ?")[0-9a-f-]{36}': r"\g<1>00000000-0000-4000-8000-000000000002",
+    r'("duration_ms": ?)\d+': r"\g<1>0",
+    r"(<home>/\.claude/projects/)-[\w-]+": r"\1project",
+}
+# The members of the transcript's attachments that hold a hook's words.
+_FOR_THE_MODEL = {
+    "hook_success": "content",
+    "hook_additional_context": "content",
+    "hook_blocking_error": "blockingError",
+}
+_FOR_THE_USER = {
+    "hook_system_message": "content",
+    "hook_non_blocking_error": "stderr",
+    "hook_stopped_continuation": "message",
+}
+
+
+def strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from strings(member)
+
+
+class Reading:
+    def __init__(self, recording: Recording, box: Box, step: Step, is_guarded: bool) -> None:
+        self.recording, self._box, self._step, self.is_guarded = recording, box, step, is_guarded
+        log = recording["log"]
+        cue = next((index for index, entry in enumerate(log) if entry["type"] == CUE), len(log))
+        self._since_cue = log[cue:]
+
+    def clean(self, text: str) -> str:
+        text = self._box.scrub(text).replace(self.recording["url"], SERVER)
+        for pattern, constant in _VARYING.items():
+            text = re.sub(pattern, constant, text)
+        return text
+
+    def _hook_lines(self, subtype: str, log: list[Json]) -> list[Json]:
+        return [one for one in log if one.get("subtype") == subtype and one["hook_event"] == self._step.event]
+
+    @cached_property
+    def responses(self) -> list[Json | None]:
+        """For each handler of the step's firing, in the order that they started. None if it never ended."""
+        started: list[str] = []
+        for entry in self._since_cue:
+            if self._hook_lines("hook_started", [entry]):
+                started.append(entry["hook_id"])
+            elif started and entry["type"] in ("assistant", "result"):
+                break
+        ended = {one["hook_id"]: one for one in self._hook_lines("hook_response", self._since_cue)}
+        return [ended.get(name) for name in started]
+
+    def process(self, response: Json | None) -> Process:
+        ended = Process(
+            ending="timed-out", exit_code=None, error="", stdout="", stderr="", memory_kib=None, strays=False
+        )
+        if response is None:
+            return ended
+        stdout, stderr = self.clean(response["stdout"]), self.clean(response["stderr"])
+        if response["outcome"] == "cancelled":
+            return {**ended, "stdout": stdout, "stderr": stderr}
+        if stderr.startswith(_NOT_STARTED):
+            return {**ended, "ending": "not-started", "error": stderr.removeprefix(_NOT_STARTED)}
+        code = response.get("exit_code")
+        return {**ended, "ending": "exited", "exit_code": code, "stdout": stdout, "stderr": stderr}
+
+    def _results(self) -> Iterator[Json]:
+        """The tool results that the model was given, as they were when it last saw them."""
+        for request in reversed(self.recording["requests"]):
+            for message in request["messages"]:
+                yield from _blocks(message, "tool_result")
+        for entry in self.recording["log"]:
+            if entry["type"] == "user":
+                yield from _blocks(entry["message"], "tool_result")
+
+    @cached_property
+    def own_result(self) -> Json:
+        return next((one for one in self._results() if one["tool_use_id"] == OWN_CALL), {})
+
+    @cached_property
+    def errors(self) -> list[str]:
+        """Why tool calls failed or were refused, unless by us."""
+        texts = (_text(one) for one in self._results() if one.get("is_error"))
+        return [self.clean(text) for text in dict.fromkeys(texts) if REFUSED not in text]
+
+    @property
+    def refusal(self) -> str:
+        """The hooks' reason, if the host showed that it stopped the step's call for them."""
+        text = _text(self.own_result) if self.own_result.get("is_error") else ""
+        return "" if REFUSED in text or self._step.event != "PreToolUse" else self.clean(text)
+
+    @property
+    def tool_ran(self) -> bool | None:
+        return OWN_CALL in self.recording["ran"] if self._step.tool else None
+
+    @cached_property
+    def _sent(self) -> str:
+        messages = (message for request in self.recording["requests"] for message in request["messages"])
+        return "\n".join(dict.fromkeys(strings([one for one in messages if one["role"] != "assistant"])))
+
+    @property
+    def all_the_model_sees(self) -> str:
+        return self.clean(self._sent)
+
+    @property
+    def hook_words_for_the_model(self) -> str:
+        """The transcript tells which words are the hooks'. Only a request proves that they arrived."""
+        summaries = [one for one in self.recording["transcript"] if one.get("subtype") == "stop_hook_summary"]
+        words = [*self._attached(_FOR_THE_MODEL), *strings([one["hookErrors"] for one in summaries])]
+        arrived = {self.clean(text) for text in words if text and text.strip() in self._sent}
+        return "\n".join(filter(None, [self.refusal, *sorted(arrived)]))
+
+    @property
+    def user_sees(self) -> str:
+        log = self.recording["log"]
+        notices = [one["content"] for one in log if one.get("subtype") == "informational"]
+        if not any(request["cued"] for request in self.recording["requests"]):  # the prompt was dropped
+            notices += [one.get("result") or "" for one in self._since_cue if one["type"] == "result"]
+        shown = "\n".join(sorted(set(filter(None, notices))))
+        others = sorted({text for text in self._attached(_FOR_THE_USER) if text not in shown})
+        return self.clean("\n".join(filter(None, [shown, *others])))
+
+    def _attached(self, members: dict[str, str]) -> Iterator[str]:
+        for entry in self.recording["transcript"]:
+            attachment = entry.get("attachment", {})
+            if member := members.get(attachment.get("type")):
+                value = attachment.get(member)
+                yield from strings(value.get(member) if isinstance(value, dict) else value)
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return {
+            "requests": sum(request["tools"] for request in self.recording["requests"]),
+            "fired": len(self._hook_lines("hook_response", self.recording["log"])),
+            "outcomes": sorted(response["outcome"] for response in self.responses if response),
+            "http": self._cleaned(self.recording["posts"]),
+            "payload": self._cleaned(self.recording["payload"]),
+        }
+
+    def _cleaned(self, value: Any) -> Any:
+        return json.loads(self.clean(json.dumps(value, ensure_ascii=False)))
+
+
+def _blocks(message: Json, kind: str) -> list[Json]:
+    content = message["content"]
+    return [block for block in content if block["type"] == kind] if isinstance(content, list) else []
+
+
+def _text(result: Json) -> str:
+    content = result.get("content", "")
+    return content if isinstance(content, str) else "\n".join(one["text"] for one in _blocks(result, "text"))

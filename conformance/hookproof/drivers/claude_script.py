@@ -1,0 +1,192 @@
+"""Turn a step into the script of one run of the real CLI."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from hookproof.box import Box
+from hookproof.cases.case import Call, Step
+from hookproof.drivers import stage
+from hookproof.drivers.claude_binary import ClaudeBinary
+from hookproof.executor import mcp_stub
+from hookproof.executor.claude_files import PATH_KEYS, is_inside
+from hookproof.executor.claude_run import SERVER, Cue, Script
+from hookproof.executor.messages import Launch
+from hookproof.host.payloads import SESSION_ID
+from hookproof.host.tools import absolute
+
+OWN_CALL = "toolu_01"
+AFTER_A_TOOL = ("PostToolUse", "PostToolUseFailure", "PostToolBatch")
+TOOL_EVENTS = ("PreToolUse", "PermissionRequest", "PermissionDenied", *AFTER_A_TOOL)
+AT_THE_START = ("SessionStart", "Setup")
+OF_A_SUBAGENT = ("SubagentStart", "SubagentStop")
+FILE_TOOLS = ("Read", "Write", "Edit", "NotebookEdit")
+MCP_TOOL = re.compile(r"mcp__([\w-]+?)__([\w-]+)", re.ASCII)
+
+_OFFLINE = {
+    "ANTHROPIC_API_KEY": "dummy",
+    "ANTHROPIC_BASE_URL": SERVER,
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "DISABLE_AUTOUPDATER": "1",
+}
+# For settings that we did not write. Whatever is not for this machine goes to our proxy, which refuses it.
+_SEALED = {
+    **_OFFLINE,
+    **{
+        name: SERVER
+        for scheme in ("http", "https", "all")
+        for name in (f"{scheme}_proxy", f"{scheme.upper()}_PROXY")
+    },
+    **dict.fromkeys(("no_proxy", "NO_PROXY"), "127.0.0.1,localhost,::1"),
+    "CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST": "1",  # settings cannot choose a provider, an endpoint or a key
+    "CLAUDE_CODE_ENABLE_TELEMETRY": "0",
+    "GIT_ALLOW_PROTOCOL": "file",  # plugin marketplaces are cloned, and ssh knows no proxy
+}
+_SEALED_SETTINGS = {"env": _SEALED, "apiKeyHelper": "", "disableSkillShellExecution": True}
+_STEERS_THE_CLI = re.compile(r"ANTHROPIC_|OTEL_|CLAUDE_CODE_USE_|CLAUDE_CONFIG_DIR$|HOME$")
+
+
+class Staging:
+    """A script in the making. As it starts out, the CLI runs as it would for anybody, and so do the calls."""
+
+    def __init__(self, binary: ClaudeBinary, box: Box, step: Step) -> None:
+        if step.event in OF_A_SUBAGENT and not step.session.subagent:
+            step = replace(step, session=replace(step.session, subagent="general-purpose"))
+        self.binary, self.box, self.step = binary, box, step
+        self.calls = [Call(call.tool, box.fill(call.input)) for call in stage.tool_calls(step)]
+        self.flags: list[str] = []
+        self.settings: dict[str, Any] = {}  # the layer above the project's
+        self.env = box.env(step, {}) | _OFFLINE
+        self.guarded = self.retry_stop = False
+        self.gate: str | None = None
+        self.permitted: list[Call] = []
+
+    def pre_allow(self, rules: list[str]) -> None:
+        self.flags += [f"--allowedTools={rule}" for rule in rules]
+
+    def seal(self) -> None:
+        """Keep the CLI on the scripted model, whatever the project and the case say."""
+        for name in filter(_STEERS_THE_CLI.match, self.step.env):
+            self.env.pop(name, None)
+        self.env |= {**_SEALED, "HOME": self.box.home}
+        self.settings |= _SEALED_SETTINGS
+        servers = {found[1]: found for call in self.calls if (found := MCP_TOOL.fullmatch(call.tool))}
+        for server in sorted(servers.keys() - self.step.session.mcp):
+            tools = [call.tool.removeprefix(f"mcp__{server}__") for call in self.calls]
+            stub = {"command": "python3", "args": ["-ISc", Path(mcp_stub.__file__).read_text(), *tools]}
+            self.flags.append(
+                f"--mcp-config={json.dumps({'mcpServers': {server: stub | {'alwaysLoad': True}}})}"
+            )
+        self.flags.append("--strict-mcp-config")
+
+    def guard(self) -> None:
+        """Refuse every call but those that lead up to the event, which must be harmless."""
+        self.guarded = True
+        if self.cue != "start":
+            self.settings["disableAllHooks"] = True
+        # Should a callback ever fail, this rule beats every allow, and the question comes to us.
+        self.settings["permissions"] = {"ask": sorted({"Bash", *(call.tool for call in self.calls)})}
+        self.flags.append("--permission-prompt-tool=stdio")
+        self.permitted = self.calls[:-1] if self.cue == "call" else list(self.calls)
+
+    def read_first(self) -> None:
+        """The host lets the model change only a file that it has read."""
+        box, step = self.box, self.step
+        if step.tool in ("Edit", "NotebookEdit", "Write"):
+            for key in step.input.keys() & PATH_KEYS:
+                path = absolute(box.expand(str(step.input[key])), box.locate(step.cwd), box.home)
+                if box.machine.call(is_inside, box.base, path) and box.read(path) is not None:
+                    self._lead_in(len(self.calls) - 1, Call("Read", {"file_path": path}))
+
+    def move(self) -> None:
+        """Have the model `cd` to the step's working directory."""
+        folder = self.box.locate(self.step.cwd)
+        if folder not in (self.box.root, self.box.locate(self.step.session.start_in)):
+            self._lead_in(0, Call("Bash", {"command": f"cd {shlex.quote(folder)}"}))
+            if not folder.startswith(f"{self.box.root}/"):
+                self.flags.append(f"--add-dir={folder}")
+            if not self.guarded:
+                self.pre_allow(["Bash(cd *)"])
+
+    def _lead_in(self, place: int, call: Call) -> None:
+        self.calls.insert(place, call)
+        self.permitted.append(call)
+
+    @property
+    def cue(self) -> Cue:
+        event = self.step.event
+        if event in TOOL_EVENTS and self.step.tool:
+            return "permission" if self.guarded and event in AFTER_A_TOOL else "call"
+        if self.step.session.then or (self.guarded and event.startswith("UserPrompt")):
+            return "message"
+        cues: dict[str, Cue] = {"Stop": "answer", "SubagentStop": "answer", "SubagentStart": "permission"}
+        return cues.get(event, "start") if self.guarded else "start"
+
+    def script(self, timeout: float) -> Script:
+        box, step, session = self.box, self.step, self.step.session
+        starter = [stage.agent_call(step)] if session.subagent else []
+        calls = [*starter, *self.calls]
+        # The last call has the id that the host model gives it.
+        ids = [f"toolu_{number:02}" for number in range(len(calls), 0, -1)]
+        harmless = {id(call) for call in (*starter, *self.permitted)}
+        # What leads up to a prompt takes a turn of its own.
+        opening = ["go"] if self.guarded and self.cue == "message" and calls and not session.then else []
+        return Script(
+            launch=Launch(
+                argv=self._argv(calls),
+                cwd=box.locate(session.start_in),
+                env=self.env,
+                timeout=timeout,
+                umask=int(step.umask, 8),
+                find_strays=any(expect.strays is not None for expect in step.expect),
+            ),
+            shell=box.setup["shell"],
+            base=box.base,
+            session_id=SESSION_ID,
+            templates=[
+                box.locate(name)
+                for name, text in {**step.files, **stage.session_files(step)}.items()
+                if SERVER in str(text)
+            ],
+            replies=stage.http_replies(step),
+            messages=box.fill([*opening, step.prompt or "go", *session.then]),
+            calls=[
+                {"type": "tool_use", "id": name, "name": call.tool, "input": call.input}
+                for name, call in zip(ids, calls, strict=True)
+            ],
+            subagent_prompt=stage.SUBAGENT_PROMPT if starter else None,
+            answer=box.fill(step.message or "Done."),
+            api_error=session.api_error,
+            event=step.event,
+            cue=self.cue,
+            permitted=[name for name, call in zip(ids, calls, strict=True) if id(call) in harmless]
+            if self.guarded
+            else None,
+            retry_stop=self.retry_stop,
+            gate=self.gate,
+        )
+
+    def _argv(self, calls: list[Call]) -> list[str]:
+        box, step = self.box, self.step
+        # Naming the tools brings in those that are off or deferred by default.
+        tools = {"Bash", *FILE_TOOLS, *(call.tool for call in calls if not MCP_TOOL.fullmatch(call.tool))}
+        return [
+            box.machine.path(self.binary.path),
+            "--print",
+            "--verbose",
+            "--input-format=stream-json",
+            "--output-format=stream-json",
+            "--include-hook-events",
+            f"--session-id={SESSION_ID}",
+            f"--permission-mode={step.session.mode}",
+            f"--tools={','.join(sorted(tools))}",
+            *(["--init"] if step.event == "Setup" else []),
+            *(f"--plugin-dir={folder}" for folder in stage.plugin_folders(box, step)),
+            *([f"--mcp-config={box.locate(stage.MCP_CONFIG)}"] if step.session.mcp else []),
+            *([f"--settings={json.dumps(self.settings)}"] if self.settings else []),
+            *self.flags,
+        ]

@@ -1,0 +1,48 @@
+"""The file that a tool call is aimed at."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import stat
+
+from hookproof.executor import tree
+
+PATH_KEYS = ("file_path", "notebook_path")
+
+
+def is_inside(base: str, path: str) -> bool:
+    """Whether a file tool that is given this path stays in the throw-away folder, and will not wait."""
+    real = os.path.realpath(path)
+    return (
+        os.path.isabs(path)
+        and real.startswith(base + "/")
+        and (os.path.isfile(real) or not os.path.exists(real))
+    )
+
+
+def traits(path: str) -> dict[str, str]:
+    """What a case may depend on, by the words for it. Empty if there is no file."""
+    if not os.path.isfile(path):
+        return {}
+    status, text = os.stat(path), tree.read(path) or ""
+    return {
+        "bytes": hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest(),
+        "mode": oct(stat.S_IMODE(status.st_mode)),
+        "owner": f"{status.st_uid}:{status.st_gid}",
+        "hard links": str(status.st_nlink),
+        "symbolic link": str(os.path.islink(path)),
+    }
+
+
+def seed(base: str, path: str, text: str) -> bool:
+    """Put this text there, keeping the file's other traits, and say whether that could be done."""
+    try:
+        if is_inside(base, path):
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            with open(path, "w", encoding="utf-8", newline="") as stream:
+                stream.write(text)
+            return True
+    except (OSError, ValueError):
+        pass
+    return False
