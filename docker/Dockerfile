@@ -4,9 +4,10 @@ FROM ${BASE}
 USER 0
 COPY provide.sh /hookproof/provide.sh
 
-# The commands that the image must have. Only those that the base lacks need a network.
-ARG TOOLS="python3 dash bash jq git node perl"
-RUN sh /hookproof/provide.sh ${TOOLS} \
+# What hooks expect of a developer's machine. Only those that the base lacks need a network.
+ARG USUAL_TOOLS="bash git jq node perl ps"
+RUN sh /hookproof/provide.sh python3 ${USUAL_TOOLS} \
+    && if [ -n "${USUAL_TOOLS}" ] && [ ! -e /usr/bin/python3 ]; then ln -s "$(command -v python3)" /usr/bin; fi \
     && echo 'hookproof:x:4242:4242::/tmp:/bin/sh' >> /etc/passwd \
     && printf 'hookproof:x:4242:\nothers:x:4343:hookproof\n' >> /etc/group \
     # Managed policy. Cases share a container, so each process finds its own case's, or none.

@@ -5,7 +5,10 @@ packages=
 for tool; do
     command -v "$tool" > /dev/null && continue
     missing="$missing $tool"
-    [ "$tool" = node ] && tool=nodejs
+    case $tool in
+    node) tool=nodejs ;;
+    ps) tool=procps ;;
+    esac
     packages="$packages $tool"
 done
 [ -n "$missing" ] || exit 0

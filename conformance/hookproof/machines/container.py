@@ -28,7 +28,12 @@ SCRATCH = "6g"  # for /tmp, out of that memory
 PROCESSES = 4096  # threads count too
 _USER, _OTHER_GROUP = "4242", "4343"
 _LIBRARY = "/hookproof/lib"
-_SERVE = f"import sys; sys.path.insert(0, '{_LIBRARY}'); from hookproof.executor.serve import main; main()"
+_SERVE = f"""import sys
+if sys.version_info < (3, 9):
+    sys.exit("its python3 is %d.%d, and 3.9 or later is needed" % sys.version_info[:2])
+sys.path.insert(0, "{_LIBRARY}")
+from hookproof.executor.serve import main
+main()"""
 _ABANDONED_AFTER = 600  # seconds
 
 

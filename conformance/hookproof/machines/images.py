@@ -23,7 +23,6 @@ from hookproof.text import printable
 
 DEFAULT_BASE = "python:{python}-slim"
 FROM_PACKAGES = "packages"  # as HOOKPROOF_BASE: do not try to pull
-_TOOLS = "python3 dash bash jq git node perl"
 
 
 def cell_image(cell: Cell, image: str | None) -> str:
@@ -37,18 +36,19 @@ def _image(own: str | None, python: str | None, shell: str | None) -> str:
     with connect() as engine, explained("build an image"):
         name = _own_base(engine, own) if own else _default_base(engine, str(python))
         # A user's image is what their hooks will meet, so it gets only what a cell cannot do without.
-        arguments = {"TOOLS": "python3" if own else _TOOLS, "SH": shell or ""}
+        arguments = {"SH": shell or ""} | ({"USUAL_TOOLS": ""} if own else {})
         recipe = [(DOCKER / file).read_text() for file in ("Dockerfile", "provide.sh")]
         tag = _tag("cell", [python, shell], _id(engine, name), arguments, recipe)
-        for _ in _if_missing(engine, tag):
-            _say(f"building {tag} on {name}")
-            _build(engine, tag, path=str(DOCKER), buildargs={"BASE": name, **arguments})
+        with _turn_to_get(engine, tag) as missing:
+            if missing:
+                _say(f"building {tag} on {name}")
+                _build(engine, tag, path=str(DOCKER), buildargs={"BASE": name, **arguments})
         return tag
 
 
 def _own_base(engine: docker.APIClient, name: str) -> str:
-    for _ in _if_missing(engine, name):
-        if refusal := _pull(engine, name):
+    with _turn_to_get(engine, name) as missing:
+        if missing and (refusal := _pull(engine, name)):
             raise HookproofError(f"the image {name} is not here, and cannot be pulled: {refusal}")
     return name
 
@@ -58,7 +58,9 @@ def _default_base(engine: docker.APIClient, python: str) -> str:
     made = _tag("base", [python], base.RECIPE)
     if wanted != FROM_PACKAGES and _id(engine, wanted):
         return wanted
-    for _ in _if_missing(engine, made):
+    with _turn_to_get(engine, made) as missing:
+        if not missing:
+            return made
         refusal = "HOOKPROOF_BASE says not to" if wanted == FROM_PACKAGES else _pull(engine, wanted)
         if not refusal:
             return wanted
@@ -97,16 +99,12 @@ def _id(engine: docker.APIClient, name: str) -> str | None:
         return None
 
 
-def _if_missing(engine: docker.APIClient, name: str) -> Iterator[None]:
-    """Run the loop's body once if the image has to be got, while no other thread or run gets one."""
-    if not _id(engine, name):
-        with _turn():
-            if not _id(engine, name):
-                yield
-
-
 @contextmanager
-def _turn() -> Iterator[None]:
+def _turn_to_get(engine: docker.APIClient, name: str) -> Iterator[bool]:
+    """Whether the image is missing. If so, no other thread or run gets one meanwhile."""
+    if _id(engine, name):
+        yield False
+        return
     path = os.path.join(tempfile.gettempdir(), f"hookproof-images-{os.getuid()}.lock")
     lock = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
     try:
@@ -115,7 +113,7 @@ def _turn() -> Iterator[None]:
         except BlockingIOError:
             _say("waiting for another image build")
             fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+        yield not _id(engine, name)
     finally:
         os.close(lock)
 
