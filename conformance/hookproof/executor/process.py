@@ -92,6 +92,7 @@ class _Child:
         self._started_at = self._heard_at = time.monotonic()
         self._stdin.setblocking(False)
         self._watch(self._stdin, selectors.EVENT_WRITE, self._feed)
+        self._feed(self._stdin)
         for stream in self._output:
             self._watch(stream, selectors.EVENT_READ, self._drain)
         return self
@@ -160,7 +161,7 @@ class _Child:
 
     def patience(self) -> float:
         """How long to wait for news. Closed streams mean that the exit is most likely an instant away."""
-        return 0.02 if self._listening() else min(0.02, 0.00005 + (time.monotonic() - self._heard_at) / 2)
+        return 0.02 if self._listening() else min(0.02, 0.0002 + (time.monotonic() - self._heard_at) / 2)
 
     def settle(self) -> bool:
         """Complete the report if the launch is over, and say whether it is."""

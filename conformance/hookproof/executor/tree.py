@@ -24,19 +24,36 @@ _snapshots: dict[str, dict[str, os.stat_result]] = {}
 
 def write(base: str, entries: dict[str, Entry]) -> None:
     """Make these absolute paths, none of which may lead out of the base folder."""
-    checked: set[str] = set()
+    folders: set[str] = set()
     for path, entry in entries.items():
-        parent = os.path.dirname(path)
         try:
-            if parent not in checked:
-                _require_inside(base, parent)
-                os.makedirs(parent, 0o755, exist_ok=True)
-                checked.add(parent)
-            if entry.get("kind", "file") in ("link", "absent") or os.path.lexists(path):
-                checked.clear()
+            if not path.startswith(f"{base}/") or os.path.basename(path) in ("", ".", ".."):
+                raise ExecutorError(f"{path} names no file in the throw-away folder")
+            _make_folder(base, os.path.dirname(path), folders)
+            if os.path.lexists(path) and not (entry.get("kind") == "folder" and _is_folder(path)):
+                remove(path)
+                folders.clear()
             _make(base, path, entry)
         except (OSError, ValueError) as error:
             raise ExecutorError(f"cannot make {path}: {getattr(error, 'strerror', error)}") from None
+
+
+def _make_folder(base: str, path: str, known: set[str]) -> None:
+    if path in known:
+        return
+    if path != base:
+        _make_folder(base, os.path.dirname(path), known)
+    try:
+        os.mkdir(path, 0o755)
+    except FileExistsError:
+        if os.path.islink(path) or path.endswith("/.."):
+            _require_inside(base, path)
+            return
+    known.add(path)
+
+
+def _is_folder(path: str) -> bool:
+    return stat.S_ISDIR(os.lstat(path).st_mode)
 
 
 def _require_inside(base: str, path: str) -> None:
@@ -46,10 +63,6 @@ def _require_inside(base: str, path: str) -> None:
 
 def _make(base: str, path: str, entry: Entry) -> None:
     kind = entry.get("kind", "file")
-    if os.path.basename(path) in ("", ".", ".."):
-        raise ValueError("not a file's name")
-    if kind != "folder" or os.path.islink(path) or not os.path.isdir(path):
-        remove(path)
     if kind == "link":
         os.symlink(entry["target"], path)
     elif kind == "hardlink":
@@ -58,7 +71,8 @@ def _make(base: str, path: str, entry: Entry) -> None:
     elif kind != "absent":
         mode = entry.get("mode", 0o755 if kind == "folder" else 0o644)
         if kind == "folder":
-            os.makedirs(path, exist_ok=True)
+            with contextlib.suppress(FileExistsError):
+                os.mkdir(path)
         elif kind == "fifo":
             os.mkfifo(path)
         else:
@@ -89,18 +103,18 @@ def _give_away(path: str) -> None:
 
 def remove(path: str) -> None:
     """Delete a file or a tree, whatever a hook did to its permissions."""
-    try:
-        if not stat.S_ISDIR(os.lstat(path).st_mode):
-            os.unlink(path)
-            return
-    except (FileNotFoundError, NotADirectoryError):
-        return
-    os.chmod(path, 0o700)
-    with os.scandir(path) as listing:
-        children = list(listing)
-    for child in children:
-        (remove if child.is_dir(follow_symlinks=False) else os.unlink)(child.path)
-    os.rmdir(path)
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        (_remove_folder if _is_folder(path) else os.unlink)(path)
+
+
+def _remove_folder(top: str) -> None:
+    folders = [top]
+    for folder in folders:
+        os.chmod(folder, 0o700)
+        for child in list(os.scandir(folder)):
+            (folders.append if child.is_dir(follow_symlinks=False) else os.unlink)(child.path)
+    for folder in reversed(folders):
+        os.rmdir(folder)
 
 
 def read(path: str, limit: int = TEXT_LIMIT) -> str | None:

@@ -19,7 +19,7 @@ def by_cause(run: Run, *statuses: Status) -> list[list[Result]]:
         wrong = [
             (result, cases.get(result.id, Case(id=""))) for result in run.results if result.status == status
         ]
-        # The launch matrix, and the reviews of it even more, tend to echo a fault that another case shows best.
+        # The launch matrix and its reviews come last: they tend to echo a fault that another case shows best.
         for result, case in sorted(wrong, key=lambda pair: (bool(pair[1].review), bool(pair[1].launch))):
             groups.setdefault((status, "review" if case.review else _cause(result)), []).append(result)
     return list(groups.values())
