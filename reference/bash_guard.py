@@ -41,6 +41,7 @@ WRAPPERS = {
     "time": "-f --format -o --output",
     "timeout": "-s --signal -k --kill-after",
     "watch": "-n --interval",
+    "xargs": "-I -i? -n -P -L -d -E -s -a --max-args --max-procs --max-chars --delimiter --arg-file",
 }
 # Programs that write to their operands, likewise. `-i?` takes a value only when it is joined to it.
 WRITERS = {
@@ -238,7 +239,7 @@ class Shell:
             self.writer(name, Options(arguments, WRITERS[name], mixed=name != "perl"))
         elif name in SHELLS or name in ("su", "source", ".", "eval", "trap"):
             return self.interpreter(name, arguments, stdin)
-        elif name in ("git", "find", "xargs", "dd"):
+        elif name in ("git", "find", "dd"):
             return str(getattr(self, name)(arguments, stdin))
         elif self.builtin(name, arguments, stdin):
             return ""
@@ -293,6 +294,8 @@ class Shell:
 
     def wrapper(self, name: str, options: Options, stdin: str) -> str:
         words = options.operands[name in ("timeout", "flock", "taskset") :]
+        if name == "xargs":
+            return self.xargs(options, stdin)
         if name == "command" and options.values("-v -V"):
             return "\n".join(words)
         if name == "watch" or words[:1] == ["-c"]:
@@ -332,7 +335,7 @@ class Shell:
         if options.values("--help --version"):
             return
         if name in ("sed", "perl"):
-            if options.values("-i --in-place"):
+            if options.values("-i --in-place -I" if name == "sed" else "-i"):
                 has_script = options.values("-e --expression -f --file" if name == "sed" else "-e -E")
                 self.write(files if has_script else files[1:])
         elif name in ("cp", "mv", "ln", "install", "rsync"):
@@ -402,10 +405,7 @@ class Shell:
                     self.run([part.replace("{}", path) for part in command], stdin)
         return "\n".join(found)
 
-    def xargs(self, arguments: list[str], stdin: str) -> str:
-        options = Options(
-            arguments, "-I -i? -n -P -L -d -E -s -a --max-args --max-procs --delimiter", mixed=False
-        )
+    def xargs(self, options: Options, stdin: str) -> str:
         words, holes = options.operands or ["echo"], options.values("-I -i --replace")
         items = stdin.splitlines() if holes or options.values("-0 --null -d --delimiter") else stdin.split()
         if not holes:
@@ -665,7 +665,8 @@ class Reader:
     def expansion(self) -> str:
         """The value of what starts at a `$` or a backquote."""
         if self.take("`"):
-            script = self.escaped("`").replace("\\`", "`")
+            parts = self.escaped("`").split("\\\\")
+            script = "\\".join(part.replace("\\`", "`").replace("\\$", "$") for part in parts)
             return self.shell.subshell(script, UNKNOWN).rstrip("\n") or UNKNOWN
         if self.arithmetic("$(("):
             return UNKNOWN
