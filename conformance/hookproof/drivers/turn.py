@@ -34,6 +34,7 @@ class _TurnEndsError(Exception):
 
 class Turn:
     def __init__(self, box: Box, step: Step) -> None:
+        step = _with_links_resolved(box, step)
         self.box, self.step, self.config = box, step, open_session(box, step)
         self.cwd = box.locate(step.session.start_in)
         self.calls = stage.tool_calls(step)
@@ -248,6 +249,14 @@ class Turn:
                 "action": "cancel"
             }
         return f"answer: {answer['action']} {answer.get('content', {}).get('name', '')}"
+
+
+def _with_links_resolved(box: Box, step: Step) -> Step:
+    folder = box.locate(step.session.start_in)
+    if folder == box.root:
+        return step
+    (ended,) = box.launch([Launch(argv=["/bin/sh", "-c", "pwd -P"], cwd=folder, env={}, timeout=box.timeout)])
+    return replace(step, session=replace(step.session, start_in=ended["stdout"].removesuffix("\n")))
 
 
 def _answer_of(verdict: Verdict) -> Object | None:
