@@ -12,6 +12,7 @@ from __future__ import annotations
 import _json
 import os
 import sys
+from itertools import takewhile
 
 # Marks for what only running the line could tell. They travel through words, variables and pipes.
 UNKNOWN, DOWNLOAD = "\1", "\2"
@@ -25,6 +26,7 @@ OPERATORS = " &>> <<< <<- ;;& && || |& ;; ;& &> >> >| >& << <& <> "
 CLOSERS = {"(": ")", "{": "}", "if": "fi", "while": "done", "until": "done", "for": "done", "select": "done"}
 
 SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "ash", "fish", "csh", "tcsh"}
+FILTERS = {"tee", "sort", "uniq", "head", "tail", "grep"}
 DISKS = ("sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "md", "dm-", "mapper/", "loop")
 HARMLESS_DEVICES = ("null", "zero", "full", "random", "urandom", "std", "fd/", "tty", "pts/", "shm/")
 # Programs that run the rest of their line, and those of their options that take a value.
@@ -76,6 +78,10 @@ def is_assignment(word: str) -> bool:
     return bool(equals) and name.removesuffix("+").isidentifier()
 
 
+def without(words: list[str], *first: str) -> list[str]:
+    return words[1:] if words and words[0] in first else words
+
+
 def one_of(texts: list[str]) -> str:
     return OPEN + COMMA.join(texts) + CLOSE if len(texts) > 1 else "".join(texts)
 
@@ -96,12 +102,10 @@ class Options:
                 self.given[name] = next(rest, "") if takes_next else value
             elif word.startswith("-") and word != "-":
                 for index, letter in enumerate(word[1:], 2):
-                    if f"-{letter}" in names or f"-{letter}?" in names:
-                        self.given[f"-{letter}"] = word[index:] or (
-                            next(rest, "") if f"-{letter}" in names else ""
-                        )
+                    name, value = f"-{letter}", word[index:]
+                    self.given[name] = value or (next(rest, "") if name in names else "")
+                    if name in names or f"{name}?" in names:
                         break
-                    self.given[f"-{letter}"] = ""
             else:
                 self.operands += [word] if mixed else [word, *rest]
 
@@ -188,9 +192,8 @@ class Shell:
         return done
 
     def locate(self, word: str) -> str:
-        path = (
-            word if word.startswith((UNKNOWN, DOWNLOAD, PIPE)) else os.path.join(self.variables["PWD"], word)
-        )
+        is_unknown = word.startswith((UNKNOWN, DOWNLOAD, PIPE))
+        path = UNKNOWN if is_unknown else os.path.join(self.variables["PWD"], word)
         return path if word and path.startswith("/") and len(path) < 4096 else UNKNOWN
 
     def paths(self, word: str, follow: bool = True) -> list[str]:
@@ -198,7 +201,7 @@ class Shell:
         if (path := self.locate(word)) == UNKNOWN:
             return []
         found = [path]
-        if {"*", "?", "["} & set(word) and word.count("*") < 4:
+        if {"*", "?", "["} & set(word) and word.count("*") < 4:  # more could walk the whole disk
             import glob
 
             found += glob.glob(os.path.join(glob.escape(self.variables["PWD"]), word))
@@ -246,6 +249,7 @@ class Shell:
         return self.output(name, arguments, stdin)
 
     def builtin(self, name: str, arguments: list[str], stdin: str) -> bool:
+        """Follow a command that changes the shell's own state, and say whether this is one."""
         operands, variables = Options(arguments).operands, self.variables
         if name in ("export", "declare", "local", "readonly", "typeset"):
             self.assign(operands)
@@ -287,25 +291,22 @@ class Shell:
             return "\n".join(listed) or f"./{UNKNOWN}"
         if name in ("grep", "rg") and options.values("-l --files-with-matches"):
             return "\n".join(word + FOUND for word in operands[1:])
-        is_filter = name in ("tee", "sort", "uniq", "head", "tail", "grep") or (
-            name == "cat" and not operands
-        )
-        return stdin if is_filter else UNKNOWN
+        return stdin if name in FILTERS or (name == "cat" and not operands) else UNKNOWN
 
     def wrapper(self, name: str, options: Options, stdin: str) -> str:
-        words = options.operands[name in ("timeout", "flock", "taskset") :]
         if name == "xargs":
             return self.xargs(options, stdin)
+        words = options.operands[1:] if name in ("timeout", "flock", "taskset") else options.operands
         if name == "command" and options.values("-v -V"):
             return "\n".join(words)
         if name == "watch" or words[:1] == ["-c"]:
-            return self.subshell(" ".join(words[name != "watch" :]), stdin)
+            return self.subshell(" ".join(words).removeprefix("-c"), stdin)
         outer = self.variables
         if name == "env":
-            words = " ".join(options.values("-S --split-string")).split() + words[words[:1] == ["-"] :]
+            words = " ".join(options.values("-S --split-string")).split() + without(words, "-")
         for folder in options.values({"env": "-C --chdir", "sudo": "-D --chdir"}.get(name, "")):
             self.run(["cd", folder], "")
-        start = next((index for index, word in enumerate(words) if not is_assignment(word)), len(words))
+        start = len(list(takewhile(is_assignment, words)))
         self.assign(words[:start])
         opens_shell = name in ("sudo", "doas") and options.values("-s --shell -i --login")
         output = self.run(words[start:] or (["sh"] if opens_shell else []), stdin)
@@ -374,9 +375,8 @@ class Shell:
         options = Options(rest, "-e --exclude -o --push-option --repo")
         if options.values("-h -n --dry-run") or "--help" in (*options.given, *overall.given):
             return UNKNOWN
-        if action == "push" and (
-            {"-f", "--force"} & options.given.keys() or " +" in " ".join(["", *options.operands])
-        ):
+        has_plus = any(word.startswith("+") for word in options.operands)
+        if action == "push" and (has_plus or {"-f", "--force"} & options.given.keys()):
             raise BlockedError("a forced push can destroy other people's commits. --force-with-lease is safe")
         if action == "reset" and options.values("--hard"):
             raise BlockedError("git reset --hard destroys uncommitted work. git stash keeps it")
@@ -392,15 +392,15 @@ class Shell:
         return self.project.root if is_here and "--show-toplevel" in rest else UNKNOWN
 
     def find(self, arguments: list[str], stdin: str) -> str:
-        words = arguments[arguments[:1] in (["-H"], ["-L"], ["-P"]) :]
-        count = next((index for index, word in enumerate(words) if word.startswith(("-", "(", "!"))), None)
-        found = [start + FOUND for start in words[:count] or ["."]]
+        words = without(arguments, "-H", "-L", "-P")
+        starts = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), words))
+        found = [start + FOUND for start in starts or ["."]]
         rest = iter(words)
         for word in rest:
             if word == "-delete":
                 self.run(["rm", *found], stdin)
             elif word in ("-exec", "-execdir", "-ok", "-okdir"):
-                command = list(iter(lambda: next(rest, ";").replace("+", ";"), ";"))
+                command = list(takewhile(lambda part: part not in (";", "+"), rest))
                 for path in found:
                     self.run([part.replace("{}", path) for part in command], stdin)
         return "\n".join(found)
