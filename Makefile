@@ -5,7 +5,7 @@ INSTALL = .venv/installed
 EVIDENCE ?= evidence.zip
 MATRIX ?= matrix.zip
 
-CONFORM = $(BIN)/hookproof conform --suite formatter --suite gate --shell dash,bash --mode normal,optimized
+CONFORM = $(BIN)/hookproof conform --suite formatter --suite gate --shell dash,bash --mode normal,optimized $(ARGS)
 HAS_ENGINE = $(BIN)/python -Ic 'from hookproof.machines.engine import connect; connect()' 2> /dev/null
 NO_ENGINE = No Docker engine answers: the cells ran on this machine's own dash and bash, as the bundle records.
 

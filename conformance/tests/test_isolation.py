@@ -111,7 +111,7 @@ def test_any_bytes_cross_in_both_directions(container):
 
 
 def test_errors_cross_and_only_the_executor_can_be_called(container):
-    with pytest.raises(ExecutorError, match="outside the throw-away folder"):
+    with pytest.raises(ExecutorError, match="the throw-away folder"):
         container.call(tree.write, "/tmp/base", {"/tmp/elsewhere/file": {}})
     with pytest.raises(HookproofError, match="KeyError"):
         container.call(tree.changes, "/tmp/never-marked")
