@@ -55,6 +55,7 @@ class ClaudeDriver:
     def observe(self, box: Box, job: Job, step: Step) -> Observation:
         if reason := next(self._obstacles(job, step), None):
             raise UnreachableError(reason)
+        step = claude_reach.trimmed(step)
         if job.hook:
             return self._observe_hook(box, [*job.hook.command, *step.args], job.hook.script, step)
         stage.stage(box, step)
@@ -96,6 +97,11 @@ class ClaudeDriver:
         staging.flags.append("--setting-sources=")
         staging.guard()
         reading = self._deliver(staging)
+        payload = reading.recording["payload"] or {}
+        if "tool_input" in payload and (
+            reason := next(claude_reach.altered(step, box.fill(step.input), payload), None)
+        ):
+            raise UnreachableError(reason)
         lost = [trait for trait in wanted if reading.recording["left"].get(trait) != wanted[trait]]
         if lost:
             raise UnreachableError(
@@ -126,6 +132,7 @@ class ClaudeDriver:
         step = staging.step
         staging.retry_stop = step.fields.get("stop_hook_active") is True
         staging.read_first()
+        staging.stub_servers()
         reading = self._play(staging)
         payload: dict[str, Any] | None = reading.recording["payload"]
         if payload is None and step.event not in AT_THE_START:

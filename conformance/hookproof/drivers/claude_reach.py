@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from hookproof.cases.case import Step
 from hookproof.drivers.claude_script import (
     AFTER_A_TOOL,
@@ -11,7 +13,10 @@ from hookproof.drivers.claude_script import (
     OF_A_SUBAGENT,
     TOOL_EVENTS,
 )
+from hookproof.host.schema import Object
+from hookproof.host.tools import TOOLS
 
+_INPUT = "tool_input."
 NOT_RUN = "the real host would have to carry out {}, which needs --execute and --containers"
 # In a run that carries out nothing, these are the events that fire and whose handlers the CLI reports.
 _GUARDED_EVENTS = (
@@ -27,9 +32,10 @@ _GUARDED_EVENTS = (
 def impossible(step: Step) -> Iterator[str]:
     """What the step asks for that no real host does."""
     fields = [name for name, value in step.fields.items() if not _is_natural(step, name, value)]
+    left_out = [path for path in step.without if not path.startswith(_INPUT)]
     asked = {
         "send bytes of the case's own choosing as an event": step.stdin is not None,
-        f"leave {', '.join(step.without)} out of an event": step.without,
+        f"leave {', '.join(left_out)} out of an event": left_out,
         f"be made to send the case's {', '.join(fields)}": fields,
         "pad an event with an unknown field": step.pad_to is not None,
         "hold a hook's stdin open": step.hold_stdin,
@@ -50,6 +56,23 @@ def _is_natural(step: Step, name: str, value: object) -> bool:
     )
 
 
+def trimmed(step: Step) -> Step:
+    """The step, less the members of its input that it wants left out."""
+    return replace(
+        step, input={key: step.input[key] for key in step.input if _INPUT + key not in step.without}
+    )
+
+
+def altered(step: Step, given: Object, payload: Object) -> Iterator[str]:
+    """How the call that the hook got is not the case's. The host tidies paths, for one."""
+    sent = payload.get("tool_input", {})
+    for key in sorted(given.keys() | sent.keys()):
+        if _INPUT + key in step.without:
+            yield f"the real host cannot leave {_INPUT}{key} out of an event"
+        elif key in given and given[key] != sent.get(key):
+            yield f"the real host rewrites this {key} before a hook sees it"
+
+
 def unsafe(step: Step) -> Iterator[str]:
     """Why the step's event is out of reach while nothing but file tools in the box may run."""
     if step.event == "PermissionRequest":
@@ -57,7 +80,8 @@ def unsafe(step: Step) -> Iterator[str]:
     elif step.event not in _GUARDED_EVENTS:
         yield f"the real host does not report on {step.event} hooks in a run that carries out nothing"
     elif step.tool and step.event != "PreToolUse" and not _is_harmless(step.tool):
-        yield NOT_RUN.format(f"a {step.tool} call")
+        is_known = step.tool in TOOLS
+        yield NOT_RUN.format(f"a {step.tool} call") if is_known else f"the real host has no {step.tool} tool"
 
 
 def _is_harmless(tool: str) -> bool:

@@ -8,10 +8,10 @@ from typing import Any
 
 from hookproof.box import Box
 from hookproof.cases.case import Step
-from hookproof.drivers.claude_script import OWN_CALL
 from hookproof.executor.claude_run import CUE, REFUSED, SERVER, Recording
 from hookproof.executor.messages import Process
 from hookproof.executor.scripted_model import Json
+from hookproof.host.payloads import TOOL_USE_ID
 
 _NOT_STARTED = "Error occurred while executing hook command: "
 # What differs from run to run in a payload, which a hook may echo.
@@ -94,7 +94,7 @@ class Reading:
 
     @cached_property
     def own_result(self) -> Json:
-        return next((one for one in self._results() if one["tool_use_id"] == OWN_CALL), {})
+        return next((one for one in self._results() if one["tool_use_id"] == TOOL_USE_ID), {})
 
     @cached_property
     def errors(self) -> list[str]:
@@ -110,7 +110,7 @@ class Reading:
 
     @property
     def tool_ran(self) -> bool | None:
-        return OWN_CALL in self.recording["ran"] if self._step.tool else None
+        return TOOL_USE_ID in self.recording["ran"] if self._step.tool else None
 
     @cached_property
     def _sent(self) -> str:

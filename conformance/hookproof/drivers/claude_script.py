@@ -16,10 +16,9 @@ from hookproof.executor import mcp_stub
 from hookproof.executor.claude_files import PATH_KEYS, is_inside
 from hookproof.executor.claude_run import SERVER, Cue, Script
 from hookproof.executor.messages import Launch
-from hookproof.host.payloads import SESSION_ID
+from hookproof.host.payloads import SESSION_ID, TOOL_USE_ID
 from hookproof.host.tools import absolute
 
-OWN_CALL = "toolu_01"
 AFTER_A_TOOL = ("PostToolUse", "PostToolUseFailure", "PostToolBatch")
 TOOL_EVENTS = ("PreToolUse", "PermissionRequest", "PermissionDenied", *AFTER_A_TOOL)
 AT_THE_START = ("SessionStart", "Setup")
@@ -74,14 +73,16 @@ class Staging:
             self.env.pop(name, None)
         self.env |= {**_SEALED, "HOME": self.box.home}
         self.settings |= _SEALED_SETTINGS
-        servers = {found[1]: found for call in self.calls if (found := MCP_TOOL.fullmatch(call.tool))}
-        for server in sorted(servers.keys() - self.step.session.mcp):
-            tools = [call.tool.removeprefix(f"mcp__{server}__") for call in self.calls]
-            stub = {"command": "python3", "args": ["-ISc", Path(mcp_stub.__file__).read_text(), *tools]}
-            self.flags.append(
-                f"--mcp-config={json.dumps({'mcpServers': {server: stub | {'alwaysLoad': True}}})}"
-            )
         self.flags.append("--strict-mcp-config")
+
+    def stub_servers(self) -> None:
+        """Let every MCP tool that is called exist, and do nothing."""
+        named = [found.groups() for call in self.calls if (found := MCP_TOOL.fullmatch(call.tool))]
+        for server in sorted({server for server, _ in named} - set(self.step.session.mcp)):
+            tools = [tool for owner, tool in named if owner == server]
+            arguments = ["-ISc", Path(mcp_stub.__file__).read_text(), *tools]
+            stub = {"command": "python3", "args": arguments, "alwaysLoad": True}
+            self.flags.append(f"--mcp-config={json.dumps({'mcpServers': {server: stub}})}")
 
     def guard(self) -> None:
         """Refuse every call but those that lead up to the event, which must be harmless."""
@@ -130,8 +131,7 @@ class Staging:
         box, step, session = self.box, self.step, self.step.session
         starter = [stage.agent_call(step)] if session.subagent else []
         calls = [*starter, *self.calls]
-        # The last call has the id that the host model gives it.
-        ids = [f"toolu_{number:02}" for number in range(len(calls), 0, -1)]
+        ids = [f"toolu_before_{number}" for number in range(1, len(calls))] + [TOOL_USE_ID] * bool(calls)
         harmless = {id(call) for call in (*starter, *self.permitted)}
         # What leads up to a prompt takes a turn of its own.
         opening = ["go"] if self.guarded and self.cue == "message" and calls and not session.then else []

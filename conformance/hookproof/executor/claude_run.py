@@ -270,7 +270,7 @@ class _Director:
         if request["subtype"] == "can_use_tool" and self._guarded:
             return  # the PermissionRequest callback, which runs beside it, answers for both
         if request["subtype"] != "hook_callback":
-            respond({"behavior": "deny", "message": REFUSED, "action": "decline"})
+            respond({"behavior": "deny", "message": REFUSED, "action": "cancel"})
             return
         event, self._is_heard = request["callback_id"], True
         if event in _AFTER_A_CALL:
