@@ -1,0 +1,1 @@
+"""Compare an implementation with the reference on generated cases."""
