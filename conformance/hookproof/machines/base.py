@@ -36,7 +36,7 @@ RECIPE = (_DEBIAN, _NODE, _UNUSED.pattern, _FILES, _LINKS, SYSTEM_SETTINGS)
 _APT_SETTINGS = """
 #clear APT::Update;
 #clear Acquire::IndexTargets::deb::DEP-11;
-Dir::State "{folder}"; Dir::State::status "/dev/null"; Dir::Cache "{folder}";
+Dir::State "{folder}"; Dir::State::status "{folder}/status"; Dir::Cache "{folder}";
 APT::Install-Recommends "false"; APT::Sandbox::User "root"; Acquire::Languages "none";
 """
 
@@ -81,6 +81,7 @@ def _workshop() -> Iterator[Path]:
 def _download_packages(folder: Path) -> list[Path]:
     for name in ("lists", "archives"):
         (folder / name / "partial").mkdir(parents=True)
+    (folder / "status").touch()
     (folder / "apt.conf").write_text(_APT_SETTINGS.format(folder=folder))
     apt = ("apt-get", "-qq", "--config-file", str(folder / "apt.conf"))
     _run(*apt, "update", check=False)  # a source that fails may be one that we do not need
