@@ -108,6 +108,10 @@ def lay_out(data: bytes) -> bytes:
     return bytes(output + b"\n")
 
 
+def identity(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_ino, status.st_mode, status.st_uid, status.st_gid, status.st_ctime_ns
+
+
 def replace(folder: int, name: str, output: bytes, data: bytes, status: os.stat_result) -> None:
     """Put the output in the file's place, unless the file is no longer what was read."""
     temporary = f".format-{os.urandom(8).hex()}"
@@ -122,7 +126,7 @@ def replace(folder: int, name: str, output: bytes, data: bytes, status: os.stat_
                     pass
             os.fchmod(descriptor, status.st_mode & 0o777)
         data_now, now = read(folder, name)
-        if (data_now, now.st_ino, now.st_ctime_ns) != (data, status.st_ino, status.st_ctime_ns):
+        if data_now != data or identity(now) != identity(status):
             raise RefusalError("it changed while it was being formatted")
         os.replace(temporary, name, src_dir_fd=folder, dst_dir_fd=folder)
     except BaseException:
