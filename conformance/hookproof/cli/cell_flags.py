@@ -38,7 +38,11 @@ _FLAGS = [
     ),
     click.option("--containers", is_flag=True, help="Run each cell in a container. Never falls back."),
     click.option("--image", metavar="NAME", help="Build the containers on this image. Implies --containers."),
-    click.option("--claude", metavar="PATH|VERSION", help="Drive the cases through this Claude Code."),
+    click.option(
+        "--claude",
+        metavar="PATH|VERSION",
+        help="Drive the cases through this Claude Code: a path, a version, latest or bundled.",
+    ),
     click.option(
         "--execute", is_flag=True, help="With --claude and --containers: let tool calls really run."
     ),

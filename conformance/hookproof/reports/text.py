@@ -11,6 +11,7 @@ from hookproof.reports.terminal import paint
 from hookproof.reports.wording import setting, tone
 from hookproof.results import Result, Status, Summary
 from hookproof.runner import Run
+from hookproof.suite import Clause
 from hookproof.text import count, printable
 
 _EXPLAINED, _NAMED = 8, 30
@@ -24,6 +25,7 @@ def text_report(run: Run, command: list[str]) -> str:
         grid_text(grid(run), run.cells),
         *_problems(run, command, "warn"),
         *_problems(run, command, "fail"),
+        "\n".join(_changed_behaviours(run)),
         "\n".join(_reasons(run.results)),
         paint(str(summary), _colour(summary), bold=True),
     ]
@@ -69,6 +71,23 @@ def _problems(run: Run, command: list[str], status: Status) -> Iterator[str]:
         hidden = max(0, len(unexplained) - _NAMED)
         advice = f"{hidden} more are not named. " * bool(hidden) + "Give -k and an id to see it explained."
         yield "\n".join([*map(headline, unexplained[:_NAMED]), advice])
+
+
+def _changed_behaviours(run: Run) -> Iterator[str]:
+    """The protocol suite judges the host, so on the real CLI each failed clause is news about that version."""
+    failed = {result.id for result in run.results if result.status == "fail"}
+    changed: dict[Clause, list[str]] = {}
+    for job in run.plan.jobs:
+        for clause in job.clauses if job.case.id in failed and not job.hook else ():
+            changed.setdefault(clause, []).append(job.case.id)
+    if run.claude and changed:
+        from hookproof.drivers.claude_binary import PINNED
+
+        yield paint(
+            f"Claude Code {run.claude.version} departs from what was measured up to {PINNED}:", bold=True
+        )
+        for clause, names in changed.items():
+            yield "\n      ".join([f"  {clause.id}: {clause.text}", *names])
 
 
 def _reasons(results: list[Result]) -> Iterator[str]:
