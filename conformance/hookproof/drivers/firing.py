@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -20,10 +21,15 @@ from hookproof.host.handlers import Handler
 from hookproof.host.matchers import select
 from hookproof.host.outcome import Verdict, combine, finished, interpret
 from hookproof.host.payloads import SESSION_ID, TOOL_USE_ID
-from hookproof.host.schema import Object
+from hookproof.host.schema import Object, as_text
 from hookproof.host.settings import Config, load
 from hookproof.host.tools import as_hooks_see
 from hookproof.observation import HandlerRun, Observation
+
+
+class _PromptVerdict(Struct):
+    ok: bool
+    reason: str = ""
 
 
 class Ran(Struct, frozen=True):
@@ -129,7 +135,7 @@ class _Delivery:
         if handler.type == "mcp_tool":
             return None, self._stub_reply(handler)
         if handler.type != "command":
-            return None, None
+            return None, self._scripted_verdict() if handler.type == "prompt" else None
         box, step = self.box, self.step
         env = self._environment(handler)
         argv = launch.handler_argv(handler, env)
@@ -169,6 +175,14 @@ class _Delivery:
         self.http.append({"headers": {"content-type": "application/json"} | headers, "body": self.payload})
         return finished(*reply)
 
+    def _scripted_verdict(self) -> Process | None:
+        """The scripted model answers everything with the step's message, a prompt handler included."""
+        try:
+            verdict = msgspec.json.decode(self.step.message or "", type=_PromptVerdict)
+        except msgspec.DecodeError:
+            return None
+        return finished(0, "" if verdict.ok else json.dumps({"decision": "block", "reason": verdict.reason}))
+
     def _stub_reply(self, handler: Handler) -> Process | None:
         servers = self.step.session.mcp
         if not servers:
@@ -183,7 +197,7 @@ class _Delivery:
 def _member(value: Any, path: str) -> str:
     for key in path.split("."):
         value = value.get(key, "") if isinstance(value, dict) else ""
-    return value if isinstance(value, str) else json.dumps(value)
+    return as_text(value)
 
 
 def _transcript(step: Step) -> str:

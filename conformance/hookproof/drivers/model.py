@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from hookproof.box import Box
 from hookproof.cases.case import Step
 from hookproof.drivers.firing import fire, open_session
-from hookproof.host.tools import absolute
+from hookproof.host import tools
 from hookproof.observation import Observation
 from hookproof.plan import Job
 
@@ -23,9 +23,24 @@ class ModelDriver:
             from hookproof.drivers.turn import Turn
 
             return Turn(box, step).play()
-        seen = fire(box, arrived(box, step), open_session(box, step)).observation()
+        seen = fire(box, after_the_tool(box, arrived(box, step)), open_session(box, step)).observation()
         seen.tool_ran = False if step.tool else None
         return seen
+
+
+def after_the_tool(box: Box, step: Step) -> Step:
+    """A PostToolUse handler finds the file as a Write or an Edit left it, if that lies in the box."""
+    if step.event != "PostToolUse" or step.tool not in ("Write", "Edit"):
+        return step
+    given = tools.as_hooks_see(step.tool, box.fill(step.input), box.locate(step.cwd), box.home)
+    path = str(given.get("file_path"))
+    if not path.startswith(f"{box.base}/"):
+        return step
+    old = box.read(path)
+    if (new := tools.written(step.tool, given, old)) != old:
+        box.write({path: new})
+        box.mark()
+    return replace(step, fields={"tool_response": tools.response(step.tool, given, old)} | step.fields)
 
 
 def arrived(box: Box, step: Step) -> Step:
@@ -38,6 +53,6 @@ def arrived(box: Box, step: Step) -> Step:
         with contextlib.suppress(ValueError):
             for word in words if call.tool == "Bash" else ():
                 if starts_a_command and word == "cd":
-                    cwd = absolute(box.expand(words.get_token() or "~"), box.locate(cwd), box.home)
+                    cwd = tools.absolute(box.expand(words.get_token() or "~"), box.locate(cwd), box.home)
                 starts_a_command = word in ("&&", ";")
     return replace(step, cwd=cwd) if step.before else step

@@ -1,15 +1,15 @@
 """A modelled session for the protocol suite: what the CLI does around the scripted model's answers."""
 
+import re
 from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from hookproof.box import Box
 from hookproof.cases.case import Call, Step
 from hookproof.drivers import stage
 from hookproof.drivers.firing import Firing, fire, open_session
-from hookproof.executor.mcp_stub import FORM
+from hookproof.drivers.turn_tools import Result, Toolbox
 from hookproof.executor.messages import Launch
 from hookproof.host import tools
 from hookproof.host.conditions import holds
@@ -18,14 +18,8 @@ from hookproof.host.outcome import Verdict
 from hookproof.host.schema import Object
 from hookproof.observation import Observation
 
-_NEED_NO_PERMISSION = ("Read", "Agent", "TaskCreate", "TaskUpdate")
+_NEED_NO_PERMISSION = ("Read", "Agent", "TaskCreate", "TaskUpdate", "Skill")
 _NO_ANSWER = Verdict("none")
-
-
-class _Result(Struct, frozen=True):
-    text: str = ""  # what the model gets
-    response: Any = None  # what PostToolUse gets
-    is_error: bool = False
 
 
 class _TurnEndsError(Exception):
@@ -36,7 +30,7 @@ class Turn:
     def __init__(self, box: Box, step: Step) -> None:
         step = _with_links_resolved(box, step)
         self.box, self.step, self.config = box, step, open_session(box, step)
-        self.cwd = box.locate(step.session.start_in)
+        self.toolbox = Toolbox(box, step, self.config, self._fire)
         self.calls = stage.tool_calls(step)
         self.agent: Object = {}  # the fields that name the subagent at work
         self.focus: Firing | None = None
@@ -73,7 +67,7 @@ class Turn:
         tool, given = (call.tool, call.input) if call else (None, {})
         prompt = fields.pop("prompt", step.prompt)
         moment = replace(
-            step, event=event, tool=tool, input=given, prompt=prompt, cwd=self.cwd, fields=fields
+            step, event=event, tool=tool, input=given, prompt=prompt, cwd=self.toolbox.cwd, fields=fields
         )
         firing = fire(self.box, moment, self.config)
         if event == step.event:
@@ -112,6 +106,9 @@ class Turn:
         events = ["UserPromptSubmit", "UserPromptExpansion"][: 2 if prompt.startswith("/") else 1]
         if any(self._fire(event, prompt=prompt).decision == "block" for event in events):
             return
+        command = self.box.read(f".claude/commands{prompt.split()[0]}.md") if prompt.startswith("/") else None
+        for embedded in re.findall("!`(.*?)`", command or ""):
+            self._fire("PreSkillShellCommand", Call(tool="Bash", input={"command": embedded}))
         if self.step.session.api_error:
             self._request()
             self._fire("StopFailure", error="rate_limit" if self.step.session.api_error == 429 else "unknown")
@@ -140,7 +137,7 @@ class Turn:
         if before.specific.get("permissionDecision") == "defer" and before.decision != "block":
             raise _TurnEndsError
         permitted, ends_turn = self._permit(call, before)
-        result = _Result()
+        result = Result()
         if permitted:
             self.tool_ran |= is_own
             result = self._carry_out(permitted)
@@ -157,10 +154,9 @@ class Turn:
         """The call as it may run, and whether the turn ends after it. Nobody is there to ask."""
         call = replace(call, input=hooks.specific.get("updatedInput", call.input))
         is_valid = tools.tool_named(call.tool).example.keys() <= call.input.keys()
-        if hooks.decision == "block" or self._is_ruled(call, "deny") or not is_valid:
+        if hooks.decision in ("block", "ask") or self._is_ruled(call, "deny") or not is_valid:
             return None, hooks.ends_turn
-        must_ask = hooks.decision == "ask" or self._is_ruled(call, "ask")
-        if not must_ask and (hooks.decision == "allow" or self._needs_no_asking(call)):
+        if not self._is_ruled(call, "ask") and (hooks.decision == "allow" or self._needs_no_asking(call)):
             return call, hooks.ends_turn
         answer = _NO_ANSWER if self.step.session.mode == "dontAsk" else self._fire("PermissionRequest", call)
         call = replace(call, input=answer.specific.get("updatedInput", call.input))
@@ -170,7 +166,7 @@ class Turn:
         return any(self._fits(rule, call) for rule in self.config.merged("permissions", kind))
 
     def _fits(self, rule: str, call: Call) -> bool:
-        payload = {"tool_name": call.tool, "tool_input": call.input, "cwd": self.cwd}
+        payload = {"tool_name": call.tool, "tool_input": call.input, "cwd": self.toolbox.cwd}
         return holds(rule, payload, self.box.root, self.box.home)
 
     def _needs_no_asking(self, call: Call) -> bool:
@@ -180,7 +176,7 @@ class Turn:
             or any(self._fits(rule, call) for rule in stage.pre_allowed(self.step))
         )
 
-    def _report(self, call: Call, result: _Result) -> Verdict:
+    def _report(self, call: Call, result: Result) -> Verdict:
         if result.is_error:
             after = self._fire("PostToolUseFailure", call, error=result.text)
         else:
@@ -193,62 +189,18 @@ class Turn:
         self.unsent.append(result.text if new is None else str(new))
         return after
 
-    def _carry_out(self, call: Call) -> _Result:
-        given = tools.as_hooks_see(call.tool, self.box.fill(call.input), self.cwd, self.box.home)
-        if call.tool == "Bash":
-            return self._bash(given)
-        if call.tool in ("Read", "Write", "Edit"):
-            return self._file_tool(call.tool, given)
-        if call.tool.startswith("mcp__"):
-            return self._stub_tool(call.tool, given)
-        if call.tool == "Agent":
-            self.agent = {"agent_id": "a0000000000000001", "agent_type": given["subagent_type"]}
-            self._fire("SubagentStart")
-            self._work("SubagentStop")
-            self.agent = {}
-        elif call.tool == "TaskCreate":
-            self._fire("TaskCreated", task_subject=given["subject"], task_description=given["description"])
-        elif call.tool == "TaskUpdate" and given.get("status") == "completed":
-            self._fire("TaskCompleted")
-        return _Result(response=tools.response(call.tool, given))
-
-    def _bash(self, given: Object) -> _Result:
-        box = self.box
-        script = f'[ -f "$1" ] && . "$1"\n{{ {given["command"]}\n}} 2>&1 && pwd >&2'
-        argv = ["/bin/sh", "-c", script, "sh", box.locate(stage.ENV_FILE)]
-        (ended,) = box.launch(
-            [Launch(argv=argv, cwd=self.cwd, env=box.env(self.step, {}), timeout=box.timeout)]
-        )
-        output = ended["stdout"].rstrip("\n")
-        if ended["exit_code"]:
-            return _Result(f"Exit code {ended['exit_code']}\n{output}".rstrip(), is_error=True)
-        old, self.cwd = self.cwd, box.expand(ended["stderr"].rstrip("\n")) or self.cwd
-        if old != self.cwd:
-            self._fire("CwdChanged", old_cwd=old, new_cwd=self.cwd)
-        return _Result(output, tools.response("Bash", given, output=output))
-
-    def _file_tool(self, tool: str, given: Object) -> _Result:
-        path = given["file_path"]
-        old = self.box.read(path)
-        if tool != "Read":
-            self.box.write({path: given["content"] if tool == "Write" else tools.edited(old or "", given)})
-        return _Result((old or "") if tool == "Read" else "", tools.response(tool, given, old))
-
-    def _stub_tool(self, name: str, given: Object) -> _Result:
-        _, server, tool = name.split("__")
-        text = given.get("text", "")
-        if tool == "elicit":
-            text = self._elicit(server, text)
-        return _Result(text, tools.response(name, given, output=text), is_error=tool == "fail")
-
-    def _elicit(self, server: str, message: str) -> str:
-        asked = self._fire("Elicitation", mcp_server_name=server, message=message, requested_schema=FORM)
-        answer = _answer_of(asked)
-        if answer is None:  # nobody is there to fill in the form
-            answer = _answer_of(self._fire("ElicitationResult", mcp_server_name=server)) or {
-                "action": "cancel"
-            }
-        return f"answer: {answer['action']} {answer.get('content', {}).get('name', '')}"
+    def _carry_out(self, call: Call) -> Result:
+        if call.tool != "Agent":
+            return self.toolbox.use(call.tool, self.box.fill(call.input))
+        name = call.input["subagent_type"]
+        self.agent = {"agent_id": "a0000000000000001", "agent_type": name}
+        # The hooks of a project's agent wait for the folder to be trusted, which print mode never does.
+        self.toolbox.register("agent", f"<home>/.claude/agents/{name}.md")
+        self._fire("SubagentStart")
+        self._work("SubagentStop")
+        self.config.handlers[:] = [one for one in self.config.handlers if one.layer != "agent"]
+        self.agent = {}
+        return Result()
 
 
 def _with_links_resolved(box: Box, step: Step) -> Step:
@@ -257,9 +209,3 @@ def _with_links_resolved(box: Box, step: Step) -> Step:
         return step
     (ended,) = box.launch([Launch(argv=["/bin/sh", "-c", "pwd -P"], cwd=folder, env={}, timeout=box.timeout)])
     return replace(step, session=replace(step.session, start_in=ended["stdout"].removesuffix("\n")))
-
-
-def _answer_of(verdict: Verdict) -> Object | None:
-    if verdict.decision == "block":
-        return {"action": "decline"}
-    return verdict.specific if "action" in verdict.specific else None

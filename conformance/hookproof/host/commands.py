@@ -10,11 +10,17 @@ from tree_sitter import Language, Node, Parser
 
 _BASH = Language(tree_sitter_bash.language())
 _LONGEST = 10_000
-_WRAPPERS = frozenset(("timeout", "time", "nice", "nohup", "stdbuf", "command", "builtin", "env", "xargs"))
-_WRAPPER_ARGUMENT = re.compile(r"-.*|[\d.]+[smhd]?|\w+=.*")
-_OPAQUE = frozenset(("function_definition", "process_substitution", "case_statement", "brace_expression"))
-_EXPANSIONS = frozenset(("simple_expansion", "expansion", "command_substitution"))
-_KNOWN_VARIABLES = ("$HOME", "${HOME}")
+_WRAPPERS = (
+    *("timeout", "time", "nice", "nohup", "stdbuf", "command", "builtin"),
+    *("env", "xargs", "sudo", "doas", "exec", "watch"),
+)
+_WRAPPER_ARGUMENT = re.compile(r"-(?![vV]$).*|[\d.]+[smhd]?|\w+=.*")
+_TAKE_A_VALUE = ("-u", "-g")
+_OPAQUE = (
+    *("function_definition", "case_statement", "compound_statement", "process_substitution"),
+    *("brace_expression", "ansi_c_string", "array", "expansion"),
+)
+_KNOWN_VARIABLE = "$HOME"
 
 
 class CommandLine(Struct):
@@ -31,7 +37,7 @@ def read_command(command: str) -> CommandLine:
         node = pending.pop()
         pending += node.children
         found.is_opaque |= _is_opaque(node)
-        found.has_unknown_words |= node.type in _EXPANSIONS and _text(node) not in _KNOWN_VARIABLES
+        found.has_unknown_words |= _is_an_unknown_word(node)
         if node.type == "command":
             parts = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
             found.commands += _unwrapped([_unquoted(_text(part)) for part in parts])
@@ -47,9 +53,23 @@ def _is_opaque(node: Node) -> bool:
         return not re.search(r"""['"\\]""", _text(node))
     if node.type == "concatenation":
         return bool(re.search(r"\{[^{}]*,[^{}]*\}", _text(node)))
-    if node.type == "string":
-        return node.named_child_count == 1 and node.named_children[0].type == "simple_expansion"
-    return node.type in _OPAQUE or node.type == "for_statement"
+    if node.type in ("string", "file_redirect"):
+        return any(map(_is_an_unknown_variable, node.children))
+    if node.is_error:  # the host reads past an open quote
+        return not re.search("['\"]", _text(node))
+    return node.type in _OPAQUE
+
+
+def _is_an_unknown_variable(node: Node) -> bool:
+    return node.type == "simple_expansion" and _text(node) != _KNOWN_VARIABLE
+
+
+def _is_an_unknown_word(node: Node) -> bool:
+    if node.type != "command_substitution" or node.parent is None:
+        return _is_an_unknown_variable(node)
+    if node.parent.type == "string":
+        return node.parent.named_child_count == 1 and not _text(node).startswith("$(cat <<")
+    return node.parent.type != "variable_assignment"
 
 
 def _text(node: Node) -> str:
@@ -68,5 +88,5 @@ def _unwrapped(words: list[str]) -> list[str]:
     while start < len(words) and words[start] in _WRAPPERS:
         start += 1
         while start < len(words) and _WRAPPER_ARGUMENT.fullmatch(words[start]):
-            start += 1
+            start += 2 if words[start] in _TAKE_A_VALUE else 1
     return [" ".join(words), " ".join(words[start:])]

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from hookproof.host.handlers import Declared, Effect, Kind, Problem, misplaced_hooks, read_hooks
-from hookproof.host.schema import JsonPath, Object, Schema, faults, parse_json
+from hookproof.host.schema import JsonPath, Object, Schema, as_text, faults, parse_json
 from hookproof.host.settings_keys import SETTINGS_KEYS
 from hookproof.host.sources import Plugin, Source, front_matter, without_extras
 
@@ -34,8 +34,8 @@ def read_settings(source: Source) -> tuple[Declared, Object]:
     return found.voided_by(fatal), {} if fatal else keys
 
 
-def read_plugin(read: Read, root: str) -> Declared:
-    """The hooks of the plugin in this folder. It needs no manifest."""
+def read_plugin(read: Read, root: str, configs: Object | None = None) -> Declared:
+    """The hooks of the plugin in this folder, which needs no manifest. `configs` is `pluginConfigs`."""
     file = f"{root}/{MANIFEST}"
     text = read(file)
     plugin = Plugin(root, posixpath.basename(root))
@@ -43,7 +43,9 @@ def read_plugin(read: Read, root: str) -> Declared:
     found = Declared()
     if text is not None:
         manifest, found = _parse(Source("plugin", file, text, plugin), text.removeprefix("\ufeff"), "plugin")
-        plugin = Plugin(root, str(manifest.get("name", plugin.name)), _defaults(manifest.get("userConfig")))
+        name = str(manifest.get("name", plugin.name))
+        config = (configs or {}).get(f"{name}@inline") or (configs or {}).get(name, {})
+        plugin = Plugin(root, name, _options(manifest.get("userConfig"), config.get("options")))
     source = Source("plugin", file, text or "", plugin)
     if text is not None and not found.problems:
         found.problems += _problems("invalid-manifest", source, manifest, _MANIFEST_KEYS, "plugin")
@@ -127,11 +129,8 @@ def _hook_entries(hooks: Any) -> Iterator[tuple[JsonPath, str | Object]]:
     return ((path, entry) for path, entry in entries if isinstance(entry, str | dict))
 
 
-def _defaults(options: Any) -> tuple[tuple[str, str], ...]:
-    described = options.items() if isinstance(options, dict) else ()
-    defaults = (
-        (name, one["default"]) for name, one in described if isinstance(one, dict) and "default" in one
-    )
-    return tuple(
-        (name, str(value).lower() if isinstance(value, bool) else str(value)) for name, value in defaults
-    )
+def _options(declared: Any, values: Any) -> tuple[tuple[str, str | None], ...]:
+    """A manifest's `default` is only offered when the plugin is installed. It is no value."""
+    given = values if isinstance(values, dict) else {}
+    names = declared if isinstance(declared, dict) else ()
+    return tuple((name, as_text(given[name]) if name in given else None) for name in names)

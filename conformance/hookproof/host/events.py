@@ -335,7 +335,6 @@ _ALL = (
         sometimes=("title",),
         matches="notification_type",
         output={},
-        known="documented",
     ),
     Event(
         "TeammateIdle",
@@ -353,7 +352,6 @@ _ALL = (
         matches="source",
         values=("user_settings", "project_settings", "local_settings", "policy_settings", "skills"),
         blocking="keeps the old settings",
-        known="documented",
     ),
     Event(
         "FileChanged",
@@ -361,7 +359,6 @@ _ALL = (
         matches="file_path",
         output=_WATCH,
         shows_messages=True,
-        known="documented",
     ),
     Event(
         "DirectoryAdded",
@@ -376,11 +373,19 @@ _ALL = (
         blocking="makes no worktree",
         reason_to="user",
         output={"worktreePath": str},
-        known="documented",
     ),
-    Event("WorktreeRemove", {"worktree_path": ".claude/worktrees/feature"}, known="documented"),
+    Event("WorktreeRemove", {"worktree_path": ".claude/worktrees/feature"}),
     Event("Interrupt", {}, output={}, known="named"),
-    Event("PreSkillShellCommand", {}, blocking="refuses the command", output={}, guards=True, known="named"),
+    Event(
+        "PreSkillShellCommand",
+        {**_CALL, "command_name": "review", "command_source": "projectSettings", "invoked_by": "user"},
+        context=3,
+        matches="tool_name",
+        blocking="refuses a command that a skill embeds",
+        reason_to="model",
+        output={},
+        guards=True,
+    ),
 )
 EVENTS = {event.name: event for event in _ALL}
 

@@ -1,5 +1,6 @@
 """How the host turns a command handler into a process."""
 
+import posixpath
 import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
@@ -30,12 +31,14 @@ def refusal(handler: "Handler") -> str | None:
         return "its command is empty"
     if handler.plugin is None:
         found = _PLUGIN_PLACEHOLDER.search(handler.name)
+        if found and handler.layer == "skill" and "ROOT" in found[0]:
+            return None
         return found and f"{found[0]} has a value only in a plugin's hooks"
     for found in _OPTION.finditer(handler.name):
         if handler.args is None:
             return f"{found[0]} is only allowed in exec form"
         if found[1] not in dict(handler.plugin.options):
-            return f"{found[0]} has no value"
+            return f"{found[0]} is not in the plugin's userConfig"
     return None
 
 
@@ -45,7 +48,9 @@ def handler_argv(handler: "Handler", env: Mapping[str, str]) -> list[str] | None
     argv = argv_for(handler.command, handler.args, env)
     if argv and handler.plugin:
         options = dict(handler.plugin.options)
-        return [_OPTION.sub(lambda name: options.get(name[1], ""), word) for word in argv]
+        if any(options.get(name) is None for name in _OPTION.findall(handler.name)):
+            return None
+        return [_OPTION.sub(lambda name: options[name[1]] or "", word) for word in argv]
     return argv
 
 
@@ -56,7 +61,9 @@ def environment(handler: "Handler", root: str, home: str, env_file: str) -> dict
         env["CLAUDE_ENV_FILE"] = env_file
     if plugin := handler.plugin:
         env |= {"CLAUDE_PLUGIN_ROOT": plugin.root, "CLAUDE_PLUGIN_DATA": plugin_data(plugin, home)}
-        env |= {f"CLAUDE_PLUGIN_OPTION_{name.upper()}": value for name, value in plugin.options}
+        env |= {f"CLAUDE_PLUGIN_OPTION_{name.upper()}": value for name, value in plugin.options if value}
+    elif handler.layer == "skill":
+        env["CLAUDE_PLUGIN_ROOT"] = posixpath.dirname(handler.file)
     return env
 
 

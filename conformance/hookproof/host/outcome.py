@@ -57,9 +57,12 @@ def interpret(event: str, process: Process, handler: "Handler | None" = None) ->
         return _failed(known, handler, Verdict("timed-out", outcome="cancelled"), "the hook timed out")
     if process["ending"] == "not-started":
         return _failed(known, handler, Verdict("not-started", outcome="error"), process["error"])
-    output = read_output(known, process["stdout"] if code is not None else "")
+    is_unread = code is None or (code != 0 and handler is not None and handler.type == "mcp_tool")
+    output = read_output(known, "" if is_unread else process["stdout"])
     if handler and handler.type == "http":
         code, stderr, output = _as_a_command(code or 0, output)
+    if event == "WorktreeCreate" and output.text:
+        output = Output({"hookSpecificOutput": {"worktreePath": output.text.splitlines()[-1]}})
     verdict = _answer(known, code, output, stderr)
     verdict = replace(verdict, notes=(*output.notes, *_notes(known, code, output, stderr, verdict)))
     if output.is_async or (handler and handler.is_async):
@@ -178,7 +181,7 @@ def _notes(event: Event, code: int | None, output: Output, stderr: str, verdict:
         yield Note("reason-on-stdout", "after exit 2 the host reads the reason from stderr, not stdout")
     elif code not in (0, 2) and verdict.decision == "none" and event.blocking:
         yield Note("exit-code", f"exit {code} is an error that does not block; only exit 2 does")
-    elif code == 0 and output.text and event.stdout_to == "nobody" and event.name != "WorktreeCreate":
+    elif code == 0 and output.text and event.stdout_to == "nobody":
         yield Note("unseen-stdout", f"nobody sees the plain stdout of a {event.name} handler")
 
 

@@ -39,6 +39,8 @@ def build_payload(
     if tool is not None:
         call: Object = {"tool_name": tool, "tool_input": tool_input or {}}
         given |= call
+        if tool.startswith("mcp__") and "mcp_server" in known.sometimes:
+            payload["mcp_server"] = {"name": tool.split("__")[1], "source": "dynamic"}
         given["tool_response"] = response(tool, call["tool_input"])
         given["tool_calls"] = [call | {"tool_use_id": TOOL_USE_ID, "tool_response": ""}]
     return payload | {name: given[name] for name in known.fields if given.get(name) is not None}

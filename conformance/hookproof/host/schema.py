@@ -60,6 +60,10 @@ def kind_of(value: Any) -> str:
     return kinds.get(type(value), "a number")
 
 
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
 def spell(path: JsonPath) -> str:
     """A path as people write it: hooks.Stop[0].matcher"""
     return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).removeprefix(".")

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from hookproof.files import read_bytes
 from hookproof.host.documents import Read, read_front_matter, read_plugin, read_settings
 from hookproof.host.handlers import Declared, Handler, Problem
-from hookproof.host.schema import Object
+from hookproof.host.schema import Object, as_text
 from hookproof.host.sources import Layer, Plugin, Source
 
 MANAGED_FOLDER = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
@@ -41,7 +41,7 @@ class Config(Struct, frozen=True):
     def env(self) -> dict[str, str]:
         """The variables that the settings give to every hook."""
         pairs = (pair for _, keys in self.settings for pair in keys.get("env", {}).items())
-        return {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in pairs}
+        return {name: as_text(value) for name, value in pairs}
 
 
 def load(
@@ -67,8 +67,11 @@ def load(
             declared, keys = read_settings(source)
             found.add(declared)
             settings.append((source, keys))
+    configs: Object = {}
+    for source, keys in settings:
+        configs |= keys.get("pluginConfigs", {}) if source.layer in ("user", "managed") else {}
     for plugin in plugins:
-        found.add(read_plugin(read, plugin))
+        found.add(read_plugin(read, plugin, configs))
     for source in components:
         found.add(read_front_matter(source))
     if switch := _switched_off(settings):
@@ -88,7 +91,7 @@ def _switched_off(settings: list[tuple[Source, Object]]) -> Problem | None:
         if source.layer == "managed" and keys.get("allowManagedHooksOnly"):
             cause = "only managed hooks run"
             return Problem("hooks-disabled", source, ("allowManagedHooksOnly",), cause, "others")
-        if "disableAllHooks" in keys:
+        if "disableAllHooks" in keys and source.layer != "project":  # which cannot overrule the user
             break
     return None
 

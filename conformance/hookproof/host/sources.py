@@ -31,7 +31,7 @@ class Span(NamedTuple):
 class Plugin(Struct, frozen=True):
     root: str
     name: str
-    options: tuple[tuple[str, str], ...] = ()  # the defaults of its userConfig
+    options: tuple[tuple[str, str | None], ...] = ()  # its userConfig, with the values that the user has set
 
 
 class Source(Struct, frozen=True, dict=True):

@@ -97,16 +97,16 @@ def response(tool: str, given: Object, old: str | None = None, output: str = "")
         flags = dict.fromkeys(("interrupted", "isImage", "noOutputExpected"), False)
         return {"stdout": output, "stderr": "", **flags}
     if tool == "Write":
-        content = given.get("content", "")
-        written = {"type": "create" if old is None else "update", "filePath": path, "content": content}
-        return written | {"structuredPatch": _patch(old, content), "originalFile": old, "userModified": False}
+        content = written(tool, given, old)
+        wrote = {"type": "create" if old is None else "update", "filePath": path, "content": content}
+        return wrote | {"structuredPatch": _patch(old, content), "originalFile": old, "userModified": False}
     if tool == "Edit":
         return {
             "filePath": path,
             "oldString": given.get("old_string"),
             "newString": given.get("new_string"),
             "originalFile": given.get("old_string") if old is None else old,
-            "structuredPatch": _patch(old, edited(old, given)) if old else [],
+            "structuredPatch": _patch(old, written(tool, given, old)) if old else [],
             "userModified": False,
             "replaceAll": given.get("replace_all", False),
         }
@@ -125,9 +125,12 @@ def response(tool: str, given: Object, old: str | None = None, output: str = "")
     return [{"type": "text", "text": output}] if tool.startswith("mcp__") else {}
 
 
-def edited(old: str, given: Object) -> str:
+def written(tool: str, given: Object, old: str | None) -> str:
+    """The file after a Write or an Edit."""
+    if tool == "Write":
+        return str(given.get("content", old or ""))
     before, after = str(given.get("old_string", "")), str(given.get("new_string", ""))
-    return old.replace(before, after, -1 if given.get("replace_all") else 1)
+    return after if old is None else old.replace(before, after, -1 if given.get("replace_all") else 1)
 
 
 def _patch(old: str | None, new: str) -> list[Object]:
