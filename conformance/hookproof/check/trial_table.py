@@ -83,4 +83,14 @@ TRIALS: tuple[Rule, ...] = (
         "The handler could not be tried, so nothing is known about it.",
         "Write a case for it, or try it in a session.",
     ),
+    Rule(
+        "case-failed",
+        "One of the project's own cases does not hold.",
+        "Run `hookproof test -k ID` to see it explained.",
+    ),
+    Rule(
+        "case-missing",
+        "The project has cases, and none of them reaches this handler.",
+        "Add one, for example with `hookproof fire --save`.",
+    ),
 )

@@ -1,6 +1,7 @@
 """A user's own cases: where they are kept, and how they become jobs."""
 
 import os
+import re
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -20,13 +21,22 @@ def jobs_in(project: Copies, file: Path, data: bytes) -> list[Job]:
     return [job_in(project, case) for case in load_cases(data, str(file), file.stem)]
 
 
+def line_of(name: str, data: bytes) -> int:
+    """Where the case with this id stands in its file. A variant's id goes on from its case's."""
+    while name:
+        if found := re.search(rb"""\bid *= *["']%s["']""" % re.escape(name.encode()), data):
+            return data.count(b"\n", 0, found.start()) + 1
+        name = name.rpartition("/")[0]
+    return 1
+
+
 def job_in(project: Copies, case: Case) -> Job:
     return Job(case=replace(case, steps=[_in_copy(project, step) for step in case.steps]), project=project)
 
 
-def into_copy(project: Copies, path: str, cwd: str = "<root>") -> str:
+def _mapped(project: Copies, path: str, cwd: str = "<root>") -> str:
     """A path that is relative, or inside the user's folder, as a case spells it."""
-    if path.startswith("<"):
+    if path.startswith(("<", "~")):
         return path
     for spelling in project.spellings:
         if f"{path}/".startswith(f"{spelling}/"):
@@ -35,14 +45,17 @@ def into_copy(project: Copies, path: str, cwd: str = "<root>") -> str:
     return joined if ".." in path.split("/") else os.path.normpath(joined)
 
 
-def _in_copy(project: Copies, step: Step) -> Step:
-    cwd = into_copy(project, step.cwd)
+def within_copy(project: Copies, step: Step) -> Step:
+    """The step with its folder and file mapped into the copy."""
+    cwd = _mapped(project, step.cwd)
     paths = {
-        key: into_copy(project, path, cwd)
-        for key in PATH_KEYS
-        if isinstance(path := step.input.get(key), str)
+        key: _mapped(project, path, cwd) for key in PATH_KEYS if isinstance(path := step.input.get(key), str)
     }
-    step = replace(step, cwd=cwd, input=step.input | paths)
+    return replace(step, cwd=cwd, input=step.input | paths)
+
+
+def _in_copy(project: Copies, step: Step) -> Step:
+    step = within_copy(project, step)
     if project.is_plugin:
         return replace(step, session=replace(step.session, plugins=[PLUGIN, *step.session.plugins]))
     return step

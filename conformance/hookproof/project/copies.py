@@ -15,12 +15,13 @@ from hookproof.executor import copies
 from hookproof.executor.cell import Setup
 from hookproof.executor.messages import Change
 from hookproof.files import read_text
+from hookproof.host.documents import MANIFEST
 from hookproof.plan import NewBox, StartOver
 
 PLUGIN = "<plugin>"
 PATH_KEYS = ("file_path", "notebook_path")
-_MANIFEST = ".claude-plugin/plugin.json"
 _MOST_FILES_EACH = 5_000  # past this, the workers take turns with one copy
+_LOGIN = {"USER": "user", "LOGNAME": "user", "SHELL": "/bin/bash", "TERM": "dumb"}
 _HOOK_FOLDERS = (".claude/hooks", "hooks", "scripts")
 
 
@@ -58,12 +59,12 @@ class _CopyBox(Box):
 class Copies:
     """A plugin is copied beside an empty project: as `installed`, into a folder named after its version."""
 
-    def __init__(self, folder: Path, installed: bool = True) -> None:
+    def __init__(self, folder: Path, installed: bool = True, is_plugin: bool = False) -> None:
         if not folder.is_dir():
             raise HookproofError(f"{folder}: no such folder")
         self.folder = folder.resolve()
         self.spellings = list(dict.fromkeys([str(self.folder), os.path.abspath(folder)]))
-        self.is_plugin = (folder / _MANIFEST).is_file()
+        self.is_plugin = is_plugin or (folder / MANIFEST).is_file()
         self.name = self.folder.name or "project"
         self._version = f"/{_version(folder)}" if self.is_plugin and installed else ""
         self._pools: dict[str, _Pool] = {}
@@ -99,6 +100,7 @@ class Copies:
         root = case.root or ("project" if self.is_plugin else self.name)
         box = _CopyBox(machine, self._setup(fresh.setup), base, root, fresh.timeout)
         box.watched = _asks_about_files(case)
+        box.aliases["<session>"] = _new_session_id()  # hooks keep state in /tmp under this name
         top = self._top(base, case.root or self.name)
         if self.is_plugin:
             box.names = {PLUGIN: top, **box.names}
@@ -110,10 +112,11 @@ class Copies:
         return box
 
     def _setup(self, setup: Setup) -> Setup:
-        if str(self.folder) not in setup["env"]["PATH"]:
-            return setup
-        # The project's own virtual environment is active, and would write byte code into the user's tree.
-        return {**setup, "env": {**setup["env"], "PYTHONDONTWRITEBYTECODE": "1"}}
+        env = _LOGIN | setup["env"]
+        # If the project's own virtual environment is active, it would write byte code into the user's tree.
+        if str(self.folder) in env["PATH"]:
+            env["PYTHONDONTWRITEBYTECODE"] = "1"
+        return {**setup, "env": env}
 
     def _give_back(self, box: Box, pool: _Pool, idle: list[str], most_files: int | None) -> None:
         outcome = box.machine.call(copies.give_back, box.base, most_files, box.kept)
@@ -125,9 +128,13 @@ class Copies:
             raise StartOver
 
 
+def _new_session_id() -> str:
+    return f"{os.urandom(4).hex()}-0000-4000-8000-{os.urandom(6).hex()}"
+
+
 def _version(plugin: Path) -> str:
     with suppress(HookproofError, ValueError, RecursionError, LookupError, TypeError):
-        version: str = json.loads(read_text(plugin / _MANIFEST))["version"]
+        version: str = json.loads(read_text(plugin / MANIFEST))["version"]
         if re.fullmatch(r"\w[\w.+-]{0,50}", version):
             return version
     return "1.0.0"

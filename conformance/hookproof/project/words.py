@@ -28,7 +28,7 @@ _NOT_A_TRIGGER = re.compile(
     r"|CLAUDE_|\.claude/hooks|ToolUse|UserPrompt|session_id|file_path|^node:|__main__|%s|\$[{(]?[A-Za-z_]|^\W*$"
     r"|^(command|prompt|content|(new|old)_string|cwd|reason|decision|deny|allow|ask|block|true|false|null"
     r"|utf-?8|fs|path|data|end|Bash|Write|Edit|MultiEdit|Read)$"
-    r"|\S( [a-z]+){3}|\{\w.*\}|(?-i:^[A-Z][a-z]+ .* .*[.!:]$)",
+    r"|\S( [a-z]+){3}|\{[a-z_][^}]*\}|(?-i:^[A-Z][a-z]+ .* .*[.!:]$)",
     re.IGNORECASE,
 )
 _EXAMPLES = [
@@ -51,16 +51,20 @@ _GROUP = re.compile(r"(?<!\\)\(((?:[^()\\]|\\.)*)\)")
 def trigger_words(source: str) -> list[str]:
     """Texts that the patterns and string literals in a script would match, likeliest first."""
     code = _COMMENT.sub("", source)
-    found = [
-        example for pattern in _PATTERNS for text in pattern.findall(code) for example in _examples(text)
-    ]
+    found = [example for pattern in _PATTERNS for text in pattern.findall(code) for example in examples(text)]
     found += [word for pattern in _GLOBS for text in pattern.findall(code) for word in _unglobbed(text)]
     found += [word for lists in _LISTS.findall(code) for word in _unglobbed("|".join("".join(lists).split()))]
-    found += [example for text in _literals(code) for example in _examples(text)]
+    found += [example for text in _literals(code) for example in examples(text)]
     cleaned = (re.sub(r"""["'`]""", "", word) for word in found)
     return list(
         dict.fromkeys(word for word in cleaned if 1 < len(word) < 80 and not _NOT_A_TRIGGER.search(word))
     )
+
+
+def as_literals(data: str) -> str:
+    """A file of settings, or with a word on each line, as the quoted strings that `trigger_words` finds."""
+    lines = (line.strip().removeprefix("- ") for line in data.splitlines() if not line.startswith("#"))
+    return "\n".join(line if _QUOTED.search(line) else f"'{line}'" for line in lines)
 
 
 def without_text(source: str) -> str:
@@ -83,7 +87,7 @@ def _unglobbed(globs: str) -> list[str]:
     return [re.sub(r"[*?]+", "a", word).replace("\\", "") for word in words]
 
 
-def _examples(pattern: str) -> list[str]:
+def examples(pattern: str) -> list[str]:
     """What a regular expression matches, once for each alternative. Plain text stays as it is."""
     if pattern.startswith("*"):
         return _unglobbed(pattern)

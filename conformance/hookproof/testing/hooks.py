@@ -9,7 +9,7 @@ from hookproof.cases.expect import Expect
 from hookproof.cells import Cell
 from hookproof.observation import Observation
 from hookproof.project.cases import default_event, job_in
-from hookproof.project.firing import fire
+from hookproof.project.firing import deliver
 from hookproof.testing.bench import Bench
 
 
@@ -51,4 +51,4 @@ class Hooks:
         )
         project, plan = self._bench.project(self._folder)
         station = self._bench.examiner(plan, self._cell).station
-        return fire(station, job_in(project, Case(id="fire", steps=[step])))[0]
+        return deliver(station, job_in(project, Case(id="fire", steps=[step]))).seen

@@ -1,0 +1,104 @@
+"""hookproof fire"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+from msgspec.structs import replace
+
+from hookproof.cases.case import Case, Step
+from hookproof.cases.expect import Expect
+from hookproof.cells import Cell, Options
+from hookproof.cli.cell_flags import cell_flags
+from hookproof.files import decode, read_text
+from hookproof.host.events import EVENTS
+from hookproof.host.tools import tool_named
+from hookproof.plan import Plan
+from hookproof.project import CASES_FOLDER
+from hookproof.project.captured import captured_step, read_object
+from hookproof.project.cases import default_event, job_in, within_copy
+from hookproof.project.copies import Copies
+from hookproof.project.explaining import as_json, as_text
+from hookproof.project.firing import deliver
+from hookproof.runner import open_stations
+
+_PATIENCE = 60.0  # seconds, for a handler whose own time-out is longer
+
+
+@click.command("fire")
+@click.argument("path", default=".", type=click.Path(path_type=Path))
+@click.option("--event", metavar="NAME", help="Default: PreToolUse, or what --prompt or --message imply.")
+@click.option("--tool", metavar="NAME", help="The tool that is called.")
+@click.option("--input", "given", metavar="JSON", help="The tool's input.")
+@click.option("--prompt", metavar="TEXT", help="The user's prompt.")
+@click.option("--message", metavar="TEXT", help="The assistant's last message.")
+@click.option("--fields", metavar="JSON", help='Other fields, such as {"stop_hook_active": true}.')
+@click.option("--cwd", metavar="SUBFOLDER", help="Where the agent is, after a cd.")
+@click.option("--from", "captured", metavar="FILE", help="Send this captured event; - reads stdin.")
+@click.option("--payload", is_flag=True, help="Also show the event as the hooks got it.")
+@click.option("--save", is_flag=True, help=f"Keep the event and its outcome in {CASES_FOLDER}/saved.toml.")
+@cell_flags(["normal"])
+@click.option("--format", "style", type=click.Choice(["text", "json"]), default="text")
+def command(
+    path: Path,
+    captured: str | None,
+    payload: bool,
+    save: bool,
+    cells: list[Cell],
+    options: Options,
+    style: str,
+    **flags: str | None,
+) -> int:
+    """Send one event through a project's or plugin's hooks, and explain what the host would do.
+
+    The hooks run in a throw-away copy, and the tool does not run. Exit 0 means that the event was
+    delivered, whatever was decided.
+
+    \b
+    Examples:
+      hookproof fire --tool Bash --input '{"command": "git push --force"}'
+      hookproof fire --prompt "prepare the release" --save
+      hookproof fire --from event.json --cwd src
+    """
+    if len({(cell.mode, cell.python) for cell in cells}) > 1 or (len(cells) > 1 and not options.containers):
+        raise click.UsageError("fire uses one cell; `hookproof test` takes several")
+    project = Copies(path, installed=False)
+    step = within_copy(project, _step(project, captured, flags))
+    watched = replace(step, timeout=options.timeout or _PATIENCE, expect=[Expect(other_files="any")])
+    job = job_in(project, Case(id="fire", steps=[watched]))
+    with open_stations(Plan(subject=project.name, jobs=[job]), cells[:1], options) as (station,):
+        delivery = deliver(station, job)
+    click.echo(as_json(delivery) if style == "json" else as_text(delivery, payload), color=None)
+    if save:
+        from hookproof.project.saving import save_cases
+
+        file = path / CASES_FOLDER / "saved.toml"
+        click.echo(f"Saved as {save_cases(file, [(step, delivery.seen)])[0]} in {file}", err=True)
+    return 0
+
+
+def _step(project: Copies, captured: str | None, flags: dict[str, str | None]) -> Step:
+    """The captured event, if there is one, with the flags laid over it."""
+    keys: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
+    if captured is None:
+        step = Step(event=default_event(flags["tool"], flags["prompt"], flags["message"]))
+    else:
+        text = decode(sys.stdin.buffer.read(), "stdin") if captured == "-" else read_text(Path(captured))
+        step = captured_step(project, text, "stdin" if captured == "-" else captured)
+    if "given" in keys:
+        keys["input"] = read_object(keys.pop("given"), "--input")
+    elif "tool" in keys and captured is None:
+        keys["input"] = tool_named(keys["tool"]).example
+    if "fields" in keys:
+        keys["fields"] = step.fields | read_object(keys["fields"], "--fields")
+    step = replace(step, **keys)
+    if step.event not in EVENTS:
+        raise click.UsageError(f"there is no event {step.event!r}; there are {', '.join(EVENTS)}")
+    if EVENTS[step.event].is_about_a_tool and not step.tool:
+        raise click.UsageError(
+            f"a {step.event} event needs --tool; for others, give --event, --prompt or --message"
+        )
+    if not within_copy(project, step).cwd.startswith("<root>") or ".." in step.cwd.split("/"):
+        raise click.UsageError(f"--cwd must be a folder inside {project.folder}")
+    return step

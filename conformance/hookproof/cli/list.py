@@ -1,0 +1,109 @@
+"""hookproof list"""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hookproof.check.checker import Survey, survey
+from hookproof.host.events import EVENTS
+from hookproof.host.handlers import Handler
+from hookproof.host.launch import refusal
+from hookproof.host.matchers import identity, matches_all, regex_error
+from hookproof.reports.terminal import paint
+from hookproof.text import clip, count, printable
+
+_COLOURS = {"dead": "red", "faulty": "yellow"}
+
+
+@click.command("list")
+@click.argument("path", default=".", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--user", is_flag=True, help="Add your own ~/.claude and this machine's managed settings.")
+@click.option("--format", "style", type=click.Choice(["text", "json"]), default="text")
+def command(path: Path, user: bool, style: str) -> int:
+    """Show the merged hooks, the layer of each, and which are dead and why. Nothing is run.
+
+    \b
+    Examples:
+      hookproof list
+      hookproof list my-plugin --format json
+    """
+    found = survey(path, user=user)
+    order = {name: index for index, name in enumerate(EVENTS)}
+    handlers = sorted(found.handlers, key=lambda handler: order.get(handler.event, len(order)))
+    entries = [_entry(handler, found, path) for handler in handlers]
+    problems = [f"{one.file}:{one.line}: {one.message}" for one in found.findings if one.severity == "error"]
+    if style == "json":
+        click.echo(json.dumps({"handlers": entries, "problems": problems}, indent=2))
+    else:
+        click.echo(_text(entries, problems, found), color=None)
+    return 0
+
+
+def _entry(handler: Handler, found: Survey, path: Path) -> dict[str, Any]:
+    state, why = _state(handler, found, path)
+    return {
+        "event": handler.event,
+        "matcher": handler.matcher,
+        "if": handler.condition,
+        "type": handler.type,
+        "command": handler.name,
+        "async": handler.is_async,
+        "timeout": handler.timeout,
+        "layer": handler.layer,
+        "file": _shown(handler.file, path),
+        "line": handler.line,
+        "state": state,
+        "why": why,
+    }
+
+
+def _shown(file: str, path: Path) -> str:
+    relative = os.path.relpath(file, path)
+    return file if relative.startswith("../") else relative
+
+
+def _state(handler: Handler, found: Survey, path: Path) -> tuple[str, str | None]:
+    if problem := handler.dead:
+        return "dead", f"{_shown(problem.file, path)}:{problem.line}: {problem}"
+    if why := regex_error(handler.matcher, handler.event):
+        return "dead", f"its matcher is no JavaScript regular expression: {why}"
+    if handler.type == "command" and (why := refusal(handler)):
+        return "dead", why
+    same = (handler.event, handler.matcher, identity(handler))
+    last = [
+        one for one in found.handlers if not one.dead and (one.event, one.matcher, identity(one)) == same
+    ][-1]
+    if last is not handler:
+        return "dead", f"the same handler at {_shown(last.file, path)}:{last.line} runs in its place"
+    caused = (one for reading in found.readings if reading.handler is handler for one in reading.findings)
+    error = next((one for one in caused if one.severity == "error" and one in found.findings), None)
+    return ("faulty", error.message) if error else ("live", None)
+
+
+def _text(entries: list[dict[str, Any]], problems: list[str], found: Survey) -> str:
+    lines, event = [], None
+    for entry in entries:
+        if entry["event"] != event:
+            event = entry["event"]
+            lines.append(paint(printable(event), bold=True))
+        traits = [
+            "*" if matches_all(entry["matcher"]) else entry["matcher"],
+            *([f"if {entry['if']}"] if entry["if"] else []),
+            *([entry["type"]] if entry["type"] != "command" else []),
+            *(["async"] if entry["async"] else []),
+        ]
+        place = paint(printable(f"{entry['layer']}, {entry['file']}:{entry['line']}"), dim=True)
+        lines.append(f"  {printable(', '.join(traits))}  ({place})")
+        lines.append(f"    {printable(clip(' '.join(entry['command'].split()), 200))}")
+        if entry["why"]:
+            lines.append(
+                f"    {paint(entry['state'], _COLOURS[entry['state']], bold=True)}: {printable(entry['why'])}"
+            )
+    if not entries:
+        return printable("\n".join(problems or [f"No hooks. Looked in {', '.join(map(str, found.looked))}"]))
+    dead = sum(entry["state"] == "dead" for entry in entries)
+    advice = f". `hookproof check` explains {count(len(problems), 'error')}" if problems else ""
+    return "\n".join([*lines, "", f"{count(len(entries), 'handler')}, {dead} dead{advice}"])

@@ -1,0 +1,100 @@
+"""hookproof test"""
+
+from pathlib import Path
+
+import click
+from msgspec.structs import replace
+
+from hookproof.cells import Cell, Options
+from hookproof.check.report import render, tally
+from hookproof.cli.cell_flags import cell_flags
+from hookproof.cli.running import conclude, evidence_flag, keyword_flag, print_report, sign_flag, watching
+from hookproof.project import CASES_FOLDER
+from hookproof.project.examination import Examination, Outcome
+from hookproof.reports.terminal import paint
+from hookproof.runner import open_stations
+from hookproof.text import count, printable
+
+
+@click.command("test")
+@click.argument("path", default=".", type=click.Path(path_type=Path))
+@click.option(
+    "--cases",
+    "files",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    multiple=True,
+    help=f"Use this case file, and not {CASES_FOLDER}/*.toml. Repeatable.",
+)
+@click.option("--init", is_flag=True, help=f"Write starter cases to {CASES_FOLDER}/hooks.toml.")
+@click.option("--ignore", metavar="RULE[:GLOB]", multiple=True, help="Switch a rule off. Repeatable.")
+@keyword_flag
+@cell_flags(["normal"])
+@click.option("--format", "style", type=click.Choice(["text", "json", "sarif", "junit"]), default="text")
+@evidence_flag
+@sign_flag
+def command(
+    path: Path,
+    files: tuple[Path, ...],
+    init: bool,
+    ignore: tuple[str, ...],
+    keyword: str | None,
+    cells: list[Cell],
+    options: Options,
+    style: str,
+    evidence: Path | None,
+    key: Path | None,
+) -> int:
+    """Check a project's or plugin's hooks, launch each under awkward conditions, and run your own cases.
+
+    Hooks run in a throw-away copy. That is no sandbox: give --containers for code that you do not trust.
+    For -k, the ids are `check`, `trial/EVENT/N` and `FILE/CASE`.
+
+    \b
+    Examples:
+      hookproof test
+      hookproof test --init
+      hookproof test my-plugin --containers --evidence evidence.zip
+    """
+    if key and not evidence:
+        raise click.UsageError("--sign needs --evidence")
+    examination = Examination(path, files, keyword, ignore)
+    if init:
+        return _init(examination, cells[0], options)
+    with watching("text", len(examination.cases) * len(cells)) as on_result:
+        outcome = examination.run(cells, options, on_result)
+    run, rerun = outcome.run, ["hookproof", "test", str(path), *(f"--cases={file}" for file in files)]
+    if style == "junit":
+        print_report(run, style, rerun)
+    elif style == "text":
+        _print_text(examination, outcome, rerun)
+    else:
+        of_cases = [*examination.failed_cases(outcome.cases), *examination.unreached(outcome.cases)]
+        click.echo(render([*outcome.findings, *of_cases], style, path), nl=False)
+    if evidence:
+        run = replace(run, plan=replace(run.plan, attachments=examination.attachments()))
+    return conclude(run, style, evidence, key)
+
+
+def _init(examination: Examination, cell: Cell, options: Options) -> int:
+    from hookproof.project.starters import write_starters
+
+    file = examination.path / CASES_FOLDER / "hooks.toml"
+    subjects = [subject for subject in examination.subjects if subject.project is examination.project]
+    with open_stations(examination.plan, [cell], options) as (station,):
+        names = write_starters(file, subjects, station)
+    click.echo(
+        printable(f"Wrote {count(len(names), 'case')} to {file}. Read them, then run `hookproof test`.")
+    )
+    return 0
+
+
+def _print_text(examination: Examination, outcome: Outcome, rerun: list[str]) -> None:
+    findings = [*outcome.findings, *examination.unreached(outcome.cases)]
+    click.echo(render(findings, "text", examination.path), nl=False, color=None)
+    if outcome.cases.results:
+        print_report(outcome.cases, "text", rerun)
+    if len(examination.cases) < len(examination.plan.jobs):
+        colour = "red" if any(finding.severity == "error" for finding in findings) else "green"
+        line = f"Checked and tried {count(outcome.tried, 'command handler')}: {tally(findings)}"
+        click.echo(paint(line, colour, bold=True), color=None)

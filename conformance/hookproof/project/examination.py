@@ -1,0 +1,206 @@
+"""All that `test` does to one folder: the static check, the launch trials and the user's cases."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from hookproof.cases.case import Case
+from hookproof.cells import Cell, Options, Proof
+from hookproof.check.checker import Reading, survey
+from hookproof.check.findings import Finding
+from hookproof.check.switches import enabled
+from hookproof.errors import HookproofError
+from hookproof.files import MIB, read_bytes
+from hookproof.host.handlers import Handler
+from hookproof.matching import mismatch
+from hookproof.plan import Job, Plan, select
+from hookproof.project.cases import case_files, jobs_in, line_of
+from hookproof.project.copies import Copies
+from hookproof.project.symptoms import Symptom
+from hookproof.project.trials import Bench, Subject, run_trials, subject_for
+from hookproof.results import Result, Status
+from hookproof.runner import Run, open_stations, run_in
+from hookproof.station import Station
+from hookproof.text import clip, printable
+
+CHECK = "check"
+
+
+class Outcome(Struct, frozen=True):
+    run: Run  # the check, the trials and the cases, as results
+    findings: list[Finding]  # of the check and the trials
+    cases: Run
+    tried: int  # handlers
+
+
+class Examination:
+    def __init__(
+        self, path: Path, files: Sequence[Path], keyword: str | None, ignore: Collection[str]
+    ) -> None:
+        self.path, self.ignore = path, ignore
+        self.project = Copies(path)
+        self.survey = survey(path, ignore=ignore)
+        self.files = {file: read_bytes(file) for file in files or case_files(path)}
+        if not (self.survey.findings or self.survey.handlers):
+            looked = ", ".join(map(str, self.survey.looked))
+            raise HookproofError(f"{path}: there are no hooks here; looked in {looked}")
+        self.subjects = dict(self._subjects())
+        cases = [job for file, data in self.files.items() for job in jobs_in(self.project, file, data)]
+        trials = [Job(case=Case(id=one.id), project=one.project) for one in self.subjects]
+        jobs = [Job(case=Case(id=CHECK)), *trials, *cases]
+        if len({job.case.id for job in jobs}) < len(jobs):
+            raise HookproofError("two case files have the same name, so their cases have the same ids")
+        self.plan = Plan(subject=self.project.name, jobs=select(jobs, keyword), keyword=keyword)
+        self.cases = [job for job in self.plan.jobs if job.case.steps]
+        self.chosen = {job.case.id for job in self.plan.jobs}
+
+    def _subjects(self) -> Iterator[tuple[Subject, Reading]]:
+        projects = {self.project.folder: self.project}
+        numbers: dict[str, int] = {}
+        for reading in self.survey.readings:
+            handler, root = reading.handler, Path(reading.root).resolve()
+            if root not in projects:
+                projects[root] = Copies(root, is_plugin=True)
+            numbers[handler.event] = numbers.get(handler.event, 0) + 1
+            name = f"trial/{handler.event}/{numbers[handler.event]}"
+            yield subject_for(name, projects[root], handler, reading.scripts), reading
+
+    def run(self, cells: list[Cell], options: Options, on_result: Callable[[Result], None]) -> Outcome:
+        static = self.survey.findings if CHECK in self.chosen else []
+        with open_stations(self.plan, cells, options) as stations:
+            found = {(CHECK, station.proof): static for station in stations if CHECK in self.chosen}
+            found |= self._trials(stations, static)
+            results = [_result(name, cell, findings) for (name, cell), findings in found.items()]
+            stops = options.exit_first and any(result.status == "fail" for result in results)
+            cases = run_in(stations, replace(self.plan, jobs=[] if stops else self.cases), on_result)
+        position = {job.case.id: index for index, job in enumerate(self.plan.jobs)}
+        results = sorted([*results, *cases.results], key=lambda result: (result.cell, position[result.id]))
+        return Outcome(
+            replace(cases, plan=self.plan, results=results),
+            _each_once(found, cases.cells),
+            cases,
+            sum(subject.id in self.chosen for subject in self.subjects),
+        )
+
+    def _trials(
+        self, stations: list[Station], static: list[Finding]
+    ) -> dict[tuple[str, Proof], list[Finding]]:
+        chosen = [subject for subject in self.subjects if subject.id in self.chosen]
+        known = {
+            subject: [
+                one for one in self.subjects[subject].findings if one in static and one.severity == "error"
+            ]
+            for subject in chosen
+        }
+        # A handler that the check has found broken would only fail again, for the same cause.
+        found = {(subject.id, station.proof): known[subject] for subject in chosen for station in stations}
+        sound = [subject for subject in chosen if not known[subject]]
+        with self._other_shell(stations, bool(sound)) as other:
+            trials = [(subject, Bench(station, *other)) for station in stations for subject in sound]
+            for (subject, bench), symptoms in zip(
+                trials, run_trials(trials, [*stations, *other]), strict=True
+            ):
+                findings = [self._finding(subject.handler, symptom) for symptom in symptoms]
+                found[subject.id, bench.station.proof] = enabled(findings, self.path, self.ignore)
+        return found
+
+    @contextmanager
+    def _other_shell(self, stations: list[Station], is_needed: bool) -> Iterator[list[Station]]:
+        """If the user named no shell, a cell with the one that this machine's /bin/sh is not."""
+        first = stations[0]
+        shell = "bash" if first.proof.shell == "dash" else "dash"
+        if not is_needed or first.cell.shell or not shutil.which(shell):
+            yield []
+            return
+        with open_stations(
+            self.plan, [replace(first.cell, shell=shell)], replace(first.options, claude=None)
+        ) as other:
+            yield other
+
+    def relative(self, file: str | Path) -> str:
+        return os.path.relpath(file, self.path)
+
+    def _finding(self, handler: Handler, symptom: Symptom) -> Finding:
+        message = f"The {handler.event} handler {symptom.text}."
+        return Finding(symptom.rule, symptom.severity, self.relative(handler.file), handler.line, message)
+
+    def unreached(self, cases: Run) -> list[Finding]:
+        """The handlers that no case ran, if there are cases and all were run."""
+        if not self.cases or self.plan.keyword or len(cases.results) < len(self.cases) * len(cases.cells):
+            return []
+        events = {job.case.id: {step.event for step in job.case.steps} for job in self.cases}
+        reached = {
+            (event, name) for one in cases.results for name in one.handlers for event in events[one.id]
+        }
+
+        def is_reached(handler: Handler) -> bool:
+            name = handler.name
+            for spelling in self.project.spellings:
+                name = name.replace(spelling, "<root>")
+            return any((handler.event, printable(one)) in reached for one in (name, handler.name))
+
+        missed = [subject.handler for subject in self.subjects if not is_reached(subject.handler)]
+        text = "`{}` is reached by none of the cases"
+        found = [
+            self._finding(one, Symptom("case-missing", "warning", text.format(clip(one.name, 80))))
+            for one in missed
+        ]
+        return enabled(found, self.path, self.ignore)
+
+    def failed_cases(self, cases: Run) -> list[Finding]:
+        """For the formats that know only findings."""
+        files = {file.stem: file for file in self.files}
+        failed: dict[str, Finding] = {}
+        for result in (result for result in cases.results if result.status == "fail"):
+            stem, _, name = result.id.partition("/")
+            first = result.mismatches[0]
+            difference = f"{first.what}: expected {first.expected}, observed {first.observed}"
+            message = f"{result.id} [{result.cell}]: {difference}"
+            line = line_of(name, self.files[files[stem]])
+            failed.setdefault(
+                result.id, Finding("case-failed", "error", self.relative(files[stem]), line, message)
+            )
+        return list(failed.values())
+
+    def attachments(self) -> dict[str, bytes]:
+        """The case files, and only hashes of the rest: settings and scripts may hold secrets."""
+        judged = {Path(handler.file) for handler in self.survey.handlers}
+        judged |= {script for reading in self.survey.readings for script in reading.scripts}
+        hashes = []
+        for name in sorted(name for name in map(self.relative, judged) if not name.startswith("../")):
+            with suppress(HookproofError):
+                hashes.append(
+                    f"{hashlib.sha256(read_bytes(self.path / name, 128 * MIB)).hexdigest()}  {name}\n"
+                )
+        cases = {f"cases/{file.name}": data for file, data in self.files.items()}
+        return {"sha256sums.txt": "".join(hashes).encode(errors="surrogateescape"), **cases}
+
+
+def _result(name: str, cell: Proof, findings: list[Finding]) -> Result:
+    errors = [finding for finding in findings if finding.severity == "error"]
+    status: Status = "fail" if errors else "warn" if findings else "pass"
+    mismatches = [
+        mismatch(f"{one.file}:{one.line}", f"no {one.rule}", one.message) for one in errors or findings
+    ]
+    return Result(id=name, status=status, cell=cell, mismatches=mismatches)
+
+
+def _each_once(found: dict[tuple[str, Proof], list[Finding]], cells: list[Proof]) -> list[Finding]:
+    """A trial's finding in several cells is one finding. If it is not in all, it says where."""
+    groups: dict[object, dict[Proof, Finding]] = {}
+    for (_, cell), findings in found.items():
+        for one in findings:
+            cause = (one.rule, one.file, one.line, one.severity) if one.rule.startswith("trial-") else one
+            groups.setdefault(cause, {})[cell] = one
+    merged = []
+    for group in groups.values():
+        first = next(iter(group.values()))
+        where = "" if len(group) == len(cells) else f" Seen in {', '.join(map(str, group))}."
+        merged.append(replace(first, message=first.message + where))
+    return sorted(merged, key=lambda one: (one.file, one.line, one.rule))

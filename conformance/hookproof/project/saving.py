@@ -1,0 +1,87 @@
+"""Write events down as cases, each expecting what it leads to now."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from hookproof.cases.case import Step
+from hookproof.cases.loader import load_cases
+from hookproof.errors import HookproofError
+from hookproof.files import read_bytes, write_atomically
+from hookproof.observation import Observation
+from hookproof.project.cases import default_event
+from hookproof.project.probes import subject_of
+
+_TROUBLED = ("crashed", "not-started", "timed-out")
+
+
+def save_cases(file: Path, seen: Iterable[tuple[Step, Observation]], heading: str = "") -> list[str]:
+    """Add them to the end of the file, and give their ids."""
+    data = read_bytes(file) if file.exists() else heading.encode()
+    taken = {case.id.split("/")[1] for case in load_cases(data, str(file), "")}
+    newline = b"\r\n" if b"\r\n" in data else b"\n"
+    names = []
+    for step, observation in seen:
+        names.append(_unique(step, taken))
+        text = "\n".join(_lines(names[-1], step, observation))
+        data += newline * bool(data) * (1 if data.endswith(b"\n") else 2)
+        try:
+            data += f"{text}\n".encode().replace(b"\n", newline)
+        except UnicodeError:
+            raise HookproofError(f"{file}: the event has bytes that are not UTF-8") from None
+    load_cases(data, str(file), "")  # never leave a file that cannot be read
+    write_atomically(file, data)
+    return [f"{file.stem}/{name}" for name in names]
+
+
+def _unique(step: Step, taken: set[str]) -> str:
+    words = re.findall(
+        "[a-z0-9]+", f"{step.tool or step.event} {subject_of(step)}".replace("<root>", "").lower()
+    )
+    name = stem = "-".join(words[:5])[:40]
+    number = 1
+    while name in taken:
+        number += 1
+        name = f"{stem}-{number}"
+    taken.add(name)
+    return name
+
+
+def _lines(name: str, step: Step, seen: Observation) -> Iterator[str]:
+    keys = msgspec.to_builtins(step)
+    keys.pop("event", None)
+    for key in ("expect", "timeout"):
+        keys.pop(key, None)
+    yield "[[case]]"
+    yield f"id = {_value(name)}"
+    if step.event != default_event(step.tool, step.prompt, step.message):
+        yield f"event = {_value(step.event)}"
+    for key, value in keys.items():
+        members = value.items() if isinstance(value, dict) else [(None, value)]
+        for inner, member in members:
+            if member is not None:
+                yield f"{key}{'' if inner is None else f'.{_key(inner)}'} = {_value(member)}"
+    if any(run.state in _TROUBLED for run in seen.handlers):
+        yield "# A handler failed on this event, so the case fails until that is mended."
+    if seen.decision == "none" and (heard := seen.model_sees.strip()):
+        yield f'expect = {{ decision = "none", model_sees = {_value(heard.splitlines()[0][:60])} }}'
+    else:
+        yield f"expect = {_value(seen.decision)}"
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _value(name)
+
+
+def _value(value: Any) -> str:
+    """TOML has no null, so one is left out."""
+    if isinstance(value, dict):
+        members = (f"{_key(key)} = {_value(member)}" for key, member in value.items() if member is not None)
+        return f"{{ {', '.join(members)} }}"
+    if isinstance(value, list):
+        return f"[{', '.join(_value(item) for item in value if item is not None)}]"
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -1,0 +1,52 @@
+"""Starter cases: for each handler, a harmless event and the first few that it reacts to."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from hookproof.cases.case import Case, Step
+from hookproof.errors import HookproofError
+from hookproof.observation import Observation
+from hookproof.project.cases import job_in
+from hookproof.project.firing import deliver
+from hookproof.project.probes import Probes
+from hookproof.project.saving import save_cases
+from hookproof.project.trials import Subject
+from hookproof.station import Station
+from hookproof.workers import Workers
+
+_MOST_REACTIONS = 3
+_HEADING = """\
+# Each case expects what the hooks did when this file was written. Read it: is that what they should do?
+# `expect` is "block", "ask", "allow" or "none" (no hook decides). Run the cases with `hookproof test`.
+"""
+
+
+def write_starters(file: Path, subjects: list[Subject], station: Station) -> list[str]:
+    if file.exists():
+        raise HookproofError(f"{file}: it exists, and is left as it is")
+    with Workers([station]) as workers:
+        pending = [workers.submit(list, _starters(subject, station)) for subject in subjects]
+        cases = {repr(step): (step, seen) for one in pending for step, seen in one.result()}
+    if not cases:
+        raise HookproofError("there is no command handler in the settings to write a case for")
+    return save_cases(file, cases.values(), _HEADING)
+
+
+def _starters(subject: Subject, station: Station) -> Iterator[tuple[Step, Observation]]:
+    def observed(step: Step) -> Observation:
+        return deliver(station, job_in(subject.project, Case(id=subject.id, steps=[step]))).seen
+
+    probes = Probes(subject.handler, subject.code, subject.words, subject.project.folder)
+    for harmless in probes.harmless()[:1]:
+        usual = observed(harmless)
+        if not usual.handlers:
+            return
+        yield harmless, usual
+        steps, found = probes.provoking(), 0
+        for step in steps:  # the last holds all the words at once, and makes a poor example
+            if found == _MOST_REACTIONS or (found and step is steps[-1]):
+                return
+            seen = observed(step)
+            if (seen.decision, bool(seen.model_sees)) != (usual.decision, bool(usual.model_sees)):
+                found += 1
+                yield step, seen

@@ -1,0 +1,142 @@
+"""Run the trials of many handlers on one pool of workers."""
+
+import os
+import re
+import shlex
+import time
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import Future
+from functools import partial
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from hookproof.box import Box
+from hookproof.cases.case import Case, Step
+from hookproof.cases.expect import Expect
+from hookproof.drivers.firing import fire, open_session
+from hookproof.drivers.model import after_the_tool
+from hookproof.executor import tree
+from hookproof.host.documents import read_front_matter
+from hookproof.host.handlers import Handler
+from hookproof.host.settings import Config
+from hookproof.project.cases import job_in
+from hookproof.project.conditions import SPACED, Attempt
+from hookproof.project.copies import PLUGIN, Copies
+from hookproof.project.probes import Probes
+from hookproof.project.symptoms import Reaction, Symptom
+from hookproof.project.trial import Rounds, Trial
+from hookproof.project.words import as_literals, trigger_words
+from hookproof.station import Station
+from hookproof.text import clip
+from hookproof.workers import Workers
+
+_PATIENCE = 20.0  # seconds before a handler without a shorter time-out of its own has hung
+_ASYNC_PATIENCE = 3.0
+_READ = 20_000  # characters of output that are searched for symptoms
+_DATA_FILE = re.compile(r"(?<![\w$.-])((?:\.?[\w-]+/)*\.?[\w-]+\.(?:txt|list|conf|json|ya?ml|toml))\b")
+_LARGEST_SCRIPT, _LARGEST_LIST = 200_000, 4000  # bytes that are read
+
+
+class Subject(Struct, frozen=True, eq=False):
+    """A command handler to try."""
+
+    id: str
+    project: Copies
+    handler: Handler
+    code: str  # its command and scripts
+    words: list[str]  # that it may react to
+
+
+class Bench(Struct, frozen=True):
+    station: Station
+    other_shell: Station | None = None
+
+
+def subject_for(name: str, project: Copies, handler: Handler, scripts: Sequence[Path]) -> Subject:
+    code = "\n".join(
+        [handler.name, *filter(None, (tree.read(str(script), _LARGEST_SCRIPT) for script in scripts))]
+    )
+    folders = dict.fromkeys([project.folder, *(script.parent for script in scripts)])
+    named = list(dict.fromkeys(_DATA_FILE.findall(code)))[:20]
+    lists = (tree.read(f"{folder}/{file}", _LARGEST_LIST) or "" for file in named for folder in folders)
+    given = re.split("[|;&]", handler.name)[0].split()[1:] if scripts else []
+    arguments = [f"'{word}'" for word in given if re.fullmatch(r"[\w.*][\w./*-]*", word)]
+    words = trigger_words("\n".join([code, *map(as_literals, lists), *arguments]))
+    return Subject(name, project, handler, code, words)
+
+
+def run_trials(trials: list[tuple[Subject, Bench]], stations: list[Station]) -> list[list[Symptom]]:
+    """Each trial asks for its next launches when it has seen how the last ones went."""
+    found: list[list[Symptom]] = [[] for _ in trials]
+    waiting: deque[tuple[int, Rounds, list[Future[Reaction]] | None]] = deque()
+    for index, (subject, bench) in enumerate(trials):
+        probes = Probes(subject.handler, subject.code, subject.words, subject.project.folder)
+        waiting.append((index, Trial(probes, bench.other_shell is not None).run(), None))
+    with Workers(stations) as workers:
+        while waiting:
+            index, rounds, pending = waiting.popleft()
+            try:
+                attempts = next(rounds) if pending is None else rounds.send([one.result() for one in pending])
+            except StopIteration as end:
+                found[index] = end.value
+            else:
+                waiting.append(
+                    (index, rounds, [workers.submit(_react, *trials[index], one) for one in attempts])
+                )
+    return found
+
+
+def _react(subject: Subject, bench: Bench, attempt: Attempt) -> Reaction:
+    station = bench.other_shell if attempt.other_shell and bench.other_shell else bench.station
+    expect = [Expect(other_files="any")] if attempt.watched else []
+    step = replace(attempt.step, timeout=station.options.timeout or _PATIENCE, expect=expect)
+    root = f"{SPACED}/{subject.project.name}" if attempt.spaces else None
+    job = job_in(subject.project, Case(id=subject.id, steps=[step], root=root))
+    return station.in_box(job, partial(_deliver, subject, attempt, job.case.steps[0]))
+
+
+def _deliver(subject: Subject, attempt: Attempt, step: Step, box: Box) -> Reaction:
+    box.write(step.files)
+    step = after_the_tool(box, step)
+    config = open_session(box, step)
+    handler = _for_trial(_copied(subject, box, config), box.fill(step.args))
+    box.mark()
+    started = time.monotonic()
+    for _ in range(attempt.stops):
+        (ran,) = fire(box, step, config, [handler]).ran
+        if ran.verdict.decision != "block":
+            break
+        step = replace(step, fields=step.fields | {"stop_hook_active": True})
+    seconds = time.monotonic() - started
+    run = replace(ran.run, stdout=clip(ran.run.stdout, _READ), stderr=clip(ran.run.stderr, _READ))
+    return Reaction(attempt.step, run, ran.verdict, frozenset(box.changes()), seconds)
+
+
+def _copied(subject: Subject, box: Box, config: Config) -> Handler:
+    """The handler as the copy declares it, where a path that named the project names the copy."""
+    own = subject.handler
+    top = box.expand(PLUGIN) if subject.project.is_plugin else "<root>"
+    file = (
+        f"{top}/{os.path.relpath(own.file, own.plugin.root if own.plugin else subject.project.spellings[-1])}"
+    )
+    source = replace(own.source, file=file, plugin=own.plugin and replace(own.plugin, root=top))
+    declared = config.handlers
+    if own.layer in ("skill", "agent"):
+        declared = read_front_matter(replace(source, text=box.read(file) or "")).handlers
+    same = (one for one in declared if (one.file, one.path) == (file, own.path))
+    return next(same, replace(own, source=source))  # a marketplace declares it outside the plugin
+
+
+def _for_trial(handler: Handler, arguments: list[str]) -> Handler:
+    """The probes are made to fit its matcher and `if`; their variations need not."""
+    keys = {key: value for key, value in handler.keys.items() if key != "if"}
+    if arguments and handler.args is not None:
+        keys["args"] = [*handler.args, *arguments]
+    elif arguments and not re.search("[|;&\n#]", handler.command):
+        keys["command"] = f"{handler.command} {shlex.join(arguments)}"
+    if handler.is_async:
+        keys["timeout"] = min(handler.timeout, _ASYNC_PATIENCE)
+    return replace(handler, matcher=None, keys=keys, dead=None)
