@@ -19,7 +19,7 @@ from hookproof.drivers.events import payload_for
 from hookproof.drivers.firing import Firing, Ran, config_for
 from hookproof.drivers.model import arrived
 from hookproof.errors import HookproofError, UnreachableError
-from hookproof.executor import claude_run
+from hookproof.executor.claude_run import REFUSED, play
 from hookproof.host.handlers import Handler
 from hookproof.host.matchers import select
 from hookproof.host.outcome import combine, interpret
@@ -29,7 +29,8 @@ from hookproof.text import clip
 
 _GATE = "<tmp>/claude-gate"
 _ASK_A_MODEL = ("prompt", "agent")  # the script answers these, so they decide nothing
-_LOOPBACK = re.compile(r"https?://(127\.0\.0\.1|localhost|\[::1\])(:|/|$)", re.IGNORECASE)
+_TAG = re.compile("</?tool_use_error>")
+_LOOPBACK = re.compile(r"https?://(127(\.\d+){3}|localhost|\[::1\])(:|/|$)", re.IGNORECASE)
 
 
 class ClaudeDriver:
@@ -124,7 +125,7 @@ class ClaudeDriver:
     def _play(self, staging: Staging) -> Reading:
         box, step = staging.box, staging.step
         staging.move()
-        recording = box.machine.call(claude_run.play, staging.script(_limit(box, step)))
+        recording = box.machine.call(play, staging.script(_limit(box, step)))
         return Reading(recording, box, step, staging.guarded)
 
     def _deliver(self, staging: Staging) -> Reading:
@@ -136,11 +137,10 @@ class ClaudeDriver:
         reading = self._play(staging)
         payload: dict[str, Any] | None = reading.recording["payload"]
         if payload is None and step.event not in AT_THE_START:
-            why = (
-                clip(" ".join("; ".join(reading.errors).split()), 300)
-                or "nothing that the step does leads to it"
-            )
-            raise UnreachableError(f"the real host sent no {step.event}: {why}")
+            why = " ".join(_TAG.sub("", "; ".join(reading.errors)).split())
+            if REFUSED in why:
+                why = claude_reach.NOT_RUN.format("a call on a path outside the throw-away folder")
+            raise UnreachableError(f"the real host sent no {step.event}" + f": {clip(why, 300)}" * bool(why))
         return reading
 
 
@@ -173,13 +173,14 @@ def _observation(
             Ran(handler, HandlerRun.of(reading.clean(handler.name), [], process, verdict.state), verdict)
         )
     seen = Firing({}, ran, not_run, [], combine(step.event, [one.verdict for one in ran]), []).observation()
-    # Of several refusals the host shows only one, which can be ours.
+    # What the host passed on is the better witness, unless our own doing hid it or is mixed up in it.
     is_hidden = step.event == "PreToolUse" and seen.decision == "block" and not reading.refusal
+    if not not_run:
+        seen.user_sees = reading.user_sees
+        seen.model_sees = seen.model_sees if is_hidden else reading.hook_words_for_the_model
+        seen.decision = "block" if reading.refusal and reading.is_guarded else seen.decision
     return replace(
         seen,
-        decision="block" if reading.refusal and reading.is_guarded and not not_run else seen.decision,
-        model_sees=seen.model_sees if is_hidden else reading.hook_words_for_the_model,
-        user_sees=reading.user_sees,
         tool_ran=reading.tool_ran,
         facts=seen.facts | reading.facts,
         strays=reading.recording["strays"],

@@ -13,7 +13,7 @@ from hookproof.executor.messages import Process
 from hookproof.executor.scripted_model import Json
 from hookproof.host.payloads import TOOL_USE_ID
 
-_NOT_STARTED = "Error occurred while executing hook command: "
+_NOT_STARTED = re.compile("Error occurred while executing hook command: |Failed to run: ")
 # What differs from run to run in a payload, which a hook may echo.
 _VARYING = {
     r'("prompt_id": ?")[0-9a-f-]{36}': r"\g<1>00000000-0000-4000-8000-000000000002",
@@ -78,8 +78,8 @@ class Reading:
         stdout, stderr = self.clean(response["stdout"]), self.clean(response["stderr"])
         if response["outcome"] == "cancelled":
             return {**ended, "stdout": stdout, "stderr": stderr}
-        if stderr.startswith(_NOT_STARTED):
-            return {**ended, "ending": "not-started", "error": stderr.removeprefix(_NOT_STARTED)}
+        if response.get("exit_code") == 1 and (found := _NOT_STARTED.match(stderr)):
+            return {**ended, "ending": "not-started", "error": stderr[found.end() :]}
         code = response.get("exit_code")
         return {**ended, "ending": "exited", "exit_code": code, "stdout": stdout, "stderr": stderr}
 
@@ -98,9 +98,9 @@ class Reading:
 
     @cached_property
     def errors(self) -> list[str]:
-        """Why tool calls failed or were refused, unless by us."""
+        """Why tool calls failed or were refused."""
         texts = (_text(one) for one in self._results() if one.get("is_error"))
-        return [self.clean(text) for text in dict.fromkeys(texts) if REFUSED not in text]
+        return [self.clean(text) for text in dict.fromkeys(texts)]
 
     @property
     def refusal(self) -> str:
@@ -131,7 +131,7 @@ class Reading:
 
     @property
     def user_sees(self) -> str:
-        log = self.recording["log"]
+        log = self._since_cue if self.is_guarded else self.recording["log"]
         notices = [one["content"] for one in log if one.get("subtype") == "informational"]
         if not any(request["cued"] for request in self.recording["requests"]):  # the prompt was dropped
             notices += [one.get("result") or "" for one in self._since_cue if one["type"] == "result"]
@@ -142,7 +142,8 @@ class Reading:
     def _attached(self, members: dict[str, str]) -> Iterator[str]:
         for entry in self.recording["transcript"]:
             attachment = entry.get("attachment", {})
-            if member := members.get(attachment.get("type")):
+            is_of_the_step = attachment.get("hookEvent") == self._step.event
+            if (member := members.get(attachment.get("type"))) and (is_of_the_step or not self.is_guarded):
                 value = attachment.get(member)
                 yield from strings(value.get(member) if isinstance(value, dict) else value)
 

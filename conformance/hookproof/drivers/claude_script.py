@@ -87,7 +87,14 @@ class Staging:
     def guard(self) -> None:
         """Refuse every call but those that lead up to the event, which must be harmless."""
         self.guarded = True
-        if self.cue != "start":
+        # This keeps SessionStart hooks from running. To undo it is to overrule any file that says the same.
+        folders = {"<home>", "<root>", self.step.session.start_in}
+        texts = (
+            self.box.read(f"{folder}/.claude/settings{kind}.json") or ""
+            for folder in folders
+            for kind in ("", ".local")
+        )
+        if self.cue != "start" and not any("disableAllHooks" in text for text in texts):
             self.settings["disableAllHooks"] = True
         # Should a callback ever fail, this rule beats every allow, and the question comes to us.
         self.settings["permissions"] = {"ask": sorted({"Bash", *(call.tool for call in self.calls)})}
@@ -166,6 +173,7 @@ class Staging:
             permitted=[name for name, call in zip(ids, calls, strict=True) if id(call) in harmless]
             if self.guarded
             else None,
+            starts_disabled="disableAllHooks" in self.settings,
             retry_stop=self.retry_stop,
             gate=self.gate,
         )

@@ -28,7 +28,7 @@ CUE = "cue"  # the type of the log entry after which the event is due
 # makes the last call, that call gets permission, or the model answers.
 Cue = Literal["start", "message", "call", "permission", "answer"]
 _GRACE = 2.0  # seconds for the CLI to report a handler's own time-out
-_PATIENCE = 15.0  # seconds more than a hook gets, for a CLI that is waiting for none
+_PATIENCE = 10.0  # seconds more than a hook gets, for a CLI that is waiting for none
 _MOST_REQUESTS = 200
 _AFTER_A_CALL = ("PostToolUse", "PostToolUseFailure")
 _REPLACED_BY_A_HOOK = {"WorktreeCreate", "WorktreeRemove"}  # a callback would take over the host's own work
@@ -51,6 +51,7 @@ class Script(TypedDict):
     cue: Cue
     # With a list, hooks are on only from the cue to the event, and only the calls with these ids can run.
     permitted: list[str] | None
+    starts_disabled: bool  # by a flag of ours, which the cue overrules
     retry_stop: bool  # send the model back to work once before the cue
     gate: str | None  # a FIFO at which the handler waits until the tree is marked
 
@@ -116,9 +117,8 @@ class _Director:
         self._continuations: list[Callable[[Json], None]] = []  # by the id of our control request
         self._running: set[str] = set()  # ids of handlers
         self._when_idle: Callable[[], None] | None = None
-        self._cued = self._finished = self._unruly = self._is_heard = False
+        self._cued = self._finished = self._unruly = self._is_begun = self._is_heard = False
         self._last_call = ""
-        self._hooks_disabled = False  # by the settings files themselves
 
     def run(self) -> Recording:
         script = self._script
@@ -144,7 +144,7 @@ class _Director:
                 if self._running:
                     return self._recording
                 raise self._claude.failure(f"hung: it made no progress for {allowed:g} s") from None
-            except (ValueError, LookupError, TypeError) as error:
+            except (ValueError, LookupError, TypeError, AttributeError) as error:
                 raise self._claude.failure(f"printed what hookproof cannot read: {error}") from None
             if message["type"] in _PROGRESS or message.get("subtype") in _PROGRESS:
                 heard_at = time.monotonic()
@@ -172,6 +172,8 @@ class _Director:
         elif subtype == "hook_response":
             self._running.discard(message["hook_id"])
         elif kind == "result":
+            if not self._is_begun:
+                raise ValueError("a result that nobody asked for")
             self._when_idle = self._next_message
         # A guarded run also waits for async handlers, so that what they did is known.
         if self._when_idle and not (self._guarded and self._running):
@@ -184,22 +186,16 @@ class _Director:
         request = {"subtype": subtype, **fields}
         self._claude.send({"type": "control_request", "request_id": number, "request": request})
 
-    def _switch_hooks(self, off: bool, then: Callable[[], None] = lambda: None) -> None:
-        self._ask("apply_flag_settings", lambda _: then(), settings={"disableAllHooks": off})
+    def _disable_hooks(self, value: bool | None, then: Callable[[], None] = lambda: None) -> None:
+        """None withdraws our word, and leaves it to the settings files."""
+        self._ask("apply_flag_settings", lambda _: then(), settings={"disableAllHooks": value})
 
     def _begin(self, _: Json) -> None:
-        def learn(settings: Json) -> None:
-            for source in settings["sources"]:  # in rising precedence
-                if source["source"] != "flagSettings":
-                    self._hooks_disabled = source["settings"].get("disableAllHooks", self._hooks_disabled)
-            self._next_message()
-
-        if not self._guarded:
-            self._next_message()
-        elif self._cued:
-            self._when_idle = lambda: self._switch_hooks(True, self._next_message)
+        self._is_begun = True
+        if self._guarded:
+            self._when_idle = lambda: self._disable_hooks(True, self._next_message)
         else:
-            self._ask("get_settings", learn)
+            self._next_message()
 
     def _note_cue(self) -> None:
         self._cued = True
@@ -217,7 +213,7 @@ class _Director:
             return
         self._note_cue()
         if self._guarded:
-            self._switch_hooks(self._hooks_disabled, proceed)
+            self._disable_hooks(False if self._script["starts_disabled"] else None, proceed)
         else:
             action()
 
@@ -289,7 +285,7 @@ class _Director:
             tree.mark(self._script["base"])
             os.write(self._gate, b"\n")
         if self._guarded:
-            self._switch_hooks(True)
+            self._disable_hooks(True)
 
     def _permits(self, request: Json) -> bool:
         given = request["input"].get("tool_input", {})  # as the host has it, with paths expanded
