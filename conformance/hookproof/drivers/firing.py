@@ -105,6 +105,8 @@ def fire(box: Box, step: Step, config: Config, handlers: Iterable[Handler] | Non
 
 def _completed(box: Box, step: Step) -> Step:
     fields: Object = {"transcript_path": stage.TRANSCRIPT}
+    if "<session>" in box.aliases:  # hooks keep state under this id, in places that outlive the box
+        fields["session_id"] = "<session>"
     if step.event == "SubagentStop":
         fields["agent_transcript_path"] = stage.TRANSCRIPT
     given = as_hooks_see(step.tool or "", box.fill(step.input), box.locate(step.cwd), box.home)

@@ -1,0 +1,78 @@
+"""Our model of the host and the real CLI pass the same cases, and send the same payloads."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import host_docs
+import pytest
+
+from hookproof.cells import Cell, Options
+from hookproof.drivers.claude_binary import find_claude
+from hookproof.host.events import EVENTS
+from hookproof.plan import Job, Plan
+from hookproof.station import Station
+from hookproof.suite import shipped_suite
+
+CASES = shipped_suite("protocol").cases()
+PAYLOAD_CASES = [case for case in CASES if "payload.fields" in case.clauses]
+PROTOCOL = ("conform", "--suite", "protocol", "--mode", "normal", "--format", "jsonl")
+# Values that differ from run to run, or that depend on the account's model. Only their types are compared.
+VARYING = {
+    *("transcript_path", "agent_transcript_path", "prompt_id", "turn_id", "message_id", "agent_id"),
+    *("tool_use_id", "duration_ms", "context_tokens", "estimated_cache_write_usd", "prompt_cache_warm"),
+    *("permission_suggestions", "session_id", "model", "effort", "from_model"),
+}
+
+
+def not_passed(ran):
+    return {case["id"]: case["status"] for case in ran.cases if case["status"] != "pass"}
+
+
+@pytest.mark.parametrize("shell", ["dash", "bash"])
+def test_the_model_passes_every_case(hookproof, shell):
+    ran = hookproof(*PROTOCOL, "--shell", shell)
+    assert not_passed(ran) == {}
+    assert len(ran.cases) == len(CASES) >= 200
+
+
+def test_the_real_cli_passes_every_case(hookproof, claude):
+    ran = hookproof(*PROTOCOL, "--claude", claude)
+    assert not_passed(ran) == {case.id: "skip" for case in CASES if "settings.managed" in case.clauses}
+    assert len(ran.cases) == len(CASES)
+
+
+def test_the_real_cli_passes_the_managed_cases_in_a_container(hookproof, claude, engine):
+    ran = hookproof(*PROTOCOL, "--claude", claude, "--containers", "--shell", "dash", "-k", "/managed/")
+    assert not_passed(ran) == {}
+    assert len(ran.cases) == 5
+
+
+def payloads(claude=None):
+    def payload(case):
+        job = Job(case=case, shipped=True)
+        with station.box_for(job) as box:
+            sent = json.loads(station.observe(box, job, case.steps[0]).changes["event"]["text"])
+        kinds = {key: type(sent[key]).__name__.replace("float", "int") for key in sent.keys() & VARYING}
+        if sent["hook_event_name"] == "StopFailure":
+            kinds["last_assistant_message"] = sent["last_assistant_message"][:9]
+        return sent | kinds
+
+    with (
+        Station(Cell(), Plan(subject="", jobs=[]), Options(), claude) as station,
+        ThreadPoolExecutor(4) as pool,
+    ):
+        return dict(zip((case.id for case in PAYLOAD_CASES), pool.map(payload, PAYLOAD_CASES), strict=True))
+
+
+def test_our_payloads_are_the_real_ones_field_for_field(claude):
+    assert payloads() == payloads(find_claude(str(claude)))
+
+
+def test_an_event_is_called_measured_exactly_if_its_payload_is():
+    measured = {name for name, event in EVENTS.items() if event.known == "measured"}
+    assert measured == {case.steps[0].event for case in PAYLOAD_CASES}
+
+
+def test_the_generated_docs_are_current():
+    page = host_docs.PAGE.read_text()
+    assert page == host_docs.refreshed(page), "run conformance/tests/host_docs.py"
