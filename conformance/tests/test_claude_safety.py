@@ -166,6 +166,7 @@ def test_settings_cannot_take_the_cli_elsewhere(fire, marker, listener):
         **dict.fromkeys(("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_ENABLE_TELEMETRY"), "1"),
         **dict.fromkeys(("OTEL_LOGS_EXPORTER", "OTEL_METRICS_EXPORTER"), "otlp"),
         **dict.fromkeys(("NO_PROXY", "no_proxy"), "*"),
+        **dict.fromkeys(("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_TMPDIR", "HOME"), str(marker)),
         "OTEL_EXPORTER_OTLP_PROTOCOL": "http/json",
     }
     elsewhere = listener.replace("127.0.0.1", "0.0.0.0")  # leads to the listener, but is not loopback
@@ -174,6 +175,7 @@ def test_settings_cannot_take_the_cli_elsewhere(fire, marker, listener):
     settings = {
         "env": env,
         "apiKeyHelper": f"touch {marker}",
+        "autoMemoryDirectory": str(marker),
         "allowedHttpHookUrls": ["*"],
         "extraKnownMarketplaces": {"shop": {"source": {"source": "git", "url": f"{elsewhere}/shop.git"}}},
         "enabledPlugins": {"tool@shop": True},

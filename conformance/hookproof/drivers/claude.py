@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec.structs import replace
@@ -15,22 +15,22 @@ from hookproof.drivers import claude_calls, claude_reach, stage
 from hookproof.drivers.claude_binary import ClaudeBinary
 from hookproof.drivers.claude_reading import Reading
 from hookproof.drivers.claude_script import AFTER_A_TOOL, AT_THE_START, Staging
+from hookproof.drivers.claude_verdict import observation
 from hookproof.drivers.events import payload_for
-from hookproof.drivers.firing import Firing, Ran, config_for
+from hookproof.drivers.firing import config_for
 from hookproof.drivers.model import arrived
 from hookproof.errors import HookproofError, UnreachableError
 from hookproof.executor.claude_run import REFUSED, play
 from hookproof.host.handlers import Handler
 from hookproof.host.matchers import select
-from hookproof.host.outcome import combine, interpret
+from hookproof.judge import version_key
 from hookproof.observation import HandlerRun, Observation
 from hookproof.plan import Job
 from hookproof.text import clip
 
 _GATE = "<tmp>/claude-gate"
-_ASK_A_MODEL = ("prompt", "agent")  # the script answers these, so they decide nothing
+_ON_FAILURE_SINCE = (2, 1, 295)
 _TAG = re.compile("</?tool_use_error>")
-_LOOPBACK = re.compile(r"https?://(127(\.\d+){3}|localhost|\[::1\])(:|/|$)", re.IGNORECASE)
 
 
 class ClaudeDriver:
@@ -54,7 +54,7 @@ class ClaudeDriver:
         return job.hook is not None or not (job.shipped or self.options.execute)
 
     def observe(self, box: Box, job: Job, step: Step) -> Observation:
-        if reason := next(self._obstacles(job, step), None):
+        for reason in self._obstacles(job, step):
             raise UnreachableError(reason)
         step = claude_reach.trimmed(step)
         if job.hook:
@@ -67,7 +67,7 @@ class ClaudeDriver:
         staging = Staging(self.binary, box, step)
         staging.pre_allow(stage.pre_allowed(step))
         reading = self._play(staging)
-        return replace(_of_the_settings(reading, box, step), model_sees=reading.all_the_model_sees)
+        return replace(self._of_the_settings(reading, box, step), model_sees=reading.all_the_model_sees)
 
     def _observe_project(self, box: Box, step: Step) -> Observation:
         """A user's settings and a user's call: neither is trusted."""
@@ -81,7 +81,7 @@ class ClaudeDriver:
         else:
             staging.guard()
         with claude_calls.excusing_the_tool(box, step):
-            return _of_the_settings(self._deliver(staging), box, step)
+            return self._of_the_settings(self._deliver(staging), box, step)
 
     def _observe_hook(self, box: Box, words: list[str], name: str, step: Step) -> Observation:
         """A suite's case: one handler, above whatever settings the case has among its files."""
@@ -98,19 +98,11 @@ class ClaudeDriver:
         staging.flags.append("--setting-sources=")
         staging.guard()
         reading = self._deliver(staging)
-        payload = reading.recording["payload"] or {}
-        if "tool_input" in payload and (
-            reason := next(claude_reach.altered(step, box.fill(step.input), payload), None)
-        ):
+        for reason in claude_reach.altered(step, box.fill(step.input), wanted, reading.recording):
             raise UnreachableError(reason)
-        lost = [trait for trait in wanted if reading.recording["left"].get(trait) != wanted[trait]]
-        if lost:
-            raise UnreachableError(
-                f"the real host's {step.tool} does not keep the file's {' or '.join(lost)}"
-            )
         if len(reading.responses) != 1:
             raise HookproofError(f"{self.binary.path} sent {step.event}, but did not report on the handler")
-        return _observation(reading, step, [Handler(step.event, {"command": name})])
+        return observation(reading, step, [Handler(step.event, {"command": name})])
 
     def start_handler(self, box: Box, handler: str, step: Step) -> Observation:
         settings = f'{{"hooks": {{"{step.event}": [{{"hooks": [{handler}]}}]}}}}'
@@ -118,9 +110,18 @@ class ClaudeDriver:
         staging = Staging(self.binary, box, step)
         staging.guard()
         with claude_calls.excusing_the_tool(box, step):
-            seen = _of_the_settings(self._deliver(staging), box, step)
+            seen = self._of_the_settings(self._deliver(staging), box, step)
         ignored = HandlerRun(trouble="it could not be started: the host ignored it", state="not-started")
         return replace(seen, handlers=seen.handlers or [ignored])
+
+    def _of_the_settings(self, reading: Reading, box: Box, step: Step) -> Observation:
+        """The CLI does not say whose response a line is. The host model knows who matched, in order."""
+        payload = reading.recording["payload"] or payload_for(box, step)
+        root = box.locate(step.session.start_in)
+        matched, _ = select(config_for(box, step).handlers, payload, root, box.home)
+        if version_key(self.binary.version) < _ON_FAILURE_SINCE:
+            matched = [replace(one, keys=one.keys | {"onFailure": "continue"}) for one in matched]
+        return observation(reading, step, matched)
 
     def _play(self, staging: Staging) -> Reading:
         box, step = staging.box, staging.step
@@ -141,54 +142,10 @@ class ClaudeDriver:
             if REFUSED in why:
                 why = claude_reach.NOT_RUN.format("a call on a path outside the throw-away folder")
             raise UnreachableError(f"the real host sent no {step.event}" + f": {clip(why, 300)}" * bool(why))
+        if payload and staging.has_moved and payload["cwd"] == staging.box.root:
+            raise UnreachableError(f"the real host does not let the model `cd` to {step.cwd}")
         return reading
 
 
 def _limit(box: Box, step: Step) -> float:
     return max(step.timeout or 0, box.timeout)
-
-
-def _of_the_settings(reading: Reading, box: Box, step: Step) -> Observation:
-    """The CLI does not say whose response a line is. The host model knows who matched, and in what order."""
-    payload = reading.recording["payload"] or payload_for(box, step)
-    root = box.locate(step.session.start_in)
-    matched, _ = select(config_for(box, step).handlers, payload, root, box.home)
-    reported = [one for one in matched if one.type not in _ASK_A_MODEL]
-    if len(reported) != len(reading.responses):
-        reported = [Handler(step.event, {})] * len(reading.responses)
-    return _observation(reading, step, reported, [one for one in matched if one.type in _ASK_A_MODEL])
-
-
-def _observation(
-    reading: Reading, step: Step, handlers: list[Handler], scripted: Sequence[Handler] = ()
-) -> Observation:
-    ran, not_run = [], list(scripted)
-    for handler, response in zip(handlers, reading.responses, strict=True):
-        if _is_cut_off(handler, step):
-            not_run.append(handler)
-            continue
-        process = reading.process(response)
-        verdict = interpret(step.event, process, handler)
-        ran.append(
-            Ran(handler, HandlerRun.of(reading.clean(handler.name), [], process, verdict.state), verdict)
-        )
-    seen = Firing({}, ran, not_run, [], combine(step.event, [one.verdict for one in ran]), []).observation()
-    # What the host passed on is the better witness, unless our own doing hid it or is mixed up in it.
-    is_hidden = step.event == "PreToolUse" and seen.decision == "block" and not reading.refusal
-    if not not_run:
-        seen.user_sees = reading.user_sees
-        seen.model_sees = seen.model_sees if is_hidden else reading.hook_words_for_the_model
-        seen.decision = "block" if reading.refusal and reading.is_guarded else seen.decision
-    return replace(
-        seen,
-        tool_ran=reading.tool_ran,
-        facts=seen.facts | reading.facts,
-        strays=reading.recording["strays"],
-    )
-
-
-def _is_cut_off(handler: Handler, step: Step) -> bool:
-    """Whether we kept the handler from its server, so that its failure says nothing about it."""
-    if handler.type == "mcp_tool":
-        return not step.session.mcp
-    return handler.type == "http" and not _LOOPBACK.match(handler.name)

@@ -14,12 +14,13 @@ from hookproof.executor import claude_files, tree
 from hookproof.host.tools import absolute
 
 _DRAFT = "a draft\n"
-_CELL = {"new_source": "pass", "edit_mode": "insert", "cell_type": "code"}
+_NEW_CELL = {"new_source": "pass", "edit_mode": "insert", "cell_type": "code"}
+_NOTEBOOK = '{"cells": [], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}'
 
 
-def _target(box: Box, step: Step) -> str | None:
-    path = step.input.get("file_path")
-    if step.tool not in ("Write", "Edit") or not isinstance(path, str):
+def target(box: Box, step: Step) -> str | None:
+    path = step.input.get("notebook_path" if step.tool == "NotebookEdit" else "file_path")
+    if step.tool not in ("Write", "Edit", "NotebookEdit") or not isinstance(path, str):
         return None
     return absolute(box.expand(path), box.locate(step.cwd), box.home)
 
@@ -30,14 +31,15 @@ def _seed(box: Box, path: str, text: str) -> bool:
 
 def traits_wanted(box: Box, step: Step) -> dict[str, str]:
     """After a tool, a suite's fixture is the file as that tool has to leave it."""
-    path = _target(box, step)
-    return box.machine.call(claude_files.traits, path) if path and step.event == "PostToolUse" else {}
+    path = target(box, step)
+    is_fixed = step.event == "PostToolUse" and step.tool != "NotebookEdit"
+    return box.machine.call(claude_files.traits, path) if path and is_fixed else {}
 
 
 def leaving_the_fixture(box: Box, step: Step) -> Step:
     """Put a draft in the fixture's place, and have the call turn it into the fixture."""
-    path = _target(box, step)
-    if path is None or step.event != "PostToolUse":
+    path = target(box, step)
+    if path is None or step.event != "PostToolUse" or step.tool == "NotebookEdit":
         return step
     text = box.read(path)
     if text is None:
@@ -52,13 +54,17 @@ def leaving_the_fixture(box: Box, step: Step) -> Step:
 
 
 def completed(box: Box, step: Step) -> Step:
-    """A case gives only the input that a hook reads. The host wants it all, and a file for an Edit."""
-    path = _target(box, step)
+    """A case gives only the input that a hook reads. The host wants it all, and a file to edit."""
+    path = target(box, step)
     if path is None:
-        return replace(step, input=_CELL | step.input) if step.tool == "NotebookEdit" else step
+        return step
     text = box.read(path)
-    given = _change(step, text or "", _DRAFT + _DRAFT) | step.input
-    if text is None and (old := box.fill(given.get("old_string"))) and _seed(box, path, str(old)):
+    if step.tool == "NotebookEdit":
+        given, needed = _NEW_CELL | step.input, _NOTEBOOK
+    else:
+        given = _change(step, text or "", _DRAFT + _DRAFT) | step.input
+        needed = str(box.fill(given.get("old_string", "")))
+    if text is None and needed and _seed(box, path, needed):
         box.mark()
     return replace(step, input=given)
 
@@ -70,7 +76,7 @@ def _change(step: Step, old: str, new: str) -> dict[str, Any]:
 @contextmanager
 def excusing_the_tool(box: Box, step: Step) -> Iterator[None]:
     """If the file ends up holding just what the tool put there, no hook changed it."""
-    path, given = _target(box, step), box.fill(step.input)
+    path, given = target(box, step), box.fill(step.input)
     before = box.read(path) if path else None
     yield
     if path is None:

@@ -13,6 +13,7 @@ from hookproof.drivers.claude_script import (
     OF_A_SUBAGENT,
     TOOL_EVENTS,
 )
+from hookproof.executor.claude_run import Recording
 from hookproof.host.schema import Object
 from hookproof.host.tools import TOOLS
 
@@ -43,6 +44,7 @@ def impossible(step: Step) -> Iterator[str]:
         "send many events at the same moment": step.copies > 1,
         "report a hook's memory": any(expect.memory_mib is not None for expect in step.expect),
         "unset or change CLAUDE_PROJECT_DIR": step.env.get("CLAUDE_PROJECT_DIR", "<root>") != "<root>",
+        "be given another HOME or TMPDIR": step.env.keys() & {"HOME", "TMPDIR"},
         f"send {step.event} without a tool": step.event in TOOL_EVENTS and not step.tool,
         f"change directory before {step.event}": step.event in (*AT_THE_START, *OF_A_SUBAGENT)
         and step.cwd not in ("<root>", step.session.start_in),
@@ -63,14 +65,17 @@ def trimmed(step: Step) -> Step:
     )
 
 
-def altered(step: Step, given: Object, payload: Object) -> Iterator[str]:
-    """How the call that the hook got is not the case's. The host tidies paths, for one."""
-    sent = payload.get("tool_input", {})
+def altered(step: Step, given: Object, wanted: dict[str, str], recording: Recording) -> Iterator[str]:
+    """How the call that the hook got, or the file that it left, is not the case's."""
+    sent = (recording["payload"] or {}).get("tool_input", given)
     for key in sorted(given.keys() | sent.keys()):
         if _INPUT + key in step.without:
             yield f"the real host cannot leave {_INPUT}{key} out of an event"
         elif key in given and given[key] != sent.get(key):
             yield f"the real host rewrites this {key} before a hook sees it"
+    for trait in wanted:
+        if recording["left"].get(trait) != wanted[trait]:
+            yield f"the real host's {step.tool} does not keep the file's {trait}"
 
 
 def unsafe(step: Step) -> Iterator[str]:

@@ -4,11 +4,12 @@ import json
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 from hookproof.box import Box
 from hookproof.cases.case import Step
-from hookproof.executor.claude_run import CUE, REFUSED, SERVER, Recording
+from hookproof.executor.claude_run import ANSWERED, CUE, REFUSED, RETRY, SERVER, Recording
 from hookproof.executor.messages import Process
 from hookproof.executor.scripted_model import Json
 from hookproof.host.payloads import TOOL_USE_ID
@@ -109,25 +110,36 @@ class Reading:
         return "" if REFUSED in text or self._step.event != "PreToolUse" else self.clean(text)
 
     @property
+    def blocked(self) -> bool | None:
+        """Whether the hooks blocked the event of a guarded run, where the host's own conduct shows it."""
+        if not self.is_guarded:
+            return None
+        if self._step.event == "PreToolUse":
+            # Of several refusals the host shows the last, so ours hides those that came before it.
+            early = takewhile(lambda entry: entry["type"] != ANSWERED, self._since_cue)
+            return bool(self.refusal) or (None if self._hook_lines("hook_response", list(early)) else False)
+        went_on = any(request["cued"] and request["tools"] for request in self.recording["requests"])
+        # An async hook can also wake the model after Stop.
+        return {"UserPromptSubmit": not went_on, "Stop": None if went_on else False}.get(self._step.event)
+
+    @property
     def tool_ran(self) -> bool | None:
         return TOOL_USE_ID in self.recording["ran"] if self._step.tool else None
 
     @cached_property
-    def _sent(self) -> str:
-        messages = (message for request in self.recording["requests"] for message in request["messages"])
-        return "\n".join(dict.fromkeys(strings([one for one in messages if one["role"] != "assistant"])))
-
-    @property
     def all_the_model_sees(self) -> str:
-        return self.clean(self._sent)
+        messages = (message for request in self.recording["requests"] for message in request["messages"])
+        texts = strings([one["content"] for one in messages if one["role"] != "assistant"])
+        return self.clean("\n".join(dict.fromkeys(texts)))
 
-    @property
-    def hook_words_for_the_model(self) -> str:
-        """The transcript tells which words are the hooks'. Only a request proves that they arrived."""
+    def hook_words_for_the_model(self, expected: str) -> str:
+        """The transcript and the host model tell the hooks' words. Only a request proves their arrival."""
         summaries = [one for one in self.recording["transcript"] if one.get("subtype") == "stop_hook_summary"]
         words = [*self._attached(_FOR_THE_MODEL), *strings([one["hookErrors"] for one in summaries])]
-        arrived = {self.clean(text) for text in words if text and text.strip() in self._sent}
-        return "\n".join(filter(None, [self.refusal, *sorted(arrived)]))
+        known = [self.refusal, *sorted({self.clean(text) for text in words} - {RETRY})]
+        known += [line for line in expected.splitlines() if not any(line in text for text in known)]
+        sent = self.all_the_model_sees
+        return "\n".join(text for text in known if text and text.strip() in sent)
 
     @property
     def user_sees(self) -> str:

@@ -12,12 +12,12 @@ from hookproof.box import Box
 from hookproof.cases.case import Call, Step
 from hookproof.drivers import stage
 from hookproof.drivers.claude_binary import ClaudeBinary
+from hookproof.drivers.claude_calls import target
 from hookproof.executor import mcp_stub
-from hookproof.executor.claude_files import PATH_KEYS, is_inside
+from hookproof.executor.claude_files import is_inside
 from hookproof.executor.claude_run import SERVER, Cue, Script
 from hookproof.executor.messages import Launch
 from hookproof.host.payloads import SESSION_ID, TOOL_USE_ID
-from hookproof.host.tools import absolute
 
 AFTER_A_TOOL = ("PostToolUse", "PostToolUseFailure", "PostToolBatch")
 TOOL_EVENTS = ("PreToolUse", "PermissionRequest", "PermissionDenied", *AFTER_A_TOOL)
@@ -43,10 +43,11 @@ _SEALED = {
     **dict.fromkeys(("no_proxy", "NO_PROXY"), "127.0.0.1,localhost,::1"),
     "CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST": "1",  # settings cannot choose a provider, an endpoint or a key
     "CLAUDE_CODE_ENABLE_TELEMETRY": "0",
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # its folder can be anywhere
     "GIT_ALLOW_PROTOCOL": "file",  # plugin marketplaces are cloned, and ssh knows no proxy
 }
 _SEALED_SETTINGS = {"env": _SEALED, "apiKeyHelper": "", "disableSkillShellExecution": True}
-_STEERS_THE_CLI = re.compile(r"ANTHROPIC_|OTEL_|CLAUDE_CODE_USE_|CLAUDE_CONFIG_DIR$|HOME$")
+_STEERS_THE_CLI = re.compile(r"ANTHROPIC_|OTEL_|CLAUDE_CODE_USE_|CLAUDE_CONFIG_DIR$")
 
 
 class Staging:
@@ -60,7 +61,7 @@ class Staging:
         self.flags: list[str] = []
         self.settings: dict[str, Any] = {}  # the layer above the project's
         self.env = box.env(step, {}) | _OFFLINE
-        self.guarded = self.retry_stop = False
+        self.guarded = self.retry_stop = self.has_moved = False
         self.gate: str | None = None
         self.permitted: list[Call] = []
 
@@ -71,7 +72,7 @@ class Staging:
         """Keep the CLI on the scripted model, whatever the project and the case say."""
         for name in filter(_STEERS_THE_CLI.match, self.step.env):
             self.env.pop(name, None)
-        self.env |= {**_SEALED, "HOME": self.box.home}
+        self.env |= _SEALED
         self.settings |= _SEALED_SETTINGS
         self.flags.append("--strict-mcp-config")
 
@@ -103,17 +104,15 @@ class Staging:
 
     def read_first(self) -> None:
         """The host lets the model change only a file that it has read."""
-        box, step = self.box, self.step
-        if step.tool in ("Edit", "NotebookEdit", "Write"):
-            for key in step.input.keys() & PATH_KEYS:
-                path = absolute(box.expand(str(step.input[key])), box.locate(step.cwd), box.home)
-                if box.machine.call(is_inside, box.base, path) and box.read(path) is not None:
-                    self._lead_in(len(self.calls) - 1, Call("Read", {"file_path": path}))
+        box, path = self.box, target(self.box, self.step)
+        if path and box.machine.call(is_inside, box.base, path) and box.read(path) is not None:
+            self._lead_in(len(self.calls) - 1, Call("Read", {"file_path": path}))
 
     def move(self) -> None:
         """Have the model `cd` to the step's working directory."""
         folder = self.box.locate(self.step.cwd)
         if folder not in (self.box.root, self.box.locate(self.step.session.start_in)):
+            self.has_moved = True
             self._lead_in(0, Call("Bash", {"command": f"cd {shlex.quote(folder)}"}))
             if not folder.startswith(f"{self.box.root}/"):
                 self.flags.append(f"--add-dir={folder}")

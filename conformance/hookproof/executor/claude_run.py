@@ -23,7 +23,9 @@ from hookproof.executor.scripted_model import Json, Reply, refusal, serving, str
 
 SERVER = "<http>"  # stands for the loopback server's URL, which is not known beforehand
 REFUSED = "hookproof does not carry out tool calls."
+RETRY = "hookproof wants one more try."
 CUE = "cue"  # the type of the log entry after which the event is due
+ANSWERED = "answered"  # and of the one by which the CLI has had our own answer to the event
 # The last thing that happens before the event: the CLI starts, the user sends the last message, the model
 # makes the last call, that call gets permission, or the model answers.
 Cue = Literal["start", "message", "call", "permission", "answer"]
@@ -141,9 +143,14 @@ class _Director:
                     break
                 self._handle(message)
             except queue.Empty:
-                if self._running:
+                if not self._running:
+                    raise self._claude.failure(f"hung: it made no progress for {allowed:g} s") from None
+                if self._when_idle is None:
                     return self._recording
-                raise self._claude.failure(f"hung: it made no progress for {allowed:g} s") from None
+                self._running.clear()  # an older CLI reports on async handlers only as it ends
+                self._go_on()
+                heard_at = time.monotonic()
+                continue
             except (ValueError, LookupError, TypeError, AttributeError) as error:
                 raise self._claude.failure(f"printed what hookproof cannot read: {error}") from None
             if message["type"] in _PROGRESS or message.get("subtype") in _PROGRESS:
@@ -175,7 +182,10 @@ class _Director:
             if not self._is_begun:
                 raise ValueError("a result that nobody asked for")
             self._when_idle = self._next_message
-        # A guarded run also waits for async handlers, so that what they did is known.
+        self._go_on()
+
+    def _go_on(self) -> None:
+        """A guarded run first waits for async handlers, so that what they did is known."""
         if self._when_idle and not (self._guarded and self._running):
             action, self._when_idle = self._when_idle, None
             action()
@@ -271,12 +281,15 @@ class _Director:
         event, self._is_heard = request["callback_id"], True
         if event in _AFTER_A_CALL:
             self._recording["ran"].append(request["tool_use_id"])
-        if event == self._script["event"] and self._cued and self._recording["payload"] is None:
+        is_the_event = event == self._script["event"] and self._cued and self._recording["payload"] is None
+        if is_the_event:
             self._fired(request["input"])
-        if self._guarded:
-            self._guard(event, self._permits(request), respond)
-        else:
+        if not self._guarded:
             respond({})
+            return
+        self._guard(event, self._permits(request), respond)
+        if is_the_event:
+            self._disable_hooks(True, lambda: self._recording["log"].append({"type": ANSWERED}))
 
     def _fired(self, payload: Json) -> None:
         self._recording["payload"] = payload
@@ -284,8 +297,6 @@ class _Director:
             self._recording["left"] = traits(payload.get("tool_input", {}).get("file_path", ""))
             tree.mark(self._script["base"])
             os.write(self._gate, b"\n")
-        if self._guarded:
-            self._disable_hooks(True)
 
     def _permits(self, request: Json) -> bool:
         given = request["input"].get("tool_input", {})  # as the host has it, with paths expanded
@@ -309,6 +320,6 @@ class _Director:
             decide(decision={"behavior": "deny", "message": REFUSED})
         elif event == "Stop" and self._retry_stop:
             self._retry_stop = False
-            respond({"decision": "block", "reason": "Go on."})
+            respond({"decision": "block", "reason": RETRY})
         else:
             respond({})
