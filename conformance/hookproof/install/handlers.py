@@ -1,6 +1,5 @@
 """Merge a reference hook's handlers into the text of a settings file, and take them out again."""
 
-import json
 import re
 import shlex
 from collections.abc import Iterator, Sequence
@@ -8,7 +7,9 @@ from typing import Any, NamedTuple
 
 from hookproof import json_edit
 from hookproof.errors import HookproofError
+from hookproof.host.documents import read_settings
 from hookproof.host.schema import parse_json
+from hookproof.host.sources import Source
 from hookproof.implementation import HOOKS_FOLDER
 from hookproof.suite import Install
 
@@ -34,14 +35,12 @@ def command_for(script: str, words: Sequence[str] = ()) -> str:
 
 
 def validate(text: str, origin: object, installs: Sequence[Install]) -> None:
-    try:
-        settings = _parse(text)
-    except json.JSONDecodeError as error:
-        raise HookproofError(f"{origin}:{error.lineno}:{error.colno}: not valid JSON: {error.msg}") from None
-    except ValueError as error:
-        raise HookproofError(f"{origin}: not valid JSON: {error}") from None
-    if not isinstance(settings, dict) or not isinstance(hooks := settings.get("hooks", {}), dict):
-        raise HookproofError(f"{origin}: the settings and their `hooks` must each be a JSON object")
+    declared, _ = read_settings(Source("project", str(origin), text))
+    for problem in declared.problems:
+        if problem.kind == "invalid-syntax":
+            raise HookproofError(f"{origin}:{problem.line}: {problem}")
+    if not isinstance(hooks := _parse(text).get("hooks", {}), dict):
+        raise HookproofError(f"{origin}: `hooks` must be a JSON object")
     for install in installs:
         if not isinstance(hooks.get(install.event, []), list):
             raise HookproofError(f"{origin}: `hooks.{install.event}` must be a list")
