@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hookproof.errors import HookproofError
 from hookproof.host.matchers import select
 from hookproof.host.payloads import build_payload
 from hookproof.host.settings import load, local_components, read_local
@@ -116,7 +117,7 @@ def test_front_matter_hooks_have_their_lines(write):
     hooks = "hooks:\r\n  Stop:\r\n    - hooks:\r\n        - type: command\r\n          command: 'true'\r\n"
     root = write(
         {
-            ".claude/agents/a.md": f"---\r\nname: a\r\n{hooks}---\r\nText",
+            ".claude/agents/a.md": f"---\r\nname: use when: asked\r\n{hooks}---\r\nText",
             ".claude/skills/b/SKILL.md": "---\nhooks: [\n---\n",
             ".claude/skills/c/SKILL.md": "---\ndescription: no: hooks, and no YAML\n---\n",
         }
@@ -124,3 +125,10 @@ def test_front_matter_hooks_have_their_lines(write):
     config = load(read_local, str(root), components=local_components(f"{root}/.claude"))
     assert [(one.layer, one.event, one.line) for one in config.handlers] == [("agent", "SubagentStop", 6)]
     assert [(one.kind, one.source.layer) for one in config.problems] == [("invalid-syntax", "skill")]
+
+
+def test_front_matter_that_would_unfold_without_bound_is_refused():
+    levels = "".join(f"  k{level + 1}: &k{level + 1} [{f'*k{level}, ' * 9}]\n" for level in range(9))
+    source = Source("skill", "SKILL.md", f"---\nhooks:\n  k0: &k0 x\n{levels}---\n")
+    with pytest.raises(HookproofError, match=r"SKILL\.md: more than the limit"):
+        load({}.get, None, components=[source])

@@ -22,7 +22,7 @@ from hookproof.host.matchers import select
 from hookproof.host.outcome import Verdict, combine, finished, interpret
 from hookproof.host.payloads import SESSION_ID, TOOL_USE_ID
 from hookproof.host.schema import Object, as_text
-from hookproof.host.settings import Config, load
+from hookproof.host.settings import Config, decoded, load
 from hookproof.host.tools import as_hooks_see
 from hookproof.observation import HandlerRun, Observation
 
@@ -69,7 +69,12 @@ def config_for(box: Box, step: Step) -> Config:
     """The hooks of the step's session. Their files have names such as `<root>/.claude/settings.json`."""
     managed = stage.MANAGED if "managed" in stage.layers(step) else None
     plugins = stage.plugin_folders(box, step)
-    return load(box.read, step.session.start_in, home="<home>", managed=managed, plugins=plugins)
+
+    def read(name: str) -> str | None:
+        text = box.read(name)
+        return text and decoded(text.encode(errors="surrogateescape"))
+
+    return load(read, step.session.start_in, home="<home>", managed=managed, plugins=plugins)
 
 
 def open_session(box: Box, step: Step) -> Config:

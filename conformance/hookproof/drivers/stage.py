@@ -1,6 +1,8 @@
 """The set-up that a step's `session` asks for, which the host model and the real CLI share."""
 
+import copy
 import json
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ from hookproof.box import Box
 from hookproof.cases.case import Call, Step
 from hookproof.cases.content import Fixture
 from hookproof.cases.session import Place, Scripted
+from hookproof.errors import HookproofError
 
 STAGE = "<outside>/session"
 MANAGED = f"{STAGE}/managed"  # stands for /etc/claude-code
@@ -40,13 +43,18 @@ def stage(box: Box, step: Step) -> None:
 def session_files(step: Step) -> dict[str, Fixture]:
     session = step.session
     files: dict[str, Fixture] = {}
-    documents = {layer: json.loads(json.dumps(keys)) for layer, keys in session.settings.items()}
+    documents = {layer: copy.deepcopy(keys) for layer, keys in session.settings.items()}
     for name, hook in session.hooks.items():
         group: dict[str, Any] = {} if hook.matcher is None else {"matcher": hook.matcher}
         group["hooks"] = [_handler(name, hook, files)]
         events = documents.setdefault(hook.layer, {}).setdefault("hooks", {})
-        events.setdefault(hook.event or step.event, []).append(group)
-    files |= {_FILES[layer]: json.dumps(document) for layer, document in documents.items()}
+        groups = events.setdefault(hook.event or step.event, []) if isinstance(events, dict) else None
+        if not isinstance(groups, list):
+            raise HookproofError(
+                f"session.settings.{hook.layer}.hooks leaves no place for session.hooks.{name}"
+            )
+        groups.append(group)
+    files |= {_FILES[layer]: json.dumps(document, default=str) for layer, document in documents.items()}
     if "plugin" in documents:
         files[f"{_PLUGIN}/.claude-plugin/plugin.json"] = '{"name": "staged"}'
     if session.mcp:
@@ -64,18 +72,14 @@ def _handler(name: str, hook: Scripted, files: dict[str, Fixture]) -> dict[str, 
         handler["command"] = hook.command
     elif handler["type"] in ("command", False):
         # printf is built into the shell, so the handler is a single process.
-        script = [f"printf %s {_quoted(_text(hook.stdout))}", f"printf %s {_quoted(hook.stderr)} >&2"]
+        script = [f"printf %s {shlex.quote(_text(hook.stdout))}", f"printf %s {shlex.quote(hook.stderr)} >&2"]
         files[f"{STAGE}/{name}.sh"] = "\n".join([*script, f"exit {hook.exit}\n"])
         handler.setdefault("command", f". '{STAGE}/{name}.sh'")
     return {key: value for key, value in handler.items() if (key, value) != ("type", False)}
 
 
-def _quoted(text: str) -> str:
-    return "'" + text.replace("'", "'\\''") + "'"
-
-
 def _text(output: str | dict[str, Any]) -> str:
-    return output if isinstance(output, str) else json.dumps(output)
+    return output if isinstance(output, str) else json.dumps(output, default=str)
 
 
 def layers(step: Step) -> set[Place]:

@@ -13,8 +13,9 @@ from hookproof.drivers.turn_tools import Result, Toolbox
 from hookproof.executor.messages import Launch
 from hookproof.host import tools
 from hookproof.host.conditions import holds
-from hookproof.host.events import STOP_CAP, TOOL_USE_ID, event_named
+from hookproof.host.events import MODEL, STOP_CAP, TOOL_USE_ID, event_named
 from hookproof.host.outcome import Verdict
+from hookproof.host.payloads import PROMPT_ID
 from hookproof.host.schema import Object
 from hookproof.observation import Observation
 
@@ -99,7 +100,7 @@ class Turn:
     def _compact(self, instructions: str) -> None:
         if self._fire("PreCompact", custom_instructions=instructions or None).decision != "block":
             self._request()
-            self._fire("SessionStart", source="compact")
+            self._fire("SessionStart", source="compact", prompt_id=PROMPT_ID, model=MODEL)
             self._fire("PostCompact")
 
     def _answer(self, prompt: str) -> None:

@@ -8,16 +8,18 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
+from hookproof.errors import HookproofError
 from hookproof.host.handlers import Declared, Effect, Kind, Problem, misplaced_hooks, read_hooks
 from hookproof.host.schema import JsonPath, Object, Schema, as_text, faults, parse_json
 from hookproof.host.settings_keys import SETTINGS_KEYS
-from hookproof.host.sources import Plugin, Source, front_matter, without_extras
+from hookproof.host.sources import Plugin, Source, front_matter_hooks, without_extras
 
 # Gives a file's text, or None if there is no such file.
 Read = Callable[[str], str | None]
 
 MANIFEST = ".claude-plugin/plugin.json"
 HOOKS_FILE = "hooks/hooks.json"
+_MOST_ALIASES = 20  # each can multiply the size of the value
 _MANIFEST_KEYS: Schema = {
     "name!": Annotated[str, Meta(pattern="^[^ ]+$")],
     "version": str,
@@ -68,12 +70,14 @@ def read_plugin(read: Read, root: str, configs: Object | None = None) -> Declare
 
 def read_front_matter(source: Source) -> Declared:
     """The hooks of a skill or an agent."""
-    text = front_matter(source.text)
-    if "\nhooks:" not in text:
+    text = front_matter_hooks(source.text)
+    if not text:
         return Declared()
     import yaml
 
     try:
+        if sum(isinstance(token, yaml.AliasToken) for token in yaml.scan(text)) > _MOST_ALIASES:
+            raise HookproofError(f"{source.file}: more than the limit of {_MOST_ALIASES} YAML aliases")
         keys = yaml.safe_load(text)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)

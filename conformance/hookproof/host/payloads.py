@@ -6,7 +6,7 @@ from hookproof.host.schema import Object
 from hookproof.host.tools import absolute, response
 
 SESSION_ID = "00000000-0000-4000-8000-000000000001"
-_PROMPT_ID = "00000000-0000-4000-8000-000000000002"
+PROMPT_ID = "00000000-0000-4000-8000-000000000002"
 _PATHS = ("file_path", "directory", "worktree_path", "old_cwd", "new_cwd")
 
 
@@ -49,7 +49,7 @@ def build_payload(
 def _context(event: Event) -> Object:
     context: Object = {}
     if event.context >= 1:
-        context["prompt_id"] = _PROMPT_ID
+        context["prompt_id"] = PROMPT_ID
     if event.context >= 2:
         context["permission_mode"] = "default"
     if event.context >= 3 or event.name == "StopFailure":

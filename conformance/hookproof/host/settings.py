@@ -1,5 +1,7 @@
 """The hooks of a session: every layer's, added up, less those that a setting switches off."""
 
+import codecs
+import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -96,9 +98,14 @@ def _switched_off(settings: list[tuple[Source, Object]]) -> Problem | None:
     return None
 
 
+def decoded(data: bytes) -> str:
+    """The host also reads UTF-16, as Windows PowerShell writes it."""
+    return data.decode("utf-16-le" if data.startswith(codecs.BOM_UTF16_LE) else "utf-8", "replace")
+
+
 def read_local(path: str) -> str | None:
     """A `Read` for this machine's disk."""
-    return read_bytes(Path(path)).decode(errors="replace") if Path(path).is_file() else None
+    return decoded(read_bytes(Path(path))) if os.path.isfile(path) else None
 
 
 def local_components(folder: str, plugin: Plugin | None = None) -> Iterator[Source]:

@@ -17,6 +17,8 @@ _COMMENT = r"//[^\n]*+|/\*.*?(?:\*/|\Z)"
 _TOKEN = re.compile(rf'{_STRING}|[\[\]{{}}]|[^\s\ufeff,:\[\]{{}}"]+', re.DOTALL)
 _STRING_OR_COMMENT = re.compile(rf"{_STRING}|({_COMMENT})", re.DOTALL)
 _STRING_OR_LAST_COMMA = re.compile(rf"{_STRING}|(,)(?=\s*+[\]}}])", re.DOTALL)
+_FRONT_MATTER = re.compile(r"(\ufeff?---[ \t]*\r?\n.*?\n)---", re.DOTALL)
+_HOOKS_BLOCK = re.compile(r"^hooks:.*\n(?:(?:[ \t#-].*|\r?)\n)*+", re.MULTILINE)
 _DEEPEST = 12  # no value that matters to hooks lies deeper
 
 
@@ -46,7 +48,7 @@ class Source(Struct, frozen=True, dict=True):
     @cached_property
     def spans(self) -> dict[JsonPath, Span]:
         if self.layer in ("skill", "agent"):
-            return _yaml_spans(front_matter(self.text))
+            return _yaml_spans(front_matter_hooks(self.text))
         return _json_spans(without_extras(self.text))
 
     def line(self, path: JsonPath) -> int:
@@ -67,10 +69,11 @@ def without_extras(text: str) -> str:
     return text
 
 
-def front_matter(text: str) -> str:
-    """The YAML at the top of a Markdown file, at its own offsets."""
-    found = re.match(r"(\ufeff?---[ \t]*)(\r?\n.*?\n)---", text, re.DOTALL)
-    return " " * len(found[1]) + found[2] if found else ""
+def front_matter_hooks(text: str) -> str:
+    """The `hooks` of a Markdown file's front matter, at its own offsets. The rest is often not YAML."""
+    head = _FRONT_MATTER.match(text)
+    block = head and _HOOKS_BLOCK.search(head[1])
+    return re.sub("[^\n]", " ", text[: block.start()]) + block[0] if block else ""
 
 
 class _Open(Struct):
