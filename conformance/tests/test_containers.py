@@ -160,3 +160,13 @@ def test_answers_are_not_trusted(monkeypatch, sent, cause):
     threading.Thread(target=answer).start()
     with ours, theirs, pytest.raises(HookproofError, match=cause):
         channel.Channel(ours).call(tree.read, ("/file",), {})
+
+
+def test_a_private_project_may_hold_the_temporary_folder(hookproof, engine, write):
+    hook = '{"type": "command", "command": "cat > /dev/null"}'
+    settings = f'{{"hooks": {{"Stop": [{{"hooks": [{hook}]}}]}}}}'
+    project = write({".claude/settings.json": settings, "tmp/.keep": ""})
+    project.chmod(0o700)
+    ran = hookproof("fire", project, "--event", "Stop", *ONE_CELL, env={"TMPDIR": str(project / "tmp")})
+    assert ran.returncode == 0, ran.stderr
+    assert os.listdir(project / "tmp") == [".keep"]

@@ -12,6 +12,7 @@ from pathlib import Path
 from docker.types import Mount
 
 _MOST_OVERLAYS = 16
+_STAGE = "hookproof-readable-"
 
 
 def read_only_mounts(places: Mapping[Path, str], cleanup: ExitStack) -> list[Mount]:
@@ -22,7 +23,7 @@ def read_only_mounts(places: Mapping[Path, str], cleanup: ExitStack) -> list[Mou
         private = list(islice(_private_parts(path), _MOST_OVERLAYS + 1))
         if private:
             # This folder is 0700, so the copies stay private on this machine.
-            stage = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="hookproof-")))
+            stage = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix=_STAGE)))
         for number, part in enumerate(private if len(private) <= _MOST_OVERLAYS else [path]):
             copy = sources[str(place / part.relative_to(path))] = stage / str(number)
             _copy_readable(part, copy)
@@ -54,7 +55,8 @@ def _copy_readable(source: Path, copy: Path) -> None:
         copy.chmod(_for_everyone(mode))
     elif stat.S_ISDIR(mode):
         copy.mkdir()
-        for child in source.iterdir():
+        # With TMPDIR inside the shared folder, the copies are there too.
+        for child in [] if source.name.startswith(_STAGE) else source.iterdir():
             with suppress(PermissionError, FileNotFoundError):
                 _copy_readable(child, copy / child.name)
         copy.chmod(_for_everyone(mode))
