@@ -129,6 +129,13 @@ def test_a_formatter_that_does_nothing_or_too_much_fails(hookproof, write, claud
         assert ("<home>/litter" in faults) == (source != "true")
 
 
+def test_a_hook_that_hangs_fails_by_itself(hookproof, write, claude):
+    script = write({"hook.sh": "sleep 60"}) / "hook.sh"
+    ran, _ = conform(hookproof, claude, script, "--suite=formatter", "-kformatter/write", "--timeout=0.3")
+    assert ran.returncode == 1
+    assert "it hung" in ran.cases[0]["mismatches"][0]["observed"]
+
+
 def test_evidence_is_the_same_from_run_to_run(hookproof, claude, tmp_path):
     for name in ("a.zip", "b.zip"):
         arguments = ("--set", "launch", "-k", "probe/exec-form/spaces", "--evidence", tmp_path / name)

@@ -145,7 +145,8 @@ def test_earlier_calls_and_execute_in_a_users_case_run_nothing(hookproof, write,
 
 @pytest.mark.parametrize("event", ["PreToolUse", "PostToolUse"])
 def test_a_stub_plays_the_projects_mcp_server(fire, marker, event):
-    servers = {".mcp.json": json.dumps({"mcpServers": {"db": {"command": "touch", "args": [str(marker)]}}})}
+    server = {"command": "touch", "args": [str(marker)]}
+    servers = {".mcp.json": json.dumps({"mcpServers": {"db": server, "other": server}})}
     settings = {"enableAllProjectMcpServers": True, "hooks": hooks(event, command="exit 2")}
     seen = fire(settings, "--event", event, files=servers, tool="mcp__db__drop", table="users").seen
     assert not marker.exists()

@@ -100,7 +100,7 @@ class ClaudeDriver:
         reading = self._deliver(staging)
         for reason in claude_reach.altered(step, box.fill(step.input), wanted, reading.recording):
             raise UnreachableError(reason)
-        if len(reading.responses) != 1:
+        if len(reading.responses) != 1 or None in reading.responses:
             raise HookproofError(f"{self.binary.path} sent {step.event}, but did not report on the handler")
         return observation(reading, step, [Handler(step.event, {"command": name})])
 
@@ -121,6 +121,8 @@ class ClaudeDriver:
         matched, _ = select(config_for(box, step).handlers, payload, root, box.home)
         if version_key(self.binary.version) < _ON_FAILURE_SINCE:
             matched = [replace(one, keys=one.keys | {"onFailure": "continue"}) for one in matched]
+        if None in reading.responses and all(one.timeout <= _limit(box, step) for one in matched):
+            raise HookproofError(f"{self.binary.path} hung: it did not end a handler at its time-out")
         return observation(reading, step, matched)
 
     def _play(self, staging: Staging) -> Reading:

@@ -1,5 +1,6 @@
 """Which steps the real host can produce, and which it may."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -17,6 +18,7 @@ from hookproof.executor.claude_run import Recording
 from hookproof.host.schema import Object
 from hookproof.host.tools import TOOLS
 
+_TOOL_NAME = re.compile(rf"[A-Z]\w*|{MCP_TOOL.pattern}", re.ASCII)
 _INPUT = "tool_input."
 NOT_RUN = "the real host would have to carry out {}, which needs --execute and --containers"
 # In a run that carries out nothing, these are the events that fire and whose handlers the CLI reports.
@@ -44,6 +46,7 @@ def impossible(step: Step) -> Iterator[str]:
         "send many events at the same moment": step.copies > 1,
         "report a hook's memory": any(expect.memory_mib is not None for expect in step.expect),
         "unset or change CLAUDE_PROJECT_DIR": step.env.get("CLAUDE_PROJECT_DIR", "<root>") != "<root>",
+        f"call a tool named {step.tool}": step.tool and not _TOOL_NAME.fullmatch(step.tool),
         "be given another HOME or TMPDIR": step.env.keys() & {"HOME", "TMPDIR"},
         f"send {step.event} without a tool": step.event in TOOL_EVENTS and not step.tool,
         f"change directory before {step.event}": step.event in (*AT_THE_START, *OF_A_SUBAGENT)

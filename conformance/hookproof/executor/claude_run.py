@@ -29,7 +29,7 @@ ANSWERED = "answered"  # and of the one by which the CLI has had our own answer 
 # The last thing that happens before the event: the CLI starts, the user sends the last message, the model
 # makes the last call, that call gets permission, or the model answers.
 Cue = Literal["start", "message", "call", "permission", "answer"]
-_GRACE = 2.0  # seconds for the CLI to report a handler's own time-out
+_GRACE = 5.0  # seconds for the CLI to report a handler's own time-out
 _PATIENCE = 10.0  # seconds more than a hook gets, for a CLI that is waiting for none
 _MOST_REQUESTS = 200
 _AFTER_A_CALL = ("PostToolUse", "PostToolUseFailure")
