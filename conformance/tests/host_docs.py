@@ -53,9 +53,11 @@ def versions():
     for case in SUITE.cases():
         name = case.id.removeprefix("protocol/")
         if case.claude_since:
-            changes[case.claude_since, case.clauses[0], "not there: skipped"].append(name)
+            changes[
+                case.claude_since, case.clauses[0], "lacks it in print mode; the cases are skipped"
+            ].append(name)
         for when in (when for step in case.steps for expect in step.expect for when in expect.when):
-            if when.claude_before:
+            if when.claude_before and not case.claude_since:
                 changes[when.claude_before, case.clauses[0], then(when)].append(name)
     rows = [
         (version, f"`{clause}`", what, code(names) if len(names) < 6 else f"{len(names)} cases")
