@@ -81,7 +81,7 @@ def _init(examination: Examination, cell: Cell, options: Options) -> int:
 
     file = examination.path / CASES_FOLDER / "hooks.toml"
     subjects = [subject for subject in examination.subjects if subject.project is examination.project]
-    with open_stations(examination.plan, [cell], options) as (station,):
+    with open_stations(examination.plan, [cell], replace(options, claude=None)) as (station,):
         names = write_starters(file, subjects, station)
     click.echo(
         printable(f"Wrote {count(len(names), 'case')} to {file}. Read them, then run `hookproof test`.")
@@ -96,5 +96,6 @@ def _print_text(examination: Examination, outcome: Outcome, rerun: list[str]) ->
         print_report(outcome.cases, "text", rerun)
     if len(examination.cases) < len(examination.plan.jobs):
         colour = "red" if any(finding.severity == "error" for finding in findings) else "green"
-        line = f"Checked and tried {count(outcome.tried, 'command handler')}: {tally(findings)}"
+        handlers = count(len(examination.subjects), "command handler")
+        line = f"{tally(findings)}; {outcome.tried} of {handlers} tried"
         click.echo(paint(line, colour, bold=True), color=None)

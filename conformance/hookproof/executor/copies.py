@@ -40,7 +40,7 @@ def take(base: str, top: str, folders: list[str], needed: list[str]) -> None:
     for path in needed:
         copy.reach(path)
     copy.move(top)
-    for folder in folders:
+    for folder in set(folders) - copy.clean.keys():
         with contextlib.suppress(OSError, ValueError):  # the launch will say that it is no folder
             os.makedirs(folder, exist_ok=True)
     copy.arm()
@@ -84,7 +84,7 @@ class _Copy:
         os.listdir(source)
         os.mkdir(base)
         self.lazy = _wires_work(base)
-        for folder in (f"{base}/home", f"{base}/tmp", f"{base}/outside", os.path.dirname(top)):
+        for folder in (f"{base}/home/.cache", f"{base}/tmp", f"{base}/outside", os.path.dirname(top)):
             self._make_folders(folder)
         self._put(f"{base}/home/.gitconfig", partial(_write, _GIT_IDENTITY, 0o644))
         self._place(self.source, top, _EAGER)
@@ -229,7 +229,6 @@ class _Copy:
 
     def _sweep(self) -> Iterator[str]:
         """Remove what is new or changed, and name the rest."""
-        os.makedirs(self.base, exist_ok=True)
         folders = [self.base]
         while folders:
             with os.scandir(folders.pop()) as listing:

@@ -10,7 +10,7 @@ from hookproof.cases.case import Step
 from hookproof.project.probes import AWKWARD_TEXTS, LARGE, Probes, with_text
 from hookproof.project.symptoms import Reaction, Symptom, breakdown, error, ignored_output, warning
 
-SPACED, SUBFOLDER = "my projects", "subfolder"
+SPACED, SUBFOLDER = "path with spaces", "subfolder"
 _ALWAYS_IN_THE_ROOT = ("SessionStart", "Setup")
 _KNOWS_ITS_FOLDER = re.compile(r"""["'.]cwd\b(?!\()|\bcwd *[,}]""")
 

@@ -59,12 +59,12 @@ class _CopyBox(Box):
 class Copies:
     """A plugin is copied beside an empty project: as `installed`, into a folder named after its version."""
 
-    def __init__(self, folder: Path, installed: bool = True, is_plugin: bool = False) -> None:
+    def __init__(self, folder: Path, installed: bool = True, is_plugin: bool | None = None) -> None:
         if not folder.is_dir():
             raise HookproofError(f"{folder}: no such folder")
         self.folder = folder.resolve()
         self.spellings = list(dict.fromkeys([str(self.folder), os.path.abspath(folder)]))
-        self.is_plugin = is_plugin or (folder / MANIFEST).is_file()
+        self.is_plugin = (folder / MANIFEST).is_file() if is_plugin is None else is_plugin
         self.name = self.folder.name or "project"
         self._version = f"/{_version(folder)}" if self.is_plugin and installed else ""
         self._pools: dict[str, _Pool] = {}
@@ -72,6 +72,9 @@ class Copies:
     @property
     def shared(self) -> Sequence[Path]:
         return [self.folder]
+
+    def relative(self, file: str | Path) -> str:
+        return min((os.path.relpath(file, spelling) for spelling in self.spellings), key=len)
 
     @contextmanager
     def lend(self, new_box: NewBox, case: Case) -> Iterator[Box]:

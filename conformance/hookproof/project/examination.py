@@ -4,7 +4,7 @@ import hashlib
 import os
 import shutil
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -30,6 +30,7 @@ from hookproof.station import Station
 from hookproof.text import clip, printable
 
 CHECK = "check"
+Found = dict[tuple[str, Proof], list[Finding]]  # by id and cell
 
 
 class Outcome(Struct, frozen=True):
@@ -61,74 +62,54 @@ class Examination:
         self.chosen = {job.case.id for job in self.plan.jobs}
 
     def _subjects(self) -> Iterator[tuple[Subject, Reading]]:
-        projects = {self.project.folder: self.project}
+        projects = {(self.project.folder, self.project.is_plugin): self.project}
         numbers: dict[str, int] = {}
         for reading in self.survey.readings:
-            handler, root = reading.handler, Path(reading.root).resolve()
-            if root not in projects:
-                projects[root] = Copies(root, is_plugin=True)
+            handler, root = reading.handler, Path(reading.root)
+            key = root.resolve(), handler.plugin is not None
+            if key not in projects:
+                projects[key] = Copies(root, is_plugin=key[1])
             numbers[handler.event] = numbers.get(handler.event, 0) + 1
             name = f"trial/{handler.event}/{numbers[handler.event]}"
-            yield subject_for(name, projects[root], handler, reading.scripts), reading
+            yield subject_for(name, projects[key], handler, reading.scripts), reading
 
     def run(self, cells: list[Cell], options: Options, on_result: Callable[[Result], None]) -> Outcome:
         static = self.survey.findings if CHECK in self.chosen else []
-        with open_stations(self.plan, cells, options) as stations:
-            found = {(CHECK, station.proof): static for station in stations if CHECK in self.chosen}
-            found |= self._trials(stations, static)
+        # A handler that the check has found broken would only fail again, for the same cause.
+        errors = {
+            subject: [one for one in reading.findings if one.severity == "error" and one in static]
+            for subject, reading in self.subjects.items()
+            if subject.id in self.chosen
+        }
+        sound = [subject for subject in errors if not errors[subject]]
+        spare = _with_the_other_shell(cells[0]) if sound else []
+        with open_stations(self.plan, [*cells, *spare], options) as opened:
+            stations = [station for station in opened if station.cell not in spare] or opened
+            known = {CHECK: static} if CHECK in self.chosen else {}
+            known |= {subject.id: errors[subject] for subject in errors}
+            found = {(name, station.proof): known[name] for name in known for station in stations}
+            found |= self._trials(sound, stations, opened[len(stations) :])
             results = [_result(name, cell, findings) for (name, cell), findings in found.items()]
             stops = options.exit_first and any(result.status == "fail" for result in results)
             cases = run_in(stations, replace(self.plan, jobs=[] if stops else self.cases), on_result)
         position = {job.case.id: index for index, job in enumerate(self.plan.jobs)}
         results = sorted([*results, *cases.results], key=lambda result: (result.cell, position[result.id]))
-        return Outcome(
-            replace(cases, plan=self.plan, results=results),
-            _each_once(found, cases.cells),
-            cases,
-            sum(subject.id in self.chosen for subject in self.subjects),
-        )
+        run = replace(cases, plan=self.plan, results=results)
+        return Outcome(run, _each_once(found, cases.cells), cases, len(sound))
 
-    def _trials(
-        self, stations: list[Station], static: list[Finding]
-    ) -> dict[tuple[str, Proof], list[Finding]]:
-        chosen = [subject for subject in self.subjects if subject.id in self.chosen]
-        known = {
-            subject: [
-                one for one in self.subjects[subject].findings if one in static and one.severity == "error"
-            ]
-            for subject in chosen
-        }
-        # A handler that the check has found broken would only fail again, for the same cause.
-        found = {(subject.id, station.proof): known[subject] for subject in chosen for station in stations}
-        sound = [subject for subject in chosen if not known[subject]]
-        with self._other_shell(stations, bool(sound)) as other:
-            trials = [(subject, Bench(station, *other)) for station in stations for subject in sound]
-            for (subject, bench), symptoms in zip(
-                trials, run_trials(trials, [*stations, *other]), strict=True
-            ):
-                findings = [self._finding(subject.handler, symptom) for symptom in symptoms]
-                found[subject.id, bench.station.proof] = enabled(findings, self.path, self.ignore)
+    def _trials(self, subjects: list[Subject], stations: list[Station], spare: list[Station]) -> Found:
+        trials = [(subject, Bench(station, *spare)) for station in stations for subject in subjects]
+        found = {}
+        for (subject, bench), symptoms in zip(trials, run_trials(trials, stations + spare), strict=True):
+            findings = [self._finding(subject.handler, symptom) for symptom in symptoms]
+            found[subject.id, bench.station.proof] = enabled(findings, self.path, self.ignore)
         return found
-
-    @contextmanager
-    def _other_shell(self, stations: list[Station], is_needed: bool) -> Iterator[list[Station]]:
-        """If the user named no shell, a cell with the one that this machine's /bin/sh is not."""
-        first = stations[0]
-        shell = "bash" if first.proof.shell == "dash" else "dash"
-        if not is_needed or first.cell.shell or not shutil.which(shell):
-            yield []
-            return
-        with open_stations(
-            self.plan, [replace(first.cell, shell=shell)], replace(first.options, claude=None)
-        ) as other:
-            yield other
-
-    def relative(self, file: str | Path) -> str:
-        return os.path.relpath(file, self.path)
 
     def _finding(self, handler: Handler, symptom: Symptom) -> Finding:
         message = f"The {handler.event} handler {symptom.text}."
-        return Finding(symptom.rule, symptom.severity, self.relative(handler.file), handler.line, message)
+        return Finding(
+            symptom.rule, symptom.severity, self.project.relative(handler.file), handler.line, message
+        )
 
     def unreached(self, cases: Run) -> list[Finding]:
         """The handlers that no case ran, if there are cases and all were run."""
@@ -164,7 +145,7 @@ class Examination:
             message = f"{result.id} [{result.cell}]: {difference}"
             line = line_of(name, self.files[files[stem]])
             failed.setdefault(
-                result.id, Finding("case-failed", "error", self.relative(files[stem]), line, message)
+                result.id, Finding("case-failed", "error", self.project.relative(files[stem]), line, message)
             )
         return list(failed.values())
 
@@ -173,13 +154,19 @@ class Examination:
         judged = {Path(handler.file) for handler in self.survey.handlers}
         judged |= {script for reading in self.survey.readings for script in reading.scripts}
         hashes = []
-        for name in sorted(name for name in map(self.relative, judged) if not name.startswith("../")):
+        for name in sorted(name for name in map(self.project.relative, judged) if not name.startswith("../")):
             with suppress(HookproofError):
                 hashes.append(
                     f"{hashlib.sha256(read_bytes(self.path / name, 128 * MIB)).hexdigest()}  {name}\n"
                 )
         cases = {f"cases/{file.name}": data for file, data in self.files.items()}
         return {"sha256sums.txt": "".join(hashes).encode(errors="surrogateescape"), **cases}
+
+
+def _with_the_other_shell(cell: Cell) -> list[Cell]:
+    """If the user named no shell, the cell with the one that this machine's /bin/sh is not."""
+    shell = "bash" if os.path.realpath("/bin/sh").endswith("dash") else "dash"
+    return [replace(cell, shell=shell)] if cell.shell is None and shutil.which(shell) else []
 
 
 def _result(name: str, cell: Proof, findings: list[Finding]) -> Result:
@@ -191,7 +178,7 @@ def _result(name: str, cell: Proof, findings: list[Finding]) -> Result:
     return Result(id=name, status=status, cell=cell, mismatches=mismatches)
 
 
-def _each_once(found: dict[tuple[str, Proof], list[Finding]], cells: list[Proof]) -> list[Finding]:
+def _each_once(found: Found, cells: list[Proof]) -> list[Finding]:
     """A trial's finding in several cells is one finding. If it is not in all, it says where."""
     groups: dict[object, dict[Proof, Finding]] = {}
     for (_, cell), findings in found.items():

@@ -14,6 +14,7 @@ from hookproof.project.firing import Delivery, Matched
 from hookproof.reports.terminal import paint
 from hookproof.text import clip, count, printable
 
+_LOOKED = ".claude/settings.json, .claude/settings.local.json, or a plugin's own files"
 _COLOURS = {"block": "red", "ask": "yellow", "allow": "green", "none": None}
 
 
@@ -53,6 +54,8 @@ def as_text(delivery: Delivery, with_payload: bool) -> str:
     payload, seen = delivery.payload, delivery.seen
     title = " ".join(str(payload[key]) for key in ("hook_event_name", "tool_name") if key in payload)
     parts = [paint(printable(f"{title}: {count(len(delivery.matched), 'handler')} matched"), bold=True)]
+    if not (delivery.matched or delivery.missed):
+        parts.append(f"No handler for this event is in {_LOOKED}.")
     if with_payload:
         parts.append(printable(json.dumps(payload, indent=2, ensure_ascii=False)))
     parts += [printable(f"{one.file}:{one.line}: {one}") for one in delivery.problems]

@@ -43,6 +43,7 @@ _RUNS_OR_READS = re.compile(
     r'|readFileSync\((?!0)|(if +!?|^) *"".*(then|\|\|)',
     re.MULTILINE,
 )
+_NEEDS_THE_NETWORK = re.compile(r"\b(np[mx]|pnpm|yarn|bunx?|uvx?|pip3?x?|curl|wget|fetch|urlopen|requests)\b")
 _BRANCHES = re.compile(r"\b(if|case|while|for)\b(?! __name__)|\|\||&&")
 _THE_STOP_FLAG = re.compile(r"^.*(stop_?hook_?active|\bactive\b).*", re.IGNORECASE | re.MULTILINE)
 
@@ -129,10 +130,10 @@ class Trial:
             "timeout" in self.handler.keys or self.event in _STOPS or self.handler.condition is not None
         )
         text = f"has not ended after {seen.seconds:.0f} s on {seen.occasion}, and the session waits for it"
-        return [error("hang", text).softened(may_be_long)]
+        return [error("hang", text).softened(may_be_long or bool(_NEEDS_THE_NETWORK.search(self.source)))]
 
     def _failures(self, harmless: list[Reaction]) -> Iterator[Symptom]:
-        """A failure on some events only may be the fault of our events, unless the matcher asks for that tool."""
+        """A failure on only some events may be our own fault, unless the matcher names that tool."""
         named = exact_names(self.handler.matcher or "*") or ()
         symptoms = [breakdown(one) or ignored_output(one, was_provoked=False) for one in harmless]
         for one, symptom in zip(harmless, symptoms, strict=True):

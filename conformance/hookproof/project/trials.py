@@ -1,6 +1,5 @@
 """Run the trials of many handlers on one pool of workers."""
 
-import os
 import re
 import shlex
 import time
@@ -119,9 +118,7 @@ def _copied(subject: Subject, box: Box, config: Config) -> Handler:
     """The handler as the copy declares it, where a path that named the project names the copy."""
     own = subject.handler
     top = box.expand(PLUGIN) if subject.project.is_plugin else "<root>"
-    file = (
-        f"{top}/{os.path.relpath(own.file, own.plugin.root if own.plugin else subject.project.spellings[-1])}"
-    )
+    file = f"{top}/{subject.project.relative(own.file)}"
     source = replace(own.source, file=file, plugin=own.plugin and replace(own.plugin, root=top))
     declared = config.handlers
     if own.layer in ("skill", "agent"):

@@ -1,0 +1,180 @@
+"""The launch trials, alone: one broken hook for each kind of fault, and correct hooks that resemble them."""
+
+import json
+
+import pytest
+
+SH = 'sh "$CLAUDE_PROJECT_DIR/hook"'
+BASH = 'bash "$CLAUDE_PROJECT_DIR/hook"'
+PYTHON = 'python3 -IS "$CLAUDE_PROJECT_DIR/hook"'
+COMMAND = """cmd=$(sed -n 's/.*"tool_input":{"command":"\\([^"]*\\).*/\\1/p')\n"""  # jq is slow to start
+JQ_COMMAND = "cmd=$(jq -r .tool_input.command)\n"
+EVENT = "import json, sys\nevent = json.load(sys.stdin)\n"
+DENY = '{"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny"}}'
+ALLOW = DENY.replace("deny", "allow")
+
+
+def on_publish(action):
+    return f'{COMMAND}case "$cmd" in\n  *"npm publish"*)\n    {action} ;;\nesac\n'
+
+
+GUARD = on_publish('echo "Releases come from CI." >&2; exit 2')
+
+
+def hook(script, command=SH, event="PreToolUse", matcher="Bash", files=None, **keys):
+    group = {"matcher": matcher, "hooks": [{"type": "command", "command": command, **keys}]}
+    settings = json.dumps({"hooks": {event: [group]}}, indent=2)
+    return {".claude/settings.json": settings, "hook": script, **(files or {})}
+
+
+def stop(script, **keys):
+    return hook(script, event="Stop", matcher="", **keys)
+
+
+def prompt(script, **keys):
+    return hook(script, event="UserPromptSubmit", matcher="", **keys)
+
+
+def edits(script, command=PYTHON, **keys):
+    return hook(script, command, matcher="Write|Edit", **keys)
+
+
+BROKEN = {
+    "start/missing-script": hook("", 'python3 "$CLAUDE_PROJECT_DIR/gone.py"'),
+    "start/not-executable": hook(GUARD, '"$CLAUDE_PROJECT_DIR/hook"'),
+    "start/syntax": hook("words=(a b)\n", 'dash "$CLAUDE_PROJECT_DIR/hook"'),
+    "crash/import": hook("import not_installed\n", PYTHON),
+    "crash/only-when-blocking": hook(
+        EVENT + 'if "npm publish" in event["tool_input"]["command"]:\n    os._exit(2)\n', PYTHON
+    ),
+    "crash/one-named-tool": edits(
+        EVENT + 'if "TOKEN=" in event["tool_input"]["content"]:\n    sys.exit(2)\n'
+    ),
+    "crash/hidden-by-exit-0": hook(GUARD.replace(COMMAND, "cmd=$(cat /dev/stdin)\n")),
+    "crash/set-e": hook("set -e\nstage=$(echo | grep STAGE)\n" + GUARD),
+    "hang/own-time-limit": hook("sleep 30\n", timeout=0.3),
+    "blocks-everything/bash": hook(COMMAND + 'if [ "$cmd"="npm publish" ]; then echo no >&2; exit 2; fi\n'),
+    "blocks-everything/edits": edits(
+        EVENT + 'if ".env" or ".pem" in event["tool_input"]["file_path"]:\n    sys.stderr.write("no")\n'
+        "    sys.exit(2)\n"
+    ),
+    "allows-everything/guard": hook(GUARD + f"echo '{ALLOW}'\n"),
+    "ignored-output/text-first": hook(on_publish(f"echo checking; echo '{DENY}'")),
+    "ignored-output/on-stderr": hook(on_publish(f"echo '{DENY}' >&2")),
+    "ignored-output/top-level": hook(on_publish("""echo '{"permissionDecision": "deny"}'""")),
+    "ignored-output/wrong-value": hook(on_publish("""echo '{"decision": "deny"}'""")),
+    "ignored-output/python-repr": hook(
+        EVENT + 'if "sudo" in event["tool_input"]["command"]:\n    print({"decision": "block"})\n', PYTHON
+    ),
+    "ignored-output/reason-on-stdout": hook(on_publish("echo Releases come from CI.; exit 2")),
+    "ignored-output/context": prompt("""grep -q invoice && echo '{"additionalContext": "cents"}'; exit 0"""),
+    "no-block/exit-1": hook(GUARD.replace("exit 2", "exit 1")),
+    "no-block/exit-with-message": edits(
+        EVENT + 'if event["tool_input"]["file_path"].endswith(".lock"):\n    sys.exit("Generated file.")\n'
+    ),
+    "no-block/piped": hook(GUARD, f"{SH} | cat"),
+    "no-block/subshell": hook(
+        COMMAND + 'echo "npm publish" | while read -r word; do\n  case "$cmd" in *"$word"*)\n'
+        '    echo "Releases come from CI." >&2\n    exit 2 ;;\n  esac\ndone\nexit 0\n'
+    ),
+    "no-block/async": hook(GUARD, **{"async": True}),
+    "no-block/continue-false": hook(on_publish("""echo '{"continue": false}'""")),
+    "no-block/stop-exit-1": stop('echo "Tests fail. Fix them before you stop." >&2\nexit 1\n'),
+    "wrong-input/top-level": hook(GUARD.replace(COMMAND, "cmd=$(jq -r .command)\n")),
+    "wrong-input/variable": hook(GUARD.replace(COMMAND, 'cmd="$CLAUDE_TOOL_INPUT"\n')),
+    "wrong-input/argument": hook(GUARD.replace(COMMAND, 'cmd="$1"\n')),
+    "wrong-input/relative-path": edits(
+        EVENT + 'if event["tool_input"]["file_path"].startswith("vendor/"):\n    sys.stderr.write("no")\n'
+        "    sys.exit(2)\n"
+    ),
+    "wrong-input/prompt": prompt('jq -r .user_prompt | grep -q invoice && echo "Use cents."; exit 0'),
+    "stop-loop/always": stop('echo "Run the tests first." >&2\nexit 2\n'),
+    "stop-loop/wrong-flag": stop(
+        '[ "$(jq -r .stop_hook_active)" = True ] && exit 0\necho "Summarise." >&2\nexit 2\n'
+    ),
+    "spaces/command": hook(GUARD, "sh $CLAUDE_PROJECT_DIR/hook"),
+    "spaces/silent": hook(
+        "grep -qFf $CLAUDE_PROJECT_DIR/words.txt 2>/dev/null || exit 0\necho no >&2\nexit 2\n",
+        BASH,
+        files={"words.txt": "terraform\n"},
+    ),
+    "cd/command": hook(GUARD, "sh ./hook"),
+    "cd/silent": hook("[ -f policy ] || exit 0\n" + GUARD, files={"policy": ""}),
+    "cd/scattered-log": hook("mkdir -p logs\ncat >> logs/calls\n", event="PostToolUse"),
+    "shell/one-shell-only": hook(
+        "", 'test -z "$BASH_VERSION" || exit 0; grep -q terraform || exit 0; echo no >&2; exit 2'
+    ),
+    "text/pasted-into-json": hook(
+        on_publish('printf \'{"decision": "block", "reason": "%s"}\' "$cmd"').replace(COMMAND, JQ_COMMAND)
+    ),
+    "text/echo-in-dash": hook(
+        GUARD.replace(COMMAND, 'input=$(cat)\ncmd=$(echo "$input" | jq -r .tool_input.command)\n'),
+        'dash "$CLAUDE_PROJECT_DIR/hook"',
+    ),
+    "text/ascii": hook(
+        "import sys\nif 'sudo' in sys.stdin.buffer.read().decode('ascii'):\n    sys.stderr.write('no')\n"
+        "    sys.exit(2)\n",
+        PYTHON,
+    ),
+    "large-input/truncated": hook(
+        "head -c 65536 | grep -q PRIVATE_KEY || exit 0\necho no >&2\nexit 2\n", matcher="Write"
+    ),
+}
+
+CORRECT = {
+    "guard": hook(GUARD),
+    "blocks-all-that-its-if-lets-through": hook("echo no >&2; exit 2", **{"if": "Bash(git push *)"}),
+    "blocks-a-whole-tool": hook("echo no >&2; exit 2", matcher="WebFetch|mcp__.*__delete_.*"),
+    "read-only-project": edits("echo Frozen. >&2; exit 2", SH),
+    "allow-list": hook(COMMAND + 'case "$cmd" in\n  "make check") exit 0 ;;\nesac\necho no >&2\nexit 2\n'),
+    "prompts-need-a-ticket": prompt(
+        "jq -r .prompt | grep -Eq 'OPS-[0-9]{3}' || { echo Ticket? >&2; exit 2; }"
+    ),
+    "approves-reading": hook(f"echo '{ALLOW}'", matcher="Read|Glob|Grep"),
+    "ends-on-a-false-test": hook(COMMAND + '[ "$cmd" = "make deploy" ] && { echo no >&2; exit 2; }\n'),
+    "warns-with-exit-1": hook(on_publish('echo "Warning: this is public." >&2; exit 1')),
+    "logs-to-stderr": hook(COMMAND + 'echo "seen: $cmd" >&2\ncase "$cmd" in *sudo*) exit 2 ;; esac\n'),
+    "denies-and-ends-the-turn": hook(on_publish(f"""echo '{DENY[:-1]}, "continue": false}}'""")),
+    "reads-one-tool-of-all": hook(
+        EVENT + 'if "sudo" in event["tool_input"]["command"]:\n    sys.stderr.write("no")\n    sys.exit(2)\n',
+        PYTHON,
+        matcher="*",
+    ),
+    "resolves-against-cwd": hook(
+        EVENT + 'if "rm " in event["tool_input"]["command"] and not event["cwd"].endswith("subfolder"):\n'
+        '    sys.stderr.write("no")\n    sys.exit(2)\n',
+        PYTHON,
+    ),
+    "echoes-the-event": hook("cat", event="PostToolUse"),
+    "optional-formatter": hook("no-such-formatter || true", event="PostToolUse", matcher="Write"),
+    "checks-syntax": hook(
+        'python3 -IS -m ast "$(jq -r .tool_input.file_path)" >/dev/null || exit 2',
+        event="PostToolUse",
+        matcher="Write",
+    ),
+    "session-start-from-the-root": hook("cat NOTES", event="SessionStart", matcher="", files={"NOTES": "hi"}),
+    "stop-gate-with-failing-tests": stop(
+        'cd "$CLAUDE_PROJECT_DIR"\npython3 -IS test.py >&2 || exit 2\n', files={"test.py": "import gone\n"}
+    ),
+    "stop-counts-its-blocks": stop(
+        'echo >> "$TMPDIR/n"\n[ "$(wc -l < "$TMPDIR/n")" -gt 3 ] && exit 0\necho Again. >&2\nexit 2\n'
+    ),
+}
+
+
+def trial_errors(hookproof, folder):
+    ran = hookproof("test", folder, "-k", "trial/", "--format", "json")
+    errors = [one for one in json.loads(ran.stdout)["findings"] if one["severity"] == "error"]
+    assert ran.returncode == bool(errors), ran.stderr
+    return errors
+
+
+@pytest.mark.parametrize("name", BROKEN)
+def test_a_fault_is_one_error_of_its_kind(hookproof, write, name):
+    errors = trial_errors(hookproof, write(BROKEN[name]))
+    assert [error["rule"] for error in errors] == [f"trial-{name.partition('/')[0]}"], errors
+
+
+@pytest.mark.parametrize("name", CORRECT)
+def test_a_correct_hook_has_no_error(hookproof, write, name):
+    assert trial_errors(hookproof, write(CORRECT[name])) == []
