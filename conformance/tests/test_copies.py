@@ -109,6 +109,17 @@ def test_a_bulky_folder_is_not_read_for_a_hook_that_leaves_it_alone(hookproof, w
     assert (folder / "node_modules/pad/0.js").stat().st_atime == 0
 
 
+def test_of_a_large_folder_only_the_part_in_use_is_read(hookproof, write):
+    folder = write({**settings("cat modules/used/a"), "modules/used/a": "A", "modules/bulk/data": ""})
+    os.truncate(folder / "modules/bulk/data", 400 << 20)
+    os.utime(folder / "modules/bulk/data", (0, 0))
+    assert (
+        json.loads(hookproof("fire", folder, "--prompt", "go", "--format", "json").stdout)["model_sees"]
+        == "A"
+    )
+    assert (folder / "modules/bulk/data").stat().st_atime == 0
+
+
 def test_no_case_sees_what_another_left(hookproof, write):
     look = (
         'cat a lib/b link; ls -A . lib "$TMPDIR" "$HOME/.state" 2>/dev/null | wc -l; test -x a || echo plain'

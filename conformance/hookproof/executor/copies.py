@@ -20,7 +20,8 @@ from hookproof.executor.messages import ExecutorError
 
 _EAGER = 500  # files that are copied from one folder without being asked for
 _LARGEST_TEXT = 1 << 20
-_MOST_ROUNDS = 3  # of growing bit by bit, before all is copied
+_LARGE = 5_000  # files that are too many to copy for each worker
+_MOST_ROUNDS = 10  # of growing bit by bit, before all is copied
 _GIT_IDENTITY = b"[user]\n\tname = hookproof\n\temail = hookproof@example.invalid\n"
 
 _copies: dict[str, _Copy] = {}
@@ -55,17 +56,15 @@ def arm(base: str) -> None:
     _copies[base].arm()
 
 
-def give_back(
-    base: str, most_files: int | None, keep: bool
-) -> Literal["whole", "kept", "grown", "too-large"]:
-    """Undo the case, and add what it missed, unless that is more than `most_files`."""
+def give_back(base: str, may_be_large: bool, keep: bool) -> Literal["whole", "kept", "grown", "too-large"]:
+    """Undo the case, and add what it missed, unless that would make the copy too large."""
     copy = _copies[base]
     try:
         copy.look()
         if keep and not copy.tripped:
             return "kept"
         copy.restore()
-        return copy.grow(most_files) if copy.tripped else "whole"
+        return copy.grow(may_be_large) if copy.tripped else "whole"
     except OSError as error:
         raise ExecutorError(f"cannot restore the copy: {error.filename}: {error.strerror}") from None
 
@@ -77,6 +76,7 @@ class _Copy:
         self.clean: dict[str, tuple[Callable[[str], object], tuple[int, ...]]] = {}  # parents come first
         self.wires: dict[str, str] = {}  # each with what it stands for
         self.tripped: set[str] = set()
+        self.listed: set[str] = set()  # the folders around wires that something has listed
         self.mirrored: set[str] = set()
         self.rounds = 0
         paths = b"|".join(re.escape(os.fsencode(path)) for path in spellings)
@@ -213,8 +213,10 @@ class _Copy:
                 os.utime(folder, ns=(0, os.stat(folder).st_mtime_ns))
 
     def look(self) -> None:
-        listed = {folder for folder in self._watched() if _was_read(f"{folder}/.")}
-        self.tripped.update(wire for wire in self.wires if os.path.dirname(wire) in listed or _was_read(wire))
+        self.listed.update(folder for folder in self._watched() if _was_read(f"{folder}/."))
+        self.tripped.update(
+            wire for wire in self.wires if os.path.dirname(wire) in self.listed or _was_read(wire)
+        )
 
     def restore(self) -> None:
         if self.moved_to != self.top:
@@ -242,18 +244,25 @@ class _Copy:
                 if stat.S_ISDIR(known[1][0]):
                     folders.append(entry.path)
 
-    def grow(self, most_files: int | None) -> Literal["grown", "too-large"]:
+    def grow(self, may_be_large: bool) -> Literal["grown", "too-large"]:
+        """A large folder that was only passed through is opened by one level. The rest is copied whole."""
         wanted, self.tripped = self.tripped, set()
         self.rounds += 1
         if self.rounds > _MOST_ROUNDS:
             wanted.update(wire for wire in self.wires if _is_within(wire, self.top))
-        if most_files is not None:
-            for wire in wanted:
-                most_files -= _weigh(self.wires[wire], most_files)
-                if most_files < 0:
-                    return "too-large"
+        room, opened = _LARGE, set()
+        for wire in wanted:
+            weight = _weigh(self.wires[wire], room)
+            is_on_the_way = os.path.dirname(wire) not in self.listed and os.path.isdir(self.wires[wire])
+            if weight > room and is_on_the_way and self.rounds <= _MOST_ROUNDS:
+                opened.add(wire)
+            else:
+                room -= weight
+        self.listed.clear()
+        if room < 0 and not may_be_large:
+            return "too-large"
         for wire in sorted(wanted):
-            self._unwire(wire, None)
+            self._unwire(wire, _EAGER if wire in opened else None)
         return "grown"
 
     def _unwire(self, wire: str, budget: int | None) -> None:

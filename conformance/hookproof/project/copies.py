@@ -20,13 +20,12 @@ from hookproof.plan import NewBox, StartOver
 
 PLUGIN = "<plugin>"
 PATH_KEYS = ("file_path", "notebook_path")
-_MOST_FILES_EACH = 5_000  # past this, the workers take turns with one copy
 _LOGIN = {"USER": "user", "LOGNAME": "user", "SHELL": "/bin/bash", "TERM": "dumb"}
 _HOOK_FOLDERS = (".claude/hooks", "hooks", "scripts")
 
 
 class _Pool:
-    """The copies in one cell."""
+    """The copies in one cell. Once one would be large, the workers take turns with it."""
 
     def __init__(self) -> None:
         self.idle: list[str] = []
@@ -87,7 +86,7 @@ class Copies:
             try:
                 yield box
             finally:
-                self._give_back(box, pool, idle, None if turns else _MOST_FILES_EACH)
+                self._give_back(box, pool, idle, may_be_large=turns is not None)
 
     def _top(self, base: str, name: str) -> str:
         return f"{base}/plugins/{name}{self._version}" if self.is_plugin else f"{base}/work/{name}"
@@ -121,8 +120,8 @@ class Copies:
             env["PYTHONDONTWRITEBYTECODE"] = "1"
         return {**setup, "env": env}
 
-    def _give_back(self, box: Box, pool: _Pool, idle: list[str], most_files: int | None) -> None:
-        outcome = box.machine.call(copies.give_back, box.base, most_files, box.kept)
+    def _give_back(self, box: Box, pool: _Pool, idle: list[str], may_be_large: bool) -> None:
+        outcome = box.machine.call(copies.give_back, box.base, may_be_large, box.kept)
         if outcome == "too-large" and pool.turns is None:
             pool.idle, pool.turns = [], threading.Lock()
         if outcome != "kept":

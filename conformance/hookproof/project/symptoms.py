@@ -1,5 +1,6 @@
 """Read one run of a handler for signs that it does not work."""
 
+import glob
 import os
 import re
 
@@ -44,7 +45,7 @@ _SURROUNDINGS = _any(
     r"resolve host|ENOTFOUND|EAI_AGAIN|ECONNREFUSED|[Cc]onnection refused|[Ff]ailed to connect",
     r"name resolution|dns error|[Nn]etwork is unreachable|_(KEY|TOKEN|SECRET|URL)\b|WEBHOOK",
     r"\b(osascript|afplay|say|terminal-notifier|notify-send|p?aplay|powershell|tmux)\b.*not found|/dev/tty",
-    r"not a git repository|<root>/\.\./",
+    r"[Nn]ot a git repository|<root>/\.\./|\b(rustup|asdf|mise)\b",
 )
 _SILENCED = re.compile(r"^[^|;&]*2> */dev/null *$")
 _IN_HOME = re.compile(r"<home>/([^\s:'\"]+)")
@@ -155,6 +156,8 @@ def lacks_surroundings(seen: Reaction) -> bool:
     paths = [os.path.expanduser(f"~/{name}") for name in _IN_HOME.findall(stderr)]
     if re.search("cannot create|FileNotFoundError|ENOENT", stderr):
         paths = [os.path.dirname(path) for path in paths]
+    for module in re.findall(r"No module named '(\w+)", stderr):  # installed with `pip --user`
+        paths += glob.glob(os.path.expanduser(f"~/.local/lib/python*/site-packages/{module}*"))
     return bool(_SURROUNDINGS.search(stderr)) or any(map(os.path.exists, paths))
 
 

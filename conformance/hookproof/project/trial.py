@@ -225,12 +225,13 @@ class Trial:
             reads_paths = any(tool_named(tool).path_field for tool in tools) and _READS_THE_CALL.search(
                 self.source
             )
-            if "Bash" in tools or not tools or reads_paths:
+            code = without_text(self.source)
+            if "Bash" in tools or not tools or (reads_paths and _BRANCHES.search(code)):
                 found = error(
                     "blocks-everything", f"blocks every event: it {first.ending} on {first.occasion}"
                 )
-                is_a_freeze = _LOOKS_AT_THE_PROJECT.search(without_text(self.source))
-                return found.softened(bool(is_a_freeze) or self.event == "PermissionRequest")
+                may_be_right = _LOOKS_AT_THE_PROJECT.search(code) or lacks_surroundings(first)
+                return found.softened(bool(may_be_right) or self.event == "PermissionRequest")
         outside = [one for one in seen.provoked if "<outside>" in one.occasion]
         if ("Bash" in tools or writes) and all(one.effect == "allow" for one in (*seen.harmless, *outside)):
             text = f"answers `allow` even to {seen.harmless[-1].occasion}, so the user is never asked"
