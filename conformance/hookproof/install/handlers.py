@@ -27,9 +27,7 @@ class Found(NamedTuple):
 
 def command_for(script: str, words: Sequence[str] = ()) -> str:
     """Shell form, since older hosts have no `args`. With -I, no file of the project can shadow a module."""
-    if len(words) == 1 and shlex.quote(words[0]) != words[0]:
-        words = ["sh", "-c", words[0]]
-    elif words and re.match(r"\w+=", words[0]):
+    if len(words) > 1 and re.match(r"\w+=", words[0]):
         words = ["env", *words]
     return f'python3 -IS "$CLAUDE_PROJECT_DIR/{HOOKS_FOLDER}/{script}" {shlex.join(words)}'.rstrip()
 
