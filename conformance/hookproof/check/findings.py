@@ -17,7 +17,7 @@ class Edit(Struct, frozen=True):
     """A mechanical fix to the file of a finding."""
 
     action: Literal["replace", "chmod", "unix"]  # `unix` drops a byte order mark and carriage returns
-    start: int = 0  # in characters of the text as `files.read_text` gives it
+    start: int = 0  # in characters of the text with its byte order mark, if any
     end: int = 0
     text: str = ""
 
