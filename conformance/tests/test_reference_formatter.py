@@ -24,38 +24,40 @@ values = st.recursive(
 )
 
 
-@pytest.fixture
-def run_meddling(write):
-    """Format data/a.json, and run some Python at the moment when the temporary file gets its mode."""
-    root = write({".claude/hooks/format_json.py": SCRIPT.read_bytes(), "data/a.json": "[1]"})
-
-    def run(meddling):
-        program = f"""
+MEDDLER = """
 import os, runpy, sys
 from pathlib import Path
 target = Path("data/a.json")
 def meddle(event, _, done=[]):
-    if event == "os.chmod" and not done:
+    if event == {moment!r} and not done:
         done.append(True)
         {meddling}
 sys.addaudithook(meddle)
-runpy.run_path(".claude/hooks/format_json.py", run_name="__main__")
+runpy.run_path({script!r}, run_name="__main__")
 """
-        event = {
-            "hook_event_name": "PostToolUse",
-            "tool_name": "Write",
-            "tool_input": {"file_path": str(root / "data/a.json")},
-        }
+
+
+@pytest.fixture
+def run_hook(write):
+    """Format a file, and run some Python at the moment when the temporary file gets its mode."""
+
+    def run(meddling="", moment="os.chmod", path="data/a.json", content="[1]", script=".claude/hooks/f.py"):
+        root = write({script: SCRIPT.read_bytes(), "data/a.json": content})
+        event = {"hook_event_name": "PostToolUse", "tool_name": "Write"}
         done = subprocess.run(
-            [sys.executable, "-c", program], input=json.dumps(event), cwd=root, capture_output=True, text=True
+            [sys.executable, "-c", MEDDLER.format(moment=moment, meddling=meddling, script=script)],
+            input=json.dumps({**event, "tool_input": {"file_path": f"{root}/{path}"}}),
+            cwd=root,
+            capture_output=True,
+            text=True,
         )
         return done, root / "data"
 
     return run
 
 
-def test_temporary_file_is_named_format_and_private_until_complete(run_meddling):
-    done, data = run_meddling("print(*(f'{p.name} {p.stat().st_mode:o}' for p in Path('data').glob('.*')))")
+def test_temporary_file_is_named_format_and_private_until_complete(run_hook):
+    done, data = run_hook("print(*(f'{p.name} {p.stat().st_mode:o}' for p in Path('data').glob('.*')))")
     name, mode = done.stdout.split()
     assert name.startswith(".format-")
     assert mode == "100600"
@@ -74,30 +76,38 @@ def test_temporary_file_is_named_format_and_private_until_complete(run_meddling)
         ("target.unlink()", None),
     ],
 )
-def test_target_changed_meanwhile_is_refused(run_meddling, meddling, left):
-    done, data = run_meddling(meddling)
+def test_target_changed_meanwhile_is_refused(run_hook, meddling, left):
+    done, data = run_hook(meddling)
     assert done.returncode == 2
     assert "NOT been rolled back" in done.stderr
     assert {path.name: path.read_text() for path in data.iterdir()} == ({"a.json": left} if left else {})
 
 
-def test_script_outside_a_claude_folder_refuses(write):
-    root = write({"hooks/format_json.py": SCRIPT.read_bytes(), "data/a.json": "[1]"})
-    event = {"hook_event_name": "PostToolUse", "tool_name": "Edit"}
-    event["tool_input"] = {"file_path": str(root / "data/a.json")}
-    done = subprocess.run(
-        [sys.executable, root / "hooks/format_json.py"],
-        input=json.dumps(event),
-        capture_output=True,
-        text=True,
-    )
-    assert (done.returncode, (root / "data/a.json").read_text()) == (2, "[1]")
+@pytest.mark.parametrize(
+    "situation",
+    [{"moment": "os.chown", "meddling": "raise PermissionError"}, {"path": ".//data/./a.json"}],
+    ids=["owner-cannot-be-set", "dots-and-slashes"],
+)
+def test_formats_all_the_same(run_hook, situation):
+    done, data = run_hook(**situation)
+    assert (done.returncode, (data / "a.json").read_text()) == (0, "[\n  1\n]\n")
 
 
-def test_constant_is_located_past_a_string_that_spells_it():
-    with pytest.raises(json.JSONDecodeError) as raised:
-        lay_out(b'["-Infinity",\n  -Infinity]')
-    assert (raised.value.lineno, raised.value.colno) == (2, 3)
+@pytest.mark.parametrize(
+    ("situation", "cause"),
+    [
+        ({"content": '["-Infinity",\n  -Infinity]'}, "it is not valid JSON at line 2, column 3"),
+        ({"content": b'["ab\xff"]'}, "it is not valid UTF-8 at byte 5"),
+        ({"content": r'"\ud800"'}, "a string has an unpaired surrogate escape"),
+        ({"content": "[" * 500_000}, "it is nested too deeply"),
+        ({"path": "data/b.json"}, "No such file or directory"),
+        ({"script": "hooks/f.py"}, "this script is not installed below a .claude folder"),
+    ],
+)
+def test_refusal_gives_the_cause(run_hook, situation, cause):
+    done, _ = run_hook(**situation)
+    assert done.returncode == 2
+    assert f".json': {cause}." in done.stderr
 
 
 @seeded
