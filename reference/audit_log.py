@@ -12,7 +12,10 @@ import time
 
 MASK = "***"
 # One shell word, or a string in escaped quotes. An open quote runs to the end of the line.
-VALUE = r"""\\".*?\\"|(?:'[^']*'|"(?:\\.|[^"\\])*"|['"].*)(?:[^\s;&|,}'"]|['"](?=\w))*|(?:\\.|[^\s;&|'"])+"""
+VALUE = (
+    r"""\\".*?\\"|(?:\$?'[^']*'|"(?:\\.|[^"\\])*"|['"].*)(?:[^\s;&|,}'"]|['"](?=\w))*"""
+    r"""|(?:\\.|[^\s;&|'"]|'[^\s']+'|"[^\s",:]+")+"""
+)
 NAME = (
     r"(?i:pass(?:w(?:or)?d|phrase|code)?|pwd?|secret|token|key|auth|cred(?:ential)?|signature|salt|dsn"
     r"|(?<![a-z])(?:pat|sig|pin|otp|jwt|session_?id))s?(?![a-z])"

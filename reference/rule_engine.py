@@ -34,8 +34,11 @@ def scalar(key: str, value: str) -> str:
     """A value without its quotes or comment."""
     quote = value[:1]
     if quote in ("'", '"'):
+        # Quotes inside a value are often left unescaped, so it ends at the first one that can end it.
+        inner = quote + value[1:].replace("\\\\", "__").replace("''" if quote == "'" else '\\"', "__")
         for end in range(1, len(value)):
-            if value[end] == quote and value[end + 1 :].lstrip()[:2] in ("", "#", "# "):
+            rest = value[end + 1 :]
+            if inner[end] == quote and (not rest or (rest[0].isspace() and rest.lstrip()[0] == "#")):
                 return unescaped(value[1:end], quote)
     comment = " # " if key == "pattern" else " #"  # a pattern may well look for #fff
     return value.replace("\t#", " #").partition(comment)[0].rstrip()
