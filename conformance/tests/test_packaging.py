@@ -53,8 +53,9 @@ def test_an_installed_copy_works_elsewhere(source, engine, tmp_path):
 
 @pytest.fixture
 def broken_project(write):
-    hook = '{"type": "command", "command": "$CLAUDE_PROJECT_DIR/missing.sh"}'
-    return write({".claude/settings.json": f'{{"hooks": {{"PreToolUse": [{{"hooks": [{hook}]}}]}}}}'})
+    """Its one hook waits for a misspelt event."""
+    hook = '{"type": "command", "command": "true"}'
+    return write({".claude/settings.json": f'{{"hooks": {{"PreToolUze": [{{"hooks": [{hook}]}}]}}}}'})
 
 
 def test_the_pre_commit_hooks_fail_on_a_broken_project(repository, hookproof, broken_project):
