@@ -120,6 +120,23 @@ def test_what_the_host_cannot_produce_is_skipped_with_the_reason(hookproof, clau
     assert "rewrites this file_path" in skipped["formatter/relative-path"]
 
 
+@pytest.mark.parametrize(
+    ("suite", "keyword"),
+    [
+        ("gate", "notebook"),
+        ("guard", "live"),
+        ("audit", ""),
+        ("stop-loop", "promise"),
+        ("stop-gate", "child"),
+        ("rules", "bare/"),
+    ],
+)
+def test_the_other_references(hookproof, claude, suite, keyword):
+    ran, skipped = conform(hookproof, claude, "--suite", suite, "-k", keyword)
+    assert ran.returncode == 0
+    assert len(ran.cases) - len(skipped) >= 2
+
+
 def test_a_formatter_that_does_nothing_or_too_much_fails(hookproof, write, claude):
     for source in ("true", 'touch "$HOME/litter"'):
         script = write({"hook.sh": source}) / "hook.sh"

@@ -131,13 +131,13 @@ def test_earlier_calls_and_execute_in_a_users_case_run_nothing(hookproof, write,
         before = [{{ tool = "Bash", input.command = "touch {marker}; cd sub" }}]
         execute = true
         session.allow = ["Bash"]
-        session.hooks.where.command = "pwd"
         env = {{ ANTHROPIC_BASE_URL = "http://127.0.0.1:1", CLAUDE_CODE_USE_BEDROCK = "1" }}
         tool = "Bash"
         input.command = "touch {marker}"
         expect = {{ stdout = "<root>/sub\\n", tool_ran = false }}
     """
-    project = write({"mine.toml": cases, "sub/a.txt": "", ".claude/settings.json": "{}"})
+    settings = json.dumps({"hooks": hooks("PreToolUse", command="pwd")})
+    project = write({"mine.toml": cases, "sub/a.txt": "", ".claude/settings.json": settings})
     ran = hookproof("test", project, "--cases", project / "mine.toml", "-k", "mine/", "--claude", claude)
     assert not marker.exists()
     assert "1 passed, 0 failed" in ran.stdout

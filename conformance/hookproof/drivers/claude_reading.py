@@ -27,6 +27,7 @@ _FOR_THE_MODEL = {
     "hook_additional_context": "content",
     "hook_blocking_error": "blockingError",
 }
+_NO_HOOKS_WORDS = (RETRY, "PostToolUse hook modified ")  # ours, and a note of the host's own
 _FOR_THE_USER = {
     "hook_system_message": "content",
     "hook_non_blocking_error": "stderr",
@@ -136,7 +137,10 @@ class Reading:
         """The transcript and the host model tell the hooks' words. Only a request proves their arrival."""
         summaries = [one for one in self.recording["transcript"] if one.get("subtype") == "stop_hook_summary"]
         words = [*self._attached(_FOR_THE_MODEL), *strings([one["hookErrors"] for one in summaries])]
-        known = [self.refusal, *sorted({self.clean(text) for text in words} - {RETRY})]
+        known = [
+            self.refusal,
+            *sorted({self.clean(text) for text in words if not text.startswith(_NO_HOOKS_WORDS)}),
+        ]
         known += [line for line in expected.splitlines() if not any(line in text for text in known)]
         sent = self.all_the_model_sees
         return "\n".join(text for text in known if text and text.strip() in sent)
