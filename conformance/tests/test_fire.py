@@ -194,6 +194,24 @@ def test_a_failed_trial_fails_junit_and_the_evidence_which_holds_no_settings(hoo
         assert not any(b"s3cret" in bundle.read(name) for name in bundle.namelist())
 
 
+def test_the_plugins_of_a_marketplace_and_the_hooks_of_a_skill_are_tried(hookproof, write):
+    hangs = group("sleep 9", timeout=0.1)
+    listing = {"name": "shop", "plugins": [{"name": "kit", "source": "./kit"}]}
+    files = {
+        ".claude-plugin/marketplace.json": json.dumps(listing),
+        ".claude/skills/ship/SKILL.md": f"---\nhooks: {json.dumps({'Stop': [hangs]})}\n---\n",
+        **settings(
+            "kit/hooks/hooks.json", Stop=[group('cat "$CLAUDE_PLUGIN_ROOT/hooks/hooks.json" >&2'), hangs]
+        ),
+    }
+    ran = hookproof("test", write(files), "-k", "trial/", "--format", "json")
+    errors = [one for one in json.loads(ran.stdout)["findings"] if one["severity"] == "error"]
+    assert [(one["rule"], one["file"]) for one in errors] == [
+        ("trial-hang", ".claude/skills/ship/SKILL.md"),
+        ("trial-hang", "kit/hooks/hooks.json"),
+    ]
+
+
 def run_pytest(folder, *flags):
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *flags]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)

@@ -15,12 +15,13 @@ from hookproof.host.matchers import identity, matches_all, regex_error
 from hookproof.reports.terminal import paint
 from hookproof.text import clip, count, printable
 
+_NEVER_RUNS = ("matcher-never-matches", "matcher-is-a-rule", "if-never-holds")
 _COLOURS = {"dead": "red", "faulty": "yellow"}
 
 
 @click.command("list")
 @click.argument("path", default=".", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--user", is_flag=True, help="Add your own ~/.claude and this machine's managed settings.")
+@click.option("--user", is_flag=True, help="Add your own hooks, from ~/.claude.")
 @click.option("--format", "style", type=click.Choice(["text", "json"]), default="text")
 def command(path: Path, user: bool, style: str) -> int:
     """Show the merged hooks, the layer of each, and which are dead and why. Nothing is run.
@@ -30,6 +31,7 @@ def command(path: Path, user: bool, style: str) -> int:
       hookproof list
       hookproof list my-plugin --format json
     """
+    path = path.resolve()
     found = survey(path, user=user)
     order = {name: index for index, name in enumerate(EVENTS)}
     handlers = sorted(found.handlers, key=lambda handler: order.get(handler.event, len(order)))
@@ -80,7 +82,9 @@ def _state(handler: Handler, found: Survey, path: Path) -> tuple[str, str | None
         return "dead", f"the same handler at {_shown(last.file, path)}:{last.line} runs in its place"
     caused = (one for reading in found.readings if reading.handler is handler for one in reading.findings)
     error = next((one for one in caused if one.severity == "error" and one in found.findings), None)
-    return ("faulty", error.message) if error else ("live", None)
+    if error is None:
+        return "live", None
+    return "dead" if error.rule in _NEVER_RUNS else "faulty", error.message
 
 
 def _text(entries: list[dict[str, Any]], problems: list[str], found: Survey) -> str:

@@ -37,7 +37,8 @@ class Condition(Struct, frozen=True):
         base = self.base
         if self.rule == "bad-stdin":
             is_wrong = seen.code not in (0, base.code) or (seen.effect == "block" != base.effect)
-            return warning(self.rule, f"{seen.ending} {self.when}") if is_wrong else None
+            only_reports = seen.code == 2 and base.step.event.startswith("Post")  # the tool has run
+            return warning(self.rule, f"{seen.ending} {self.when}") if is_wrong and not only_reports else None
         broken, before = (breakdown(one) or ignored_output(one, bool(base.effect)) for one in (seen, base))
         if broken and broken.rule == "trial-not-tried":
             return None

@@ -48,9 +48,10 @@ class Examination:
         self.project = Copies(path)
         self.survey = survey(path, ignore=ignore)
         self.files = {file: read_bytes(file) for file in files or case_files(path)}
-        if not (self.survey.findings or self.survey.handlers):
+        has_errors = any(finding.severity == "error" for finding in self.survey.findings)
+        if not has_errors and all(handler.dead for handler in self.survey.handlers):
             looked = ", ".join(map(str, self.survey.looked))
-            raise HookproofError(f"{path}: there are no hooks here; looked in {looked}")
+            raise HookproofError(f"{path}: there are no hooks here that the host loads; looked in {looked}")
         self.subjects = dict(self._subjects())
         cases = [job for file, data in self.files.items() for job in jobs_in(self.project, file, data)]
         trials = [Job(case=Case(id=one.id), project=one.project) for one in self.subjects]
@@ -126,7 +127,8 @@ class Examination:
                 name = name.replace(spelling, "<root>")
             return any((handler.event, printable(one)) in reached for one in (name, handler.name))
 
-        missed = [subject.handler for subject in self.subjects if not is_reached(subject.handler)]
+        own = [subject.handler for subject in self.subjects if subject.project is self.project]
+        missed = [one for one in own if one.layer not in ("skill", "agent") and not is_reached(one)]
         text = "`{}` is reached by none of the cases"
         found = [
             self._finding(one, Symptom("case-missing", "warning", text.format(clip(one.name, 80))))

@@ -1,5 +1,6 @@
 """Run the trials of many handlers on one pool of workers."""
 
+import os
 import re
 import shlex
 import time
@@ -55,6 +56,10 @@ class Bench(Struct, frozen=True):
 
 
 def subject_for(name: str, project: Copies, handler: Handler, scripts: Sequence[Path]) -> Subject:
+    """`scripts` are those that the check could read. Failing that, any file that the command names is one."""
+    words = re.findall(r"[\w./-]+", re.sub(r"CLAUDE_\w+", "", handler.name))
+    paths = (project.folder / word.removeprefix(str(project.folder)).lstrip("/") for word in words)
+    scripts = scripts or list(filter(os.path.isfile, paths))
     code = "\n".join(
         [handler.name, *filter(None, (tree.read(str(script), _LARGEST_SCRIPT) for script in scripts))]
     )
