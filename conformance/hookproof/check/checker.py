@@ -53,7 +53,10 @@ def survey(path: Path, user: bool = False, ignore: Collection[str] = ()) -> Surv
         if handler.type == "command" and not handler.dead:
             home = Path(handler.plugin.root) if handler.plugin else root
             if not refusal(handler):
-                pass  # READ
+                from hookproof.check.behaviour import examine
+
+                scripts, faults = examine(handler, home, config.env)
+                own += faults
             readings.append(Reading(handler, home, scripts, relative(own)))
         findings += relative(own)
     looked = [*LOOKED, *(["~/.claude/settings.json"] if user else [])]

@@ -68,7 +68,8 @@ def from_problem(problem: Problem, any_hooks: bool) -> Finding:
     sure, advice, edit = any_hooks or problem.kind != "hooks-disabled", "", None
     if problem.kind == "unknown-event":
         name = str(problem.path[-1])
-        meant = near_miss(name, EVENTS, 0.72)
+        usual = re.sub(r"(?i)(?<=tool)_?(call|exec\w*|run|invoke)$", "Use", name)
+        meant = near_miss(re.sub("(?i)^before", "Pre", re.sub("(?i)^after", "Post", usual)), EVENTS, 0.72)
         sure, advice = meant is not None, f"Write {meant}." if meant else ""
         span = source.spans.get(problem.path)
         if meant and span and (*problem.path[:-1], meant) not in source.spans:

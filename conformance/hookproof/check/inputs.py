@@ -1,0 +1,108 @@
+"""Faults in how a handler reads the event."""
+
+import re
+from collections.abc import Iterator
+
+from hookproof.check.configuration import near_miss
+from hookproof.check.reading.facts import Facts, Fault
+from hookproof.check.reading.flow import Scene
+from hookproof.check.reading.values import FieldPath
+from hookproof.host.events import COMMON_FIELDS, EVENTS
+from hookproof.host.handlers import Handler
+from hookproof.host.tools import TOOLS, response, tool_named
+
+ANY_PROJECT = "/<any project>"
+_EVENT_VARIABLE = re.compile(
+    r"(CLAUDE_(HOOK_)?)?(TOOL_\w+|USER_PROMPT)|CLAUDE_(FILE\w*|COMMAND|BASH_COMMAND|PROMPT|HOOK_\w+|EVENT\w*)|[12]"
+)
+_GUESSED_ROOT = re.compile(r"CLAUDE_(PROJECT_(ROOT|PATH)|PLUGIN_(DIR|PATH|ROOT)|WORKSPACE\w*)")
+# What tutorials and other agents call the fields.
+_GUESSES = {
+    "prompt": ("user_prompt", "message", "user_message", "user_input", "text", "input", "content"),
+    "tool_input": ("input", "parameters", "params", "arguments", "args", "tool_args"),
+    "tool_response": ("tool_output", "tool_result", "output", "result", "response"),
+    "tool_name": ("tool", "name"),
+    "hook_event_name": ("event", "hook_event", "event_name", "hook_type"),
+    "last_assistant_message": ("message", "response", "last_message"),
+    "file_path": ("path", "file", "filename", "notebook_path"),
+    "notebook_path": ("file_path",),
+    "command": ("cmd",),
+    "new_string": ("content", "new_content", "new_text"),
+    "content": ("new_string", "text", "file_text"),
+    "stdout": ("output",),
+}
+
+
+def faults(handler: Handler, scene: Scene, facts: Facts) -> Iterator[Fault]:
+    yield from _variables(facts)
+    if EVENTS[handler.event].known != "named":
+        yield from _fields(scene, facts)
+    yield from _comparisons(scene, facts)
+
+
+def _variables(facts: Facts) -> Iterator[Fault]:
+    for name, place in facts.unset.items():
+        if _EVENT_VARIABLE.fullmatch(name) and not facts.reads_stdin:
+            what = f"Argument {name} is never given" if name.isdigit() else f"The host never sets ${name}"
+            is_sure = not name.isdigit() or not facts.partial
+            yield Fault("input-not-on-stdin", place, f"{what}: the event comes on stdin", is_sure)
+        elif _GUESSED_ROOT.fullmatch(name):
+            is_sure = not facts.scripts
+            yield Fault("missing-script", place, f"The host does not set ${name} for this hook", is_sure)
+
+
+def _fields(scene: Scene, facts: Facts) -> Iterator[Fault]:
+    event, tools = EVENTS[scene.event], [tool_named(name) for name in scene.tools if name != "MultiEdit"]
+    known: dict[FieldPath, frozenset[str]] = {(): event.input_fields}
+    described = tools and all(tool.input_fields for tool in tools)
+    if described:
+        known["tool_input",] = frozenset({"edits"}).union(*(tool.input_fields for tool in tools))
+        if all(tool.name in ("Bash", "Write", "Edit") for tool in tools):
+            known["tool_response",] = frozenset(key for t in tools for key in response(t.name, t.example))
+    nested = {name for tool in (tools if described else TOOLS.values()) for name in tool.input_fields}
+    wrong = [path for path in facts.fields if path[-1] not in known.get(path[:-1], path)]
+    useful = {p for p in facts.fields if p not in wrong and p[:1] not in wrong and p[-1] not in COMMON_FIELDS}
+    useful -= {("tool_input",), ("tool_name",), ("tool_response",)}
+    for path in wrong:
+        *holder, name = path
+        siblings = known[path[:-1]]
+        guess = next((real for real in _GUESSES if name in _GUESSES[real] and real in siblings), None)
+        meant = [*holder, guess or near_miss(name, siblings, 0.85)]
+        if not holder and event.is_about_a_tool and name in nested:
+            meant = ["tool_input", name]
+        if tuple(meant) in facts.fields or (holder == ["tool_input"] and useful and not meant[-1]):
+            continue  # a fallback, or for another tool that shares the script
+        is_relied_on = any(used[: len(path)] == path for used in facts.relied_on)
+        elsewhere = name in {"tool_input", "tool_response", "prompt"} or holder == ["tool_input"]
+        certain = bool(meant[-1] and (is_relied_on or not useful)) or (
+            is_relied_on and not useful and elsewhere
+        )
+        certain |= is_relied_on and holder == ["tool_response"] and not useful - {("tool_input", "command")}
+        advice = f"Read `{'.'.join(map(str, meant))}`." if meant[-1] else ""
+        cause = f"{scene.event}{' of ' + ', '.join(scene.tools) if holder else ''} has no `{'.'.join(path)}`"
+        yield Fault("unknown-field", facts.fields[path], cause, certain, advice=advice)
+
+
+def _comparisons(scene: Scene, facts: Facts) -> Iterator[Fault]:
+    names = {p.text: place for p, place in facts.patterns.items() if p.field == ("tool_name",) and p.direct}
+    for name, place in names.items():
+        if name.title() in TOOLS.keys() - {name} - names.keys() and not facts.partial:
+            yield Fault("never-true", place, f"The tool is called `{name.title()}`, never `{name}`")
+    is_idle = not (facts.says or facts.acts or facts.partial or any(one.code for one in facts.exits))
+    if (
+        names
+        and scene.tools
+        and set(scene.tools) <= TOOLS.keys()
+        and is_idle
+        and not any(tool in name for tool in scene.tools for name in names)
+    ):
+        cause = (
+            f"The script waits for {', '.join(names)}, but the matcher sends only {', '.join(scene.tools)}"
+        )
+        yield Fault("never-true", next(iter(names.values())), cause)
+    paths = [pattern for pattern in facts.patterns if pattern.field == ("tool_input", "file_path")]
+    start = {"equal": r"[\w.]", "prefix": r"[\w.]", "glob": r"[\w.]", "regex": r"\^(\w|\\\.)[^|]*$"}
+    if paths and all(one.direct and re.match(start.get(one.how, "(?!)"), one.text) for one in paths):
+        if any(one.text != "null" for one in paths):
+            cause = f"`file_path` is absolute, so it never matches `{paths[-1].text}`"
+            yield Fault("never-true", facts.patterns[paths[-1]], cause)

@@ -1,0 +1,403 @@
+"""What the standard libraries of Python and Node do with the event, files and output."""
+
+import ast
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from hookproof.check.reading import machine, modules, values
+from hookproof.check.reading.evaluator import Closure, Evaluator, Name, Scope
+from hookproof.check.reading.flow import Flow
+from hookproof.check.reading.launch import Source
+from hookproof.check.reading.values import UNKNOWN, Encoded, Field, How, Value, concat, lift, made_from
+
+_STDOUT = ("console.log", "console.info", "console.debug", "print")
+_SAME = (
+    *(
+        "str",
+        "String",
+        "pathlib.Path",
+        "os.path.abspath",
+        "os.path.realpath",
+        "os.path.normpath",
+        "os.fspath",
+    ),
+    *(
+        "url.fileURLToPath",
+        "list",
+        "tuple",
+        "set",
+        "frozenset",
+        "sorted",
+        "Set",
+        "asyncio.run",
+        "Object.freeze",
+    ),
+    *("io.TextIOWrapper", "readline.createInterface"),
+)
+_KEEPING = (
+    "strip",
+    "rstrip",
+    "trim",
+    "toString",
+    "decode",
+    "resolve",
+    "absolute",
+    "as_posix",
+    "copy",
+    "finally",
+)
+_TESTS: dict[str, How] = {"startswith": "prefix", "endswith": "suffix", "includes": "contains"}
+_SEARCHES = ("search", "match", "fullmatch", "findall", "finditer", "test", "exec")
+_PROGRAMS = ("subprocess", "child_process", "os.system", "shutil", "urllib", "fs.write", "fs.append")
+_FORGOTTEN = ("sys", "os", "re", "json", "subprocess")
+
+
+class Program(Evaluator):
+    def __init__(self, flow: Flow, language: str, argv: list[Value], is_node: bool) -> None:
+        super().__init__(flow, language)
+        flow.argv = tuple(argv if self.is_python else ["node", *argv])
+        self.is_node, self.loaded, self.folders = is_node, dict[Path, Scope](), list[Path]()
+        self.knows_folders = "PYTHONPATH" not in flow.state.variables
+
+    def main(self, source: Source) -> None:
+        flow, self.scope = self.flow, Scope(source)
+        self.folders += [source.file.resolve().parent] if source.file else []
+        flow.store((Name("process"), "exitCode"), 0)
+        with flow.catching("raise", resume=False) as raised:
+            self._load(self.scope, "__main__")
+        flow.exit(flow.load((Name("process"), "exitCode")))
+        for flow.state in raised:  # noqa: B020
+            flow.write(flow.load("raised"), "stderr")
+            flow.leave()
+
+    def _load(self, scope: Scope, name: str) -> Scope:
+        for key, value in (("__name__", name), ("module", scope), ("exports", {})):
+            self.flow.store((scope, key), value)
+        if self.is_python:
+            body = modules.parse_python(self.flow, scope.source)
+        else:
+            from hookproof.check.reading.javascript import translate
+
+            body = translate(self.flow, scope.source, self.is_node)
+        self.within(scope, body)
+        return scope
+
+    def _module(self, path: Path) -> Value:
+        if path not in self.loaded:
+            if path.suffix not in (".py", ".js", ".mjs", ".cjs") or not (
+                data := machine.read_script(self.flow, path)
+            ):
+                return UNKNOWN
+            self.loaded[path] = Scope(Source(data, self.flow.place, path))
+            self._load(self.loaded[path], path.stem)
+        return self.loaded[path]
+
+    def imported(self, node: ast.Import | ast.ImportFrom) -> None:
+        for alias in node.names:
+            if isinstance(node, ast.Import):
+                found, top = self._import(alias.name, 0), alias.name.partition(".")[0]
+                is_dotted = top != alias.name and not alias.asname
+                found = (Name(top) if isinstance(found, Name) else UNKNOWN) if is_dotted else found
+                self.flow.store((self.scope, alias.asname or top), found)
+                continue
+            found = self.attribute(self._import(node.module or "", node.level), alias.name)
+            sibling = modules.find_python(f"{node.module}.{alias.name}", self.folders)
+            self.flow.facts.partial |= alias.name == "*"
+            self.flow.store(
+                (self.scope, alias.asname or alias.name), self._module(sibling) if sibling else found
+            )
+
+    def _import(self, name: str, level: int) -> Value:
+        file, top, root = self.scope.source.file, name.partition(".")[0], self.flow.scene.root
+        if top in sys.stdlib_module_names and not level:
+            return Name(name)
+        if level and self.flow.load((self.scope, "__name__")) == "__main__":
+            self.flow.fault(
+                "missing-module", "A script that is run by its path has no relative imports", exit_code=1
+            )
+        folders = list(file.parents)[level - 1 : level] if level and file else self.folders
+        if path := modules.find_python(name, folders):
+            if (
+                self.flow.scene.in_plugin
+                and top == root.name
+                and modules.find_python(name, [root.parent]) == path
+            ):
+                self.flow.fault(
+                    "missing-module", f"Once installed, the plugin's folder is not called `{top}`"
+                )
+            return self._module(path)
+        places = [root, root / ".claude", *self.folders, *(folder.parent for folder in self.folders)]
+        inner = name.partition(".")[2]
+        own = modules.find_python(name, places) or (inner and modules.find_python(inner, [root]))
+        if own and self.knows_folders and self.flow.expected and not level:
+            cause = (
+                f"`{name}` is not on the script's import path, though {machine.show(self.flow, own)} exists"
+            )
+            self.flow.fault(
+                "missing-module", cause, certain=self.flow.scene.in_plugin or own.name != "__init__.py"
+            )
+        return UNKNOWN
+
+    def _require(self, name: str) -> Value:
+        file = self.scope.source.file
+        if not name.startswith(".") or not file:
+            return Name(name.removeprefix("node:"))
+        if not (path := modules.find_javascript(name, file.parent)):
+            certain = self.flow.expected and self.is_node and not self.flow.catches("raise")
+            self.flow.fault("missing-module", f"`{name}` does not exist", certain=certain, exit_code=1)
+            return UNKNOWN
+        found = self._module(Path(os.path.normpath(path)))
+        return (self.flow.load((found, "exports")) or found) if isinstance(found, Scope) else found
+
+    def builtin(self, name: str) -> Value:
+        source = self.scope.source
+        if name in ("__file__", "__filename", "__dirname"):
+            return str(source.file.parent if name == "__dirname" else source.file) if source.file else UNKNOWN
+        if self.is_python and name in _FORGOTTEN and not modules.binds(source, name):
+            self.flow.fault("syntax-error", f"`{name}` is used but never imported", exit_code=1)
+        return Name(name)
+
+    def attribute(self, value: Value, name: str) -> Value:
+        match value:
+            case Name("sys" | "process") if name == "argv":
+                return self.flow.argv
+            case Name("os.environ" | "process.env"):
+                return self.flow.environment(name)
+            case Name("require") if name == "main":
+                return self.flow.load((self.holder("__name__"), "__name__"))
+            case Name(dotted):
+                return value if name in ("buffer", "fd", "promises", "default") else Name(f"{dotted}.{name}")
+            case Scope():
+                member = self.flow.load((value, name))
+                is_method = isinstance(member, Closure) and [a.arg for a in member.node.args.args[:1]] in (
+                    ["self"],
+                    ["cls"],
+                )
+                return (
+                    Closure(member.node, member.scope, (value,))
+                    if isinstance(member, Closure) and is_method
+                    else member
+                )
+            case str() if name in ("parent", "parents") and os.path.isabs(value):
+                return os.path.dirname(value) if name == "parent" else tuple(map(str, Path(value).parents))
+            case _ if name in ("length", "size"):
+                return _length(value)
+        return made_from(value) if self.is_python else self.flow.member(value, name)
+
+    def call(self, node: ast.Call) -> Value:
+        method = node.func.attr if isinstance(node.func, ast.Attribute) else None
+        owner = self.value(node.func.value if isinstance(node.func, ast.Attribute) else node.func)
+        arguments = [self.value(argument) for argument in node.args]
+        named = {keyword.arg or "...": self.value(keyword.value) for keyword in node.keywords}
+        self.flow.place = self.scope.source.at(node.lineno)
+        if method and isinstance(node.func, ast.Attribute):
+            if not isinstance(owner, Name | Scope) and not (isinstance(owner, dict) and method in owner):
+                return self._method(node.func.value, owner, method, arguments)
+            owner = Name(f"{owner.dotted}.{method}") if isinstance(owner, Name) else self.index(owner, method)
+        if isinstance(owner, Name):
+            return self._function(owner.dotted, arguments, named)
+        if isinstance(owner, Scope):
+            if isinstance(initialiser := self.attribute(owner, "__init__"), Closure):
+                self.invoke(initialiser, arguments, named)
+                return owner
+            return UNKNOWN
+        if not isinstance(owner, Closure):
+            self.flow.facts.partial = True
+            return made_from(*arguments)
+        result, scope = self.invoke(owner, arguments, named)
+        for given, old, parameter in zip(
+            node.args, arguments, owner.node.args.args[len(owner.bound) :], strict=False
+        ):
+            if isinstance(given, ast.Name) and isinstance(
+                old, dict | tuple
+            ):  # the function may have changed it
+                self.assign(given, self.flow.load((scope, parameter.arg)))
+        if not any(isinstance(leaf, Closure) for leaf in values.leaves(result)):
+            variables = self.flow.state.variables
+            for key in [key for key in variables if type(key) is tuple and key[0] is scope]:
+                del variables[key]
+        return result
+
+    def _apply(self, function: Value, *arguments: Value) -> Value:
+        return self.invoke(function, arguments, {})[0] if isinstance(function, Closure) else UNKNOWN
+
+    def _on_failure(self, arguments: Sequence[Value]) -> None:
+        for function in (argument for argument in arguments if isinstance(argument, Closure)):
+            self.flow.branch(self.flow.split(values.SUCCEEDS), tuple, lambda f=function: self._apply(f))  # type: ignore[misc]
+
+    def _print(self, arguments: Sequence[Value], stream: Value, end: Value = "\n") -> None:
+        name = stream.dotted.rpartition(".")[2] if isinstance(stream, Name) else ""
+        if name in ("stdout", "stderr"):
+            self.flow.write(lift(lambda line: concat(line, end), values.join(" ", arguments)), name)
+
+    def _open(self, path: Value, *, writes: bool = False) -> Value:
+        number = path if type(path) is int else machine.descriptor(self.flow, path)
+        if number in (0, 1, 2) or isinstance(path, Name):
+            return (
+                path
+                if isinstance(path, Name)
+                else Name(("sys.stdin", "sys.stdout", "sys.stderr")[number or 0])
+            )
+        machine.use_data(self.flow, path, writes=writes)
+        return made_from(path)
+
+    def _content(self, file: Value) -> Value:
+        return (
+            self.flow.read() if isinstance(file, Name) and file.dotted.endswith("stdin") else made_from(file)
+        )
+
+    def _function(self, name: str, arguments: list[Value], named: dict[str, Value]) -> Value:  # noqa: C901
+        flow, (first, second, *_) = self.flow, [*arguments, None, None]
+        owner, _dot, last = name.rpartition(".")
+        match name:
+            case "sys.exit" | "exit" | "quit" | "os._exit" | "process.exit":
+                if isinstance(first, str | values.Text):
+                    self._print([first], Name("stderr"))
+                    first = 1
+                default = flow.load((Name("process"), "exitCode"))
+                flow.exit(lift(lambda code: default if code is None else code, first))
+            case _ if name in _STDOUT:
+                self._print(arguments, named.get("file", Name("stdout")), named.get("end", "\n"))
+            case _ if owner in ("console", "logging") and last != "getLogger":
+                self._print(arguments, Name("stderr"))
+            case "logging.getLogger":
+                return Name("logging")
+            case _ if last == "write" and owner.endswith(("stdout", "stderr")):
+                self._print([first], Name(owner), "")
+                self._apply(second)
+            case "json.dump":
+                self._print([Encoded(first)], second, "")
+            case "fs.writeSync" | "fs.writeFileSync" | "fs.appendFileSync" | "os.write":
+                self._print([second], self._open(first, writes=True), "")
+            case "json.dumps" | "JSON.stringify":
+                return Encoded(first)
+            case "json.loads" | "JSON.parse":
+                return flow.parse(first)
+            case "json.load" | "stream/consumers.json":
+                return flow.parse(self._content(first))
+            case "sys.stdin.read" | "sys.stdin.readline" | "input" | "process.stdin.read":
+                return flow.read(drain=self.is_python)
+            case "sys.stdin.isatty":
+                return False
+            case "fs.readFileSync" | "stream/consumers.text":
+                return self._content(self._open(first))
+            case "open":
+                return self._open(first, writes=bool(set(str(named.get("mode", second or ""))) & set("wax")))
+            case "process.stdin.on" | "process.stdin.once" if first in ("data", "line", "end", "close"):
+                self._apply(second, flow.read(drain=False))
+                return Name(owner)
+            case "Promise":
+                self._apply(first, resolve := Name(f"resolve.{next(values.serials)}"))
+                return flow.load(resolve)
+            case _ if owner == "resolve":
+                if not values.has(flow.guard, "failure"):
+                    flow.store(Name(name), first)
+            case "os.getenv" | "os.environ.get" if isinstance(first, str):
+                return flow.environment(first)
+            case "require" if isinstance(first, str):
+                return self._require(first)
+            case "sys.path.insert" | "sys.path.append" if arguments:
+                self.folders += map(Path, known := values.strings(arguments[-1]))
+                self.knows_folders &= bool(known)
+            case "os.chdir" | "process.chdir":
+                flow.store("PWD", machine.resolve(flow, first))
+            case "os.path.join" | "path.join" | "path.resolve" if all(
+                isinstance(one, str) for one in arguments
+            ):
+                return os.path.normpath(os.path.join("", *map(str, arguments)))
+            case "os.path.dirname" | "path.dirname" if isinstance(first, str):
+                return os.path.dirname(first)
+            case "os.path.exists" | "os.path.isfile" | "fs.existsSync":
+                return machine.probe(flow, first)
+            case "re.compile" | "RegExp":
+                return {"<regex>": first}
+            case _ if owner == "re" and last in _SEARCHES:
+                return flow.compare(second, "regex", first)
+            case "fnmatch.fnmatch":
+                return flow.compare(first, "glob", second)
+            case "any" | "all":
+                return values.truth(self.element(first))
+            case "next":
+                return lift(lambda items: second if items == () else self.element(items), first)
+            case "len":
+                return _length(first)
+            case "bool" | "Boolean":
+                return values.truth(first)
+            case "isinstance" | "typeof":
+                return values.SUCCEEDS if isinstance(first, Field) and name == "isinstance" else UNKNOWN
+            case "dict" if not arguments:
+                return named
+            case "Buffer.concat":
+                return self.element(first)
+            case "time.sleep" if isinstance(first, int | float) and flow.expected:
+                flow.facts.sleeps = max(flow.facts.sleeps, first)
+            case _ if name in _SAME and len(arguments) == 1 and not isinstance(first, dict):
+                return first
+            case _:
+                flow.facts.acts |= name.startswith(_PROGRAMS)
+                flow.facts.relied_on |= (
+                    values.fields(tuple(arguments)) if name.startswith(_PROGRAMS[:3]) else set()
+                )
+                self._on_failure(arguments)
+                return Name(owner) if owner == "process.stdin" else made_from(*arguments, *named.values())
+        return None
+
+    def _method(self, node: ast.expr, owner: Value, name: str, arguments: list[Value]) -> Value:  # noqa: C901
+        flow, (first, second, *_) = self.flow, [*arguments, None, None]
+        is_list = any(isinstance(option, tuple) for option, _ in values.options(owner))
+        match name:
+            case "get" if isinstance(first, str):
+                return flow.member(owner, first, second)
+            case _ if name in _KEEPING and not (self.is_python and arguments):
+                return owner
+            case "has" | "includes" if is_list:
+                return self.compare(first, ast.In(), owner)
+            case _ if name.lower() in _TESTS:
+                return flow.compare(
+                    owner, _TESTS[name.lower()], self.element(first) if type(first) is tuple else first
+                )
+            case _ if name in _SEARCHES and arguments:
+                pattern, subject = (
+                    (first, owner) if name == "match" and not self.is_python else (owner, first)
+                )
+                return flow.compare(subject, "regex", flow.member(pattern, "<regex>"))
+            case "append" | "push" | "add" | "extend" | "insert" | "unshift" if is_list:
+                if name == "extend":
+                    self.assign(node, first if owner == () else made_from(owner, first))
+                else:
+                    self.assign(
+                        node, lift(lambda old: (*old, first) if isinstance(old, tuple) else old, owner)
+                    )
+            case "update" | "setdefault" | "pop" | "remove" | "set" if not isinstance(owner, Field):
+                self.assign(node, made_from(owner))
+            case "some" | "find" | "filter" | "map" | "forEach" if isinstance(first, Closure):
+                item = self.element(owner)
+                result = self._apply(first, item)
+                kept = {"some": (True, False), "find": (item, None), "filter": ((item,), ())}.get(name)
+                return values.choose(result, *kept) if kept else (result,)
+            case "items" if isinstance(owner, dict):
+                return tuple(owner.items())
+            case "join" if isinstance(first if self.is_python else owner, tuple | values.Either):
+                items, separator = (first, owner) if self.is_python else (owner, first)
+                return lift(lambda one: values.join(separator, one) if type(one) is tuple else UNKNOWN, items)
+            case "then" if first == Name("process.exit"):
+                flow.exit(owner)
+            case "then":
+                return self._apply(first, owner)
+            case "catch":
+                self._on_failure(arguments)
+                return owner
+            case "read_text" | "write_text":
+                return self._content(self._open(owner, writes=name == "write_text"))
+            case "exists" | "is_file":
+                return machine.probe(flow, owner)
+            case _:
+                flow.facts.partial |= owner is UNKNOWN
+                return made_from(owner, *arguments)
+        return UNKNOWN
+
+
+def _length(value: Value) -> Value:
+    return lift(lambda option: len(option) if isinstance(option, tuple) else made_from(option), value)

@@ -1,0 +1,258 @@
+"""`hookproof check`: each kind of fault is an error, and its repaired twin has none."""
+
+import json
+import random
+
+import pytest
+
+from hookproof.check.checker import survey
+
+ROOT = '"$CLAUDE_PROJECT_DIR"'
+GET = "#!/bin/bash\nc=$(jq -r .tool_input.command)\n"
+PY = "import json, re, sys\nevent = json.load(sys.stdin)\nc = event['tool_input']['command']\n"
+JS = "const fs = require('fs');\nconst c = JSON.parse(fs.readFileSync(0, 'utf8')).tool_input.command;\n"
+NO = "echo no >&2; exit 2"
+SH_GUARD = GET + f"if [[ $c == *drop* ]]; then {NO}; fi\n"
+PY_GUARD = PY + "if 'drop' in c:\n    print('no', file=sys.stderr)\n    sys.exit(2)\n"
+JS_GUARD = JS + "if (/drop/.test(c)) { console.error('no'); process.exit(2); }\n"
+DENY = '{"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny"}}'
+SH_DENY = GET + f"if echo \"$c\" | grep -q drop; then echo '{DENY}'; fi\n"
+PY_DENY = PY + f"if re.search('drop', c):\n    print(json.dumps({DENY}))\n"
+JS_DENY = JS + f"if (c.includes('drop')) console.log(JSON.stringify({DENY}));\n"
+PY_MAIN = """import json, re, sys
+RULES = [(r"drop", "no")]
+def problems(c):
+    found = []
+    for pattern, why in RULES:
+        if re.search(pattern, c):
+            found.append(why)
+    return found
+def main():
+    try:
+        event = json.load(sys.stdin)
+    except ValueError:
+        return 1
+    found = problems(event.get("tool_input", {}).get("command", ""))
+    if found:
+        for why in found:
+            print(why, file=sys.stderr)
+        return 2
+    return 0
+if __name__ == "__main__":
+    sys.exit(main())
+"""
+JS_STREAM = """let raw = '';
+process.stdin.on('data', (chunk) => { raw += chunk; });
+process.stdin.on('end', () => {
+  const { tool_input: { command } } = JSON.parse(raw);
+  if (['drop'].some((word) => command.includes(word))) { console.error('no'); process.exit(2); }
+});
+"""
+PY_TRY = "import sys, json\ntry:\n    if 'x' in json.load(sys.stdin)['tool_input']['command']:\n"
+PY_TRY += "        print('no', file=sys.stderr)\n        sys.exit(2)\nexcept Exception:\n    pass\n"
+LOOP = GET + f'while read -r p; do if [[ $c == *"$p"* ]]; then {NO}; fi; done <<< "a"\nexit 0\n'
+PATH_GUARD = f'#!/bin/bash\nf=$(jq -r .tool_input.file_path)\ncase "$f" in */.env) {NO};; esac\n'
+STOP = "import json, sys\nif json.load(sys.stdin)['stop_hook_active']:\n    sys.exit(0)\n"
+STOP += "print(json.dumps({'decision': 'block', 'reason': 'go on'}))\n"
+RUN = f"bash {ROOT}/g.sh"
+
+# The rule, a working script, a change that breaks it, and how the hook is declared.
+SCRIPTS = [
+    ("exit-code", SH_GUARD, "exit 2", "exit 1", {}),
+    ("exit-code", PY_GUARD, "exit(2)", "exit('Refused')", {}),
+    ("exit-code", PY_GUARD, "sys.exit(2)", "raise ValueError('no')", {}),
+    ("exit-code", PY_MAIN, "return 2", "return 1", {}),
+    ("exit-code", JS_STREAM, "exit(2)", "exit(1)", {}),
+    ("exit-code", JS_GUARD, "process.exit(2)", "process.exitCode = 1", {}),
+    ("reason-lost", SH_GUARD, " >&2", "", {}),
+    ("reason-lost", PY_MAIN, ", file=sys.stderr", "", {}),
+    ("reason-lost", JS_GUARD, "console.error", "console.log", {}),
+    ("json-on-stderr", SH_DENY, "'; fi", "' >&2; fi", {}),
+    ("json-on-stderr", JS_DENY, "console.log", "console.error", {}),
+    ("invalid-json", PY_DENY, "json.dumps", "", {}),
+    ("invalid-json", JS_DENY, "JSON.stringify", "", {}),
+    ("invalid-json", SH_DENY, "}}", "}", {}),
+    ("invalid-output", SH_DENY, '"deny"', '"block"', {}),
+    ("invalid-output", PY_DENY, "PreToolUse", "PostToolUse", {}),
+    ("invalid-output", JS_DENY, DENY, "{decision: 'deny'}", {}),
+    ("ignored-field", PY_DENY, "permissionDecision", "permission_decision", {}),
+    ("ignored-field", JS_DENY, DENY, "{block: true}", {}),
+    ("text-around-json", SH_DENY, "grep -q", "grep", {}),
+    ("text-around-json", PY_DENY, "if re", "print('checking')\nif re", {}),
+    ("cannot-block", PY_DENY, DENY, "{'continue': False}", {}),
+    ("allow-by-default", SH_DENY, "; fi", '; else echo \'{"decision": "approve"}\'; fi', {}),
+    ("block-swallowed", PY_TRY, " Exception", "", {}),
+    ("block-swallowed", LOOP, "while", "cat /etc/shells | while", {}),
+    ("block-swallowed", SH_GUARD + "exit 0\n", NO, f"({NO})", {}),
+    ("errexit", SH_GUARD, "if", 'set -e\nn=$(echo "$c" | grep -c x)\nif', {}),
+    ("stdin-read-twice", SH_GUARD, "c=", "t=$(jq -r .tool_name)\nc=", {}),
+    ("stdin-read-twice", PY_GUARD, "event =", "raw = sys.stdin.read()\nevent =", {}),
+    (
+        "stdin-read-twice",
+        "#!/bin/sh\n" + f'python3 -c "{PY_GUARD}"',
+        f'-c "{PY_GUARD}"',
+        f"- <<'E'\n{PY_GUARD}E\n",
+        {},
+    ),
+    ("input-not-on-stdin", PY_GUARD, "json.load(sys.stdin)", "json.loads(sys.argv[1])", {}),
+    ("input-not-on-stdin", SH_GUARD, "$(jq -r .tool_input.command)", "$1", {}),
+    ("input-not-on-stdin", JS_GUARD, "fs.readFileSync(0, 'utf8')", "process.env.TOOL_INPUT", {}),
+    ("unknown-field", JS_GUARD, "tool_input", "toolInput", {}),
+    ("unknown-field", PATH_GUARD, "file_path", "path", {"matcher": "Write"}),
+    ("never-true", PATH_GUARD, "*/.env", ".env", {"matcher": "Write"}),
+    ("never-true", PATH_GUARD, "jq -r", "jq", {"matcher": "Write"}),
+    ("never-true", PY_GUARD, "if ", "if event['tool_name'] == 'bash' and ", {}),
+    ("never-true", SH_GUARD, "== *drop*", '=~ "drop.*table"', {}),
+    ("unquoted-path", PATH_GUARD + 'wc "$f"', 'wc "$f"', "wc $f", {"matcher": "Write"}),
+    ("unportable-flag", SH_DENY, "-q drop", "-qE 'v\\d+'", {}),
+    ("dev-stream", SH_GUARD, ">&2", ">/dev/stderr", {}),
+    ("dev-stream", JS_GUARD, "(0,", "('/dev/stdin',", {}),
+    ("bashism", SH_GUARD, "/bin/bash", "/bin/sh", {}),
+    ("syntax-error", SH_GUARD, "; fi", "", {}),
+    ("syntax-error", PY_GUARD, " c:", " c", {}),
+    ("syntax-error", PY_GUARD, ", sys", "", {}),
+    ("syntax-error", JS_GUARD, "; }", ";", {}),
+    ("missing-module", JS_GUARD, "'fs')", "'fs'), x = require('./x')", {}),
+    ("stop-loop", STOP, "sys.exit(0)", "pass", {"event": "Stop", "matcher": ""}),
+]
+# The rule, and a change that breaks the declaration of a working guard.
+DECLARATIONS = [
+    *(
+        ("matcher-never-matches", {"matcher": one})
+        for one in ("bash", "Bsh", "Edit Bash", "(?i)bash", "*.py")
+    ),
+    *(("if-never-holds", {"if": one}) for one in ("Bash|Edit", "Edit(*.py)", "git *", "Bash(a) || Bash(b)")),
+    *(("block-swallowed", {"command": RUN + one}) for one in (" | tee -a /tmp/log", "; exit 0", " &")),
+    *(("unknown-event", {"event": one}) for one in ("preToolUse", "BeforeToolCall", "PreToolUsage")),
+    ("matcher-is-a-rule", {"matcher": "Bash(git *)"}),
+    ("if-after-cd", {"matcher": "Write", "if": "Write(data/**)"}),
+    ("unexpanded-path", {"command": "bash", "args": ["$CLAUDE_PROJECT_DIR/g.sh"]}),
+    ("unexpanded-path", {"command": 'bash "~/g.sh"'}),
+    ("missing-script", {"command": "bash /Users/nobody/g.sh"}),
+    ("relative-path", {"command": "./g.sh"}),
+    ("unquoted-path", {"command": "cd $CLAUDE_PROJECT_DIR && ./g.sh"}),
+    ("wrong-interpreter", {"command": f"python3 {ROOT}/g.sh"}),
+    ("missing-program", {"command": f"no-such-runner {ROOT}/g.sh"}),
+    ("bashism", {"command": f"[[ -d /tmp ]] && {RUN}"}),
+    ("reason-lost", {"command": f"{RUN} 2>&1"}),
+    ("async-block", {"async": True}),
+    ("cannot-block", {"event": "PermissionRequest"}),
+    ("timeout-in-milliseconds", {"timeout": 5000}),
+    ("invalid-handler", {"timeout": "5"}),
+]
+
+
+def project(script=SH_GUARD, event="PreToolUse", matcher="Bash", **handler):
+    runner, name = (
+        ("bash", "g.sh")
+        if script[0] == "#"
+        else ("python3", "g.py")
+        if script[0] == "i"
+        else ("node", "g.js")
+    )
+    command = f"{ROOT}/{name}" if runner == "bash" else f"{runner} {ROOT}/{name}"
+    group = {"matcher": matcher, "hooks": [{"type": "command", "command": command, **handler}]}
+    return {".claude/settings.json": json.dumps({"hooks": {event: [group]}}, indent=2), name: script}
+
+
+def errors(folder):
+    return {finding.rule for finding in survey(folder).findings if finding.severity == "error"}
+
+
+@pytest.mark.parametrize(
+    ("rule", "script", "old", "new", "declared"), SCRIPTS, ids=[one[0] for one in SCRIPTS]
+)
+def test_a_fault_in_a_script(write, rule, script, old, new, declared):
+    assert errors(write(project(script, **declared), "good")) == set()
+    assert rule in errors(write(project(script.replace(old, new, 1), **declared), "bad"))
+
+
+@pytest.mark.parametrize(("rule", "declared"), DECLARATIONS, ids=[one[0] for one in DECLARATIONS])
+def test_a_fault_in_a_declaration(write, rule, declared):
+    assert rule in errors(write(project(**declared)))
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        project(SH_GUARD.replace(NO, "echo 'Warning: slow' >&2; exit 1")),
+        project(SH_GUARD.replace(".tool_input.command", "'.tool_input.command // .command'")),
+        project(GET + "d=$(date -v-1d 2>/dev/null || date -d yesterday)\n"),
+        project(command=f"{RUN}; code=$?; echo done >>/tmp/log; exit $code"),
+        project(command=f"[ ! -f {ROOT}/optional.sh ] || bash {ROOT}/optional.sh"),
+        project(command=f"env A=1 timeout 5 bash -c '{RUN}'"),
+        project(matcher="Bash|MultiEdit|Task|mcp__db__query", timeout=1800),
+        project(event="SomethingFromNextYear"),
+    ],
+)
+def test_unusual_hooks_that_work(write, files):
+    assert errors(write(files)) == set()
+
+
+def test_marketplaces_and_front_matter_are_read(hookproof, write):
+    hooks = project(command="bash ${CLAUDE_PLUGIN_ROOT}/g.sh")[".claude/settings.json"]
+    skill = "---\nhooks:\n  Stop:\n    - hooks:\n        - type: command\n          command: ./gone.sh\n---\n"
+    listing = json.dumps({"name": "m", "plugins": [{"name": "p", "source": "./p"}]})
+    files = {".claude-plugin/marketplace.json": listing, ".claude/skills/s/SKILL.md": skill}
+    ran = hookproof(
+        "check", write({**files, "p/hooks/hooks.json": hooks, "p/g.sh": SH_GUARD}), "--format", "json"
+    )
+    found = [(one["rule"], one["file"], one["line"]) for one in json.loads(ran.stdout)["findings"]]
+    assert found == [
+        ("missing-script", ".claude/skills/s/SKILL.md", 6),
+        ("unquoted-path", "p/hooks/hooks.json", 9),
+    ]
+    assert ran.returncode == 1
+
+
+def test_fix_changes_only_what_is_wrong(hookproof, write):
+    def saved(text):
+        return ("\ufeff" + text.replace("\n", "\r\n")).encode()
+
+    name = ".claude/settings.json"
+    broken = project(event="preToolUse", matcher="bash", command="./g.sh é", timeout=5000)[name]
+    folder = write({name: saved(broken.replace("5000", "5000,")), "g.sh": SH_GUARD.replace("\n", "\r\n")})
+    (folder / "g.sh").chmod(0o644)
+    assert hookproof("check", folder, "--fix").returncode == 0
+    repaired = project(command='"${CLAUDE_PROJECT_DIR}/g.sh" é', timeout=5)[name].replace("\\u00e9", "é")
+    assert (folder / name).read_bytes() == saved(repaired)
+    assert (folder / "g.sh").read_bytes() == SH_GUARD.encode()
+    assert (folder / "g.sh").stat().st_mode & 0o777 == 0o755
+
+
+def test_rules_can_be_switched_off(hookproof, write):
+    files = project(SH_GUARD.replace("exit 2", "exit 1"))
+    assert hookproof("check", write(files)).returncode == 1
+    assert hookproof("check", write(files), "--ignore", "exit-code:*.sh").returncode == 0
+    assert not errors(write({**files, ".hookproof.toml": 'ignore = ["exit-code"]'}, "file"))
+    assert not errors(
+        write({**files, "g.sh": files["g.sh"].rstrip() + " # hookproof: ignore[exit-code]"}, "line")
+    )
+    ran = hookproof("check", write({**files, ".hookproof.toml": '\nignore = ["exit"]'}, "typo"))
+    assert (ran.returncode, "no rule `exit`" in ran.stderr) == (2, True)
+
+
+def test_a_folder_without_hooks_says_where_we_looked(hookproof, tmp_path):
+    assert ".claude/settings.json" in hookproof("check", tmp_path).stdout
+    assert hookproof("check", tmp_path / "gone").returncode == 2
+
+
+def test_nothing_is_run(hookproof, write):
+    folder = write(project(f"#!/bin/sh\necho $(touch {ROOT}/ran)\n"))
+    assert hookproof("check", folder).returncode == 0
+    assert not (folder / "ran").exists()
+
+
+def test_damaged_scripts_never_crash_it(write):
+    chance = random.Random(1)
+    for _ in range(400):
+        script, other = chance.choice(SCRIPTS)[1], chance.choice(SCRIPTS)[1]
+        cut, start = chance.randrange(1, len(script)), chance.randrange(len(other))
+        damaged = (
+            script[:cut] + other[start : start + chance.randrange(9)] + script[cut + chance.randrange(9) :]
+        )
+        assert all(finding.line >= 1 for finding in survey(write(project(damaged))).findings)
+
+
+def test_the_rules_page_is_current(hookproof, repository):
+    assert hookproof("check", "--rules").stdout == (repository / "docs/rules.md").read_text()
