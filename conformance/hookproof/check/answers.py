@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from msgspec import Struct
 
@@ -17,7 +18,8 @@ from hookproof.host.output import is_an_answer
 
 _HOLE = "7357"  # stands for unknown text; it is JSON both inside a string and outside one
 _REFUSAL = re.compile(
-    r"(?i)\bblock(ed|ing)\b|\bden(ied|y)\b|\brefus|\bnot (allowed|permitted)|forbidden|prohibited|\bdo not\b|\bdon't\b"
+    r"(?i)\bblock(ed|ing)\b|\bden(ied|y)\b|\brefus|"
+    r"\bnot (allowed|permitted)|forbidden|prohibited|\bdo not\b|\bdon't\b"
 )
 _ADVICE = re.compile(r"(?i)warn|\b(note|hint|tip|remind\w*|consider|heads.up|fyi|non-blocking)\b|⚠")
 _DECIDING = r"permission_?[dD]ecision\b|additional_?[cC]ontext|updated_?[iI]nput|hook_specific_output"
@@ -44,10 +46,12 @@ def faults(handler: Handler, facts: Facts, origin: Place) -> Iterator[Fault]:
             yield from _answer(event, outcome, outcome.ending.answer, outcomes)
         yield from _exit(handler, outcome, facts, bool(blocking))
     yield from _swallowed(event, outcomes)
+    yield from _unheard(event, facts)
     yield from _strategy(handler, facts, outcomes, blocking, origin)
     for say in facts.says:
         if say.stream == "stderr" and is_object(say.value) and is_an_answer(_sample(say.value)):
-            if any(say in one.ending.surely and one.code != 2 and not one.ending.answer for one in outcomes):
+            after = [one for one in outcomes if say in one.ending.maybe]
+            if after and all(one.code != 2 and not one.ending.answer for one in after):
                 yield Fault("json-on-stderr", say.place, "The host reads JSON only on stdout")
     for place, command in facts.tripwires.items():
         yield Fault(
@@ -92,12 +96,15 @@ def _known(event: Event, value: object) -> object:
 
 def _outcome(event: Event, ending: Ending) -> Outcome:
     stdout = _sample(ending.answer.value) if ending.answer else ""
-    try:
+    with suppress(ValueError, RecursionError):
         stdout = json.dumps(_known(event, json.loads(stdout)))
-    except (ValueError, RecursionError):
-        pass
     code = ending.exit.code if ending.exit else 0
     return Outcome(ending, stdout, interpret(event.name, finished(code or 0, stdout)))
+
+
+def _has_effect(event: Event, verdict: Verdict) -> bool:
+    read = verdict.specific.keys() & set(event.output or ()) - {"permissionDecisionReason"}
+    return verdict.decision != "none" or bool(read)
 
 
 def _answer(event: Event, outcome: Outcome, say: Say, outcomes: list[Outcome]) -> Iterator[Fault]:
@@ -118,13 +125,13 @@ def _answer(event: Event, outcome: Outcome, say: Say, outcomes: list[Outcome]) -
             )
         elif note.kind in ("misplaced-field", "unread-field"):
             is_vital = re.search(f"{_DECIDING}|{_INVENTED}|`decision`", note.text)
-            works = any(one.verdict.specific or one.verdict.decision != "none" for one in outcomes)
+            works = any(_has_effect(event, one.verdict) for one in outcomes)
             if is_vital and verdict.decision == "none" and not verdict.model_sees:
                 certain = matters and (
                     not works or (has(say.guard, "match") and note.kind == "misplaced-field")
                 )
                 yield Fault("ignored-field", say.place, f"{note.text}. {_LOST}", certain)
-    decides = verdict.decision != "none" or bool(verdict.specific)
+    decides = _has_effect(event, verdict)
     noise = [one for one in others if wording(one.value).strip() or " \n" in wording(one.value)]
     if decides and noise:
         cause = f"This output shares stdout with the JSON of line {say.place.line}, which then is not read."
@@ -188,6 +195,28 @@ def _exit(handler: Handler, outcome: Outcome, facts: Facts, blocks_elsewhere: bo
             )
 
 
+def _unheard(event: Event, facts: Facts) -> Iterator[Fault]:
+    """A hook whose only effect is plain text."""
+    if facts.partial or any(one.code != 0 and not has(one.guard, "failure") for one in facts.exits):
+        return
+    says = [say for say in facts.says if not has(say.guard, "failure") and wording(say.value).strip()]
+    if not says or any(is_object(say.value) for say in facts.says):
+        return
+    is_gate = event.name in ("PreToolUse", "UserPromptSubmit")
+    for say in says:
+        if (
+            is_gate
+            and has(say.guard, "match")
+            and re.match(r"(?i)\W*(blocked|denied|refus)", wording(say.value))
+        ):
+            yield Fault(
+                "unheard", say.place, "The hook says that it refuses, but exits 0, so nothing is blocked."
+            )
+    if not facts.acts and all(say.stream == "stderr" or event.stdout_to == "nobody" for say in facts.says):
+        cause = f"After exit 0 nobody sees the {says[0].stream} of a {event.name} hook."
+        yield Fault("unheard", says[0].place, cause, event.stdout_to == "model")
+
+
 def _explains(outcome: Outcome) -> bool:
     on_stderr = any(say.stream == "stderr" for say in outcome.ending.maybe)
     return on_stderr or bool(re.search(r'"(reason|permissionDecisionReason)"|"deny"|"block"', outcome.stdout))
@@ -200,12 +229,10 @@ def _is_about_the_call(pattern: values.Pattern) -> bool:
 def _swallowed(event: Event, outcomes: list[Outcome]) -> Iterator[Fault]:
     for block in {one.ending.block for one in outcomes} if event.blocking else ():
         after = [one for one in outcomes if one.ending.block is block]
-        if block and not any(one.code in (2, None) or one.verdict.decision == "block" for one in after):
-            if not has(block.guard[-1:], "failure"):
-                cause = "This `exit 2` is lost on its way to the host, so nothing is blocked."
-                yield Fault(
-                    "block-swallowed", block.place, cause, has(block.guard, "match") or not block.guard
-                )
+        arrives = any(one.code in (2, None) or one.verdict.decision == "block" for one in after)
+        if block and not arrives and not has(block.guard[-1:], "failure"):
+            cause = "This `exit 2` is lost on its way to the host, so nothing is blocked."
+            yield Fault("block-swallowed", block.place, cause, has(block.guard, "match") or not block.guard)
 
 
 def _strategy(
@@ -228,9 +255,7 @@ def _strategy(
             )
     for outcome in outcomes if handler.event == "PreToolUse" and not handler.condition else ():
         say = outcome.ending.answer
-        if say and outcome.verdict.decision == "allow" and not values.is_rare(say.guard):
-            if any(has(one.ending.guard, "match") for one in blocking):
-                cause = (
-                    "`allow` skips the permission prompt, here for every call that the hook does not refuse."
-                )
-                yield Fault("allow-by-default", say.place, cause)
+        is_a_guard = any(has(one.ending.guard, "match") for one in blocking)
+        if say and is_a_guard and outcome.verdict.decision == "allow" and not values.is_rare(say.guard):
+            cause = "`allow` skips the permission prompt, here for every call that the hook does not refuse."
+            yield Fault("allow-by-default", say.place, cause)

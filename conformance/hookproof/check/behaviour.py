@@ -10,6 +10,7 @@ from hookproof.check.findings import Edit, Finding, Severity
 from hookproof.check.reading.facts import Fault, Place
 from hookproof.check.reading.flow import Scene
 from hookproof.check.reading.handler import read_handler
+from hookproof.check.reading.machine import ANY_PROJECT
 from hookproof.check.reading.values import Value
 from hookproof.host.events import event_named
 from hookproof.host.handlers import Handler
@@ -22,7 +23,7 @@ def examine(handler: Handler, root: Path, settings_env: dict[str, str]) -> tuple
     """The handler's scripts, and its faults. `root` is its project or plugin."""
     given = environment(handler, str(root), str(Path.home()), "/dev/null")
     if handler.plugin or handler.layer == "user":  # it runs in projects that we cannot see
-        given["CLAUDE_PROJECT_DIR"] = inputs.ANY_PROJECT
+        given["CLAUDE_PROJECT_DIR"] = ANY_PROJECT
     argv = handler_argv(handler, given)
     if argv is None or argv[0] == "pwsh":
         return [], []
@@ -31,14 +32,18 @@ def examine(handler: Handler, root: Path, settings_env: dict[str, str]) -> tuple
     scene = Scene(handler.event, reaching_tools(handler), root, variables, bool(handler.plugin), wanders)
     place = Place(Path(handler.file), handler.source.line((*handler.path, "command")))
     facts = read_handler(argv, scene, place, is_exec_form=handler.args is not None)
-    faults = [*facts.faults, *inputs.faults(handler, scene, facts), *answers.faults(handler, facts, place)]
+    faults = [
+        *facts.faults,
+        *inputs.faults(handler, scene, facts, place),
+        *answers.faults(handler, facts, place),
+    ]
     return facts.scripts, list(_findings(handler, faults, place))
 
 
 def _findings(handler: Handler, faults: list[Fault], origin: Place) -> Iterator[Finding]:
     seen = set()
     for fault in sorted(faults, key=lambda fault: not fault.certain):
-        if (fault.rule, fault.place) not in seen and inputs.ANY_PROJECT not in fault.cause:
+        if (fault.rule, fault.place) not in seen:
             seen.add((fault.rule, fault.place))
             severity: Severity = "error" if fault.certain else "warning"
             message = (

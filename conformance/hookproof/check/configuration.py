@@ -32,7 +32,11 @@ _ALIASES = {
     **dict.fromkeys(("writefile", "filewrite", "create", "createfile"), "Write"),
     **dict.fromkeys(("editfile", "fileedit", "update", "strreplace", "multiedit"), "Edit"),
     **dict.fromkeys(("readfile", "view"), "Read"),
-    **{"fetch": "WebFetch", "matchers": "matcher", "tools": "matcher", "tool": "matcher", "condition": "if"},
+    "fetch": "WebFetch",
+    "matchers": "matcher",
+    "tools": "matcher",
+    "tool": "matcher",
+    "condition": "if",
 }
 
 
@@ -114,13 +118,9 @@ def reaching_tools(handler: Handler) -> tuple[str, ...]:
 
 def _matcher(handler: Handler) -> Iterator[Finding]:
     event, matcher, path = event_named(handler.event), handler.matcher, (*handler.path[:-2], "matcher")
-    if not matcher or matches_all(matcher):
+    if not matcher or matches_all(matcher) or event.matches is None:
         return
-    if event.matches is None:
-        message = f"{event.name} has nothing to match, so the hook runs every time."
-        if matcher != ".*":
-            yield _at(handler, path, "matcher-ignored", message, sure=False)
-    elif error := regex_error(matcher, event.name):
+    if error := regex_error(matcher, event.name):
         message = f"`{matcher}` is no JavaScript regular expression ({error}), so the hook never runs."
         yield _at(handler, path, "matcher-never-matches", message)
     elif known := (TOOLS if event.is_about_a_tool else event.values):
@@ -154,6 +154,8 @@ def _alternatives(handler: Handler, matcher: str, known: Collection[str]) -> Ite
             message = (
                 f"No {event.matches} of {event.name} is exactly `{name}`, so the hook never runs for it."
             )
+            if name == "MultiEdit":  # which old hosts had
+                sure, better = not reached and '"Edit' not in handler.source.text, None
             yield _at(handler, path, "matcher-never-matches", message, better, sure=sure)
 
 

@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterator
 
 from hookproof.check.configuration import near_miss
-from hookproof.check.reading.facts import Facts, Fault
+from hookproof.check.reading.facts import Facts, Fault, Place
 from hookproof.check.reading.flow import Scene
 from hookproof.check.reading.values import FieldPath
 from hookproof.host.events import COMMON_FIELDS, EVENTS
 from hookproof.host.handlers import Handler
 from hookproof.host.tools import TOOLS, response, tool_named
 
-ANY_PROJECT = "/<any project>"
 _EVENT_VARIABLE = re.compile(
     r"(CLAUDE_(HOOK_)?)?(TOOL_\w+|USER_PROMPT)|CLAUDE_(FILE\w*|COMMAND|BASH_COMMAND|PROMPT|HOOK_\w+|EVENT\w*)|[12]"
 )
@@ -33,7 +32,11 @@ _GUESSES = {
 }
 
 
-def faults(handler: Handler, scene: Scene, facts: Facts) -> Iterator[Fault]:
+def faults(handler: Handler, scene: Scene, facts: Facts, origin: Place) -> Iterator[Fault]:
+    if EVENTS[handler.event].matches is None and handler.matcher not in (None, "", "*", ".*"):
+        is_the_only_filter = handler.event == "UserPromptSubmit" and not (facts.reads_stdin or facts.acts)
+        cause = f"{handler.event} has nothing to match, so the hook runs every time."
+        yield Fault("matcher-ignored", origin, cause, is_the_only_filter)
     yield from _variables(facts)
     if EVENTS[handler.event].known != "named":
         yield from _fields(scene, facts)
@@ -46,9 +49,8 @@ def _variables(facts: Facts) -> Iterator[Fault]:
             what = f"Argument {name} is never given" if name.isdigit() else f"The host never sets ${name}"
             is_sure = not name.isdigit() or not facts.partial
             yield Fault("input-not-on-stdin", place, f"{what}: the event comes on stdin", is_sure)
-        elif _GUESSED_ROOT.fullmatch(name):
-            is_sure = not facts.scripts
-            yield Fault("missing-script", place, f"The host does not set ${name} for this hook", is_sure)
+        elif _GUESSED_ROOT.fullmatch(name) and not facts.scripts:
+            yield Fault("missing-script", place, f"The host does not set ${name} for this hook")
 
 
 def _fields(scene: Scene, facts: Facts) -> Iterator[Fault]:
@@ -57,7 +59,7 @@ def _fields(scene: Scene, facts: Facts) -> Iterator[Fault]:
     described = tools and all(tool.input_fields for tool in tools)
     if described:
         known["tool_input",] = frozenset({"edits"}).union(*(tool.input_fields for tool in tools))
-        if all(tool.name in ("Bash", "Write", "Edit") for tool in tools):
+        if "tool_response" in event.fields and all(tool.name in ("Bash", "Write", "Edit") for tool in tools):
             known["tool_response",] = frozenset(key for t in tools for key in response(t.name, t.example))
     nested = {name for tool in (tools if described else TOOLS.values()) for name in tool.input_fields}
     wrong = [path for path in facts.fields if path[-1] not in known.get(path[:-1], path)]
@@ -72,6 +74,8 @@ def _fields(scene: Scene, facts: Facts) -> Iterator[Fault]:
             meant = ["tool_input", name]
         if tuple(meant) in facts.fields or (holder == ["tool_input"] and useful and not meant[-1]):
             continue  # a fallback, or for another tool that shares the script
+        if ("hook_event_name",) in facts.fields and any(name in one.fields for one in EVENTS.values()):
+            continue  # for another event that shares the script
         is_relied_on = any(used[: len(path)] == path for used in facts.relied_on)
         elsewhere = name in {"tool_input", "tool_response", "prompt"} or holder == ["tool_input"]
         certain = bool(meant[-1] and (is_relied_on or not useful)) or (
@@ -102,7 +106,7 @@ def _comparisons(scene: Scene, facts: Facts) -> Iterator[Fault]:
         yield Fault("never-true", next(iter(names.values())), cause)
     paths = [pattern for pattern in facts.patterns if pattern.field == ("tool_input", "file_path")]
     start = {"equal": r"[\w.]", "prefix": r"[\w.]", "glob": r"[\w.]", "regex": r"\^(\w|\\\.)[^|]*$"}
+    paths = [one for one in paths if one.text != "null"]
     if paths and all(one.direct and re.match(start.get(one.how, "(?!)"), one.text) for one in paths):
-        if any(one.text != "null" for one in paths):
-            cause = f"`file_path` is absolute, so it never matches `{paths[-1].text}`"
-            yield Fault("never-true", facts.patterns[paths[-1]], cause)
+        cause = f"`file_path` is absolute, so it never matches `{paths[-1].text}`"
+        yield Fault("never-true", facts.patterns[paths[-1]], cause)

@@ -1,4 +1,4 @@
-"""Where a folder keeps its hooks: settings, a plugin, a marketplace's plugins, and files the host never reads."""
+"""Where a folder keeps its hooks: settings, plugins, marketplaces, and files that the host never reads."""
 
 import os
 from collections.abc import Iterator

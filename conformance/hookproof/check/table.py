@@ -87,11 +87,13 @@ SECTIONS: dict[str, tuple[Rule, ...]] = {
              "Read the event as JSON from stdin."),
         Rule("stdin-read-twice", "The event is no longer on stdin when it is read.",
              "Read stdin once, into a variable."),
+        Rule("mangled-input", "The shell changes the event's backslashes before it is parsed.",
+             "Use `input=$(cat)` and `printf '%s' \"$input\"`."),
         Rule("never-true", "A comparison with the event can never hold.",
              "Compare with what the host sends: exact tool names, absolute paths, and `jq -r` for text."),
     ),
     "Output": (
-        Rule("invalid-json", "The answer is not valid JSON.", "Use `jq -n`, `json.dumps` or `JSON.stringify`."),
+        Rule("invalid-json", "The answer is not valid JSON.", "Build it with jq or a JSON library."),
         Rule("unescaped-json", "Text is pasted into JSON, which a quote or a line break then breaks.",
              "Use `jq -n --arg`, `json.dumps` or `JSON.stringify`."),
         Rule("invalid-output", "The host rejects the answer's shape.", "Correct the field that is named."),
@@ -105,8 +107,10 @@ SECTIONS: dict[str, tuple[Rule, ...]] = {
     ),
     "Control": (
         Rule("exit-code", "The hook refuses with a code other than 2, which does not block.", "Exit 2."),
+        Rule("unheard", "The hook prints a message where nobody reads it, and does not block.",
+             "Exit 2 with the reason on stderr, or print `additionalContext` in `hookSpecificOutput`."),
         Rule("block-swallowed", "An `exit 2` does not reach the host.",
-             "Keep it out of pipelines, subshells, `|| true` and bare `except:`, and let it end the command."),
+             "Keep it out of pipelines, subshells, `|| true` and a bare `except:`."),
         Rule("cannot-block", "The hook blocks in a way that does not stop this event.",
              'Guard a tool on PreToolUse, with exit 2 or `permissionDecision: "deny"`.'),
         Rule("async-block", "A handler that blocks is `async`, so the host does not wait for it.",
@@ -136,8 +140,8 @@ something that the files do not show. `--fix` sets execute bits, converts line e
 relative paths, names, time-outs and trailing commas in JSON files. It writes only inside the checked folder.
 
 Scripts in other languages, TypeScript among them, and scripts over 1 MiB are only checked for being there and
-being startable. Programs are looked up on this machine's `PATH`. The rules describe Linux, and were not tested
-on macOS or Windows.
+being startable. Programs are looked up on this machine's `PATH`. The rules describe Linux, and were
+not tested on macOS or Windows.
 
 ## Switching a rule off
 

@@ -1,1 +1,1 @@
-"""Follow a handler through its command and scripts, on every path at once, and keep language-neutral facts."""
+"""Follow a handler through its command and scripts, on all paths at once, and keep language-neutral facts."""

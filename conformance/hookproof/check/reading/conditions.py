@@ -39,7 +39,7 @@ def bracket(shell: "Shell", node: Node) -> Value:
     return condition(shell, words_of(tokens), globs=opening.type == "[[")
 
 
-def condition(shell: "Shell", words: list[Word], *, globs: bool) -> Value:
+def condition(shell: "Shell", words: list[Word], *, globs: bool) -> Value:  # noqa: C901
     spelt = ["".join(map(text, word)) for word in words]
     if "(" in spelt:
         condition(shell, [w for w, s in zip(words, spelt, strict=True) if s not in ("(", ")")], globs=globs)

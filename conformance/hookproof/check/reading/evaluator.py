@@ -104,7 +104,9 @@ class Evaluator(ABC):
         flow = self.flow
         match node:
             case ast.Expr(value):
-                self.value(value)
+                results = values.options(self.value(value))
+                if not flow.calling and any(one == 2 and values.has(when, "match") for one, when in results):
+                    flow.fault("block-swallowed", "The 2 that this call returns never becomes the exit code")
             case ast.Assign(targets, value):
                 result = self.value(value)
                 for target in targets:
@@ -214,7 +216,9 @@ class Evaluator(ABC):
         defaults |= {
             one.arg: d for one, d in zip(signature.kwonlyargs, signature.kw_defaults, strict=True) if d
         }
-        given = {name: d.value if isinstance(d, ast.Constant) else UNKNOWN for name, d in defaults.items()}
+        given: dict[str, Value] = {
+            name: d.value if isinstance(d, ast.Constant) else UNKNOWN for name, d in defaults.items()
+        }
         given |= dict(zip(names, [*closure.bound, *arguments], strict=False)) | named
         for name in (*names, *given, *(one.arg for one in (signature.vararg, signature.kwarg) if one)):
             flow.store((scope, name), given.get(name, UNKNOWN))

@@ -159,7 +159,8 @@ class Flow:
     def __init__(self, scene: Scene, place: Place) -> None:
         self.scene, self.place, self.origin = scene, place, place
         self.facts, self.streams = Facts(), Streams()
-        self.state = State({(None, None, True): Thread()}, {HOST_STDIN: EVENT_TEXT, **scene.environment})
+        self.state = State({(None, None, True): Thread()}, {HOST_STDIN: EVENT_TEXT})
+        self.state.variables.update(scene.environment.items())
         self.probed: set[str] = set()  # files and programs that the hook makes, or knows may be missing
         self.searches: dict[Place, str] = {}  # commands that fail for an ordinary event
         self.lenient = False  # the hook allows for this command to fail
@@ -208,7 +209,7 @@ class Flow:
         self, halves: tuple[State, State], then: Callable[[], object], otherwise: Callable[[], object] = tuple
     ) -> None:
         ends = []
-        for self.state, follow in zip(halves, (then, otherwise), strict=True):  # noqa: B020
+        for self.state, follow in zip(halves, (then, otherwise), strict=True):
             if self.alive:
                 follow()
             ends.append(self.state)
@@ -218,11 +219,11 @@ class Flow:
     def catching(self, jump: str, *, resume: bool = True) -> Iterator[list[State]]:
         """Gather the paths that leave the block by this kind of jump, and go on with them after it."""
         caught: list[State] = []
-        self._catchers.setdefault(jump, []).append(caught)
+        (catchers := self._catchers.setdefault(jump, [])).append(caught)
         try:
             yield caught
         finally:
-            self._catchers[jump].pop()
+            catchers.pop()
         if resume:
             self.state = join([self.state, *caught])
 
@@ -377,7 +378,7 @@ class Flow:
         self.facts.relied_on |= paths
         direct = isinstance(subject, Field)
         found = {Pattern(p, how, text, direct) for p in sorted(paths)[:4] for text in values.strings(literal)}
-        self.facts.patterns |= {pattern: self.place for pattern in found - self.facts.patterns.keys()}
+        self.facts.patterns |= dict.fromkeys(sorted(found - self.facts.patterns.keys(), key=repr), self.place)
         if subject == Field(("tool_name",)) and self.scene.tools:
             results = {
                 values.some(_compare_constants(tool, how, option) for option in literals)

@@ -22,6 +22,10 @@ def read_handler(argv: list[str], scene: Scene, place: Place, *, is_exec_form: b
             flow.fault(
                 "exec-form", "With `args`, all of `command` is taken for a program's name", exit_code=127
             )
+        elif operators := {"|", "&&", "||", ">", ">>", "2>&1"}.intersection(argv):
+            flow.fault(
+                "exec-form", f"With `args` there is no shell, so `{min(operators)}` is a plain argument"
+            )
         else:
             launch.start(flow, list[Value](argv))
         flow.finish()

@@ -105,7 +105,7 @@ class _Filter:
             elif not self.take("?"):
                 return value
 
-    def term(self, given: Value) -> Value:  # noqa: C901
+    def term(self, given: Value) -> Value:
         match token := self.take():
             case ".":
                 return self.flow.member(given, str(self.string(given))) if self.take('"') else given
@@ -132,7 +132,7 @@ class _Filter:
         raise _UnreadableError
 
     def call(self, name: str, given: Value) -> Value:
-        arguments = []
+        arguments: list[Value] = []
         while self.take(";" if arguments else "("):
             arguments.append(self.expression(given if name in _KEEP_INPUT else made_from(given)))
         if arguments:

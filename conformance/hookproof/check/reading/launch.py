@@ -69,13 +69,17 @@ def start(flow: Flow, argv: list[Value], *, managed: bool = False) -> None:
 
 
 def require(flow: Flow, program: str, *, vital: bool) -> None:
-    if program in flow.probed or machine.is_installed(flow, program):
+    if (
+        program in flow.probed
+        or not re.fullmatch(r"\w[\w.+-]*", program)
+        or machine.is_installed(flow, program)
+    ):
         return
     is_fed = flow.streams.stdin != HOST_STDIN and flow.read() == values.EVENT_TEXT
     is_the_hook = flow.place == flow.origin and not flow.facts.scripts and flow.streams.stderr is not None
     certain = flow.ordinary and (vital or is_fed or is_the_hook) and not (flow.lenient and not is_fed)
     if certain or not flow.facts.partial:
-        flow.fault("missing-program", f"`{program}` is not installed here", certain=certain, exit_code=127)
+        flow.fault("missing-program", f"`{program}` is not installed", certain=certain, exit_code=127)
 
 
 def _operands(flow: Flow, words: list[Value]) -> list[Value]:
@@ -114,10 +118,10 @@ def _interpret(flow: Flow, name: str, words: list[Value]) -> None:
     script = machine.find_script(flow, first, missing)
     if not script or (data := machine.read_script(flow, script)) is None:
         return _foreign(flow, words)
-    if _SUFFIXES.get(script.suffix, language) != language.replace("bash", "sh").replace("sh", "bash"):
-        if script.suffix in _SUFFIXES and name != "bun" and _shebang(data)[:1] != [name]:
-            flow.fault("wrong-interpreter", f"{script.name} is started with {name}")
-            language = "other"
+    family = "bash" if language == "sh" else language
+    if _SUFFIXES.get(script.suffix, family) != family and name != "bun" and _shebang(data)[:1] != [name]:
+        flow.fault("wrong-interpreter", f"{script.name} is started with {name}")
+        language = "other"
     if script.suffix in (".ts", ".mts", ".tsx") or name == "zsh":
         language = "other"
     return _follow(flow, language, Source(data, flow.place, script), operands, strict=name == "node")

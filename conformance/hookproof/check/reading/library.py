@@ -59,6 +59,7 @@ class Program(Evaluator):
         super().__init__(flow, language)
         flow.argv = tuple(argv if self.is_python else ["node", *argv])
         self.is_node, self.loaded, self.folders = is_node, dict[Path, Scope](), list[Path]()
+        self.is_listening = False  # to stdin, which Node reads only after the main script has ended
         self.knows_folders = "PYTHONPATH" not in flow.state.variables
 
     def main(self, source: Source) -> None:
@@ -68,7 +69,7 @@ class Program(Evaluator):
         with flow.catching("raise", resume=False) as raised:
             self._load(self.scope, "__main__")
         flow.exit(flow.load((Name("process"), "exitCode")))
-        for flow.state in raised:  # noqa: B020
+        for flow.state in raised:
             flow.write(flow.load("raised"), "stderr")
             flow.leave()
 
@@ -253,6 +254,8 @@ class Program(Evaluator):
         owner, _dot, last = name.rpartition(".")
         match name:
             case "sys.exit" | "exit" | "quit" | "os._exit" | "process.exit":
+                if self.is_listening and not flow.calling and flow.expected:
+                    flow.fault("input-not-on-stdin", "The process exits before its listener gets the event")
                 if isinstance(first, str | values.Text):
                     self._print([first], Name("stderr"))
                     first = 1
@@ -287,6 +290,7 @@ class Program(Evaluator):
                 return self._open(first, writes=bool(set(str(named.get("mode", second or ""))) & set("wax")))
             case "process.stdin.on" | "process.stdin.once" if first in ("data", "line", "end", "close"):
                 self._apply(second, flow.read(drain=False))
+                self.is_listening = True
                 return Name(owner)
             case "Promise":
                 self._apply(first, resolve := Name(f"resolve.{next(values.serials)}"))

@@ -10,6 +10,7 @@ from hookproof.check.reading.values import Value
 from hookproof.errors import HookproofError
 from hookproof.files import MIB, read_bytes
 
+ANY_PROJECT = "/<any project>"  # where a plugin's or a user's hook runs
 _DESCRIPTORS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 _DESCRIPTORS |= {f"{folder}/{n}": n for folder in ("/dev/fd", "/proc/self/fd") for n in range(3)}
 
@@ -52,11 +53,21 @@ def find_script(flow: Flow, word: Value, exit_code: int) -> Path | None:
         return None
     script, certain = flow.scene.root / path, flow.expected or flow.place == flow.origin
     if os.path.exists(script) and not os.path.isdir(script):
+        root = flow.scene.root
+        if flow.scene.in_plugin and word.startswith(f"{root}/") and not script.is_relative_to(root):
+            cause = f"{script.name} is outside the plugin's folder, so it is not installed with it"
+            flow.fault("missing-script", cause, certain=certain, exit_code=exit_code)
         if not os.path.isabs(path):
             _relative(flow, word, certain=flow.scene.in_plugin or flow.scene.wanders, exit_code=exit_code)
         return script
     flow.facts.partial = flow.facts.acts = True
-    belongs_to_user = flow.scene.in_plugin and not os.path.isabs(path) and path[0] not in "$~%"
+    belongs_to_user = flow.scene.in_plugin and not os.path.isabs(path) and path[0] not in "$~%\"'"
+    if path.startswith(ANY_PROJECT):
+        inner = path.removeprefix(ANY_PROJECT).lstrip("/")
+        if flow.scene.in_plugin and os.path.isfile(flow.scene.root / inner) and path not in flow.probed:
+            cause = f"{inner} is in the plugin, but is looked for in the user's project"
+            flow.fault("missing-script", cause, exit_code=exit_code, advice="Use ${CLAUDE_PLUGIN_ROOT}.")
+        return None
     if path not in flow.probed and not belongs_to_user and not os.path.isdir(script):
         rule, cause, advice = _explain_missing(flow, word, script)
         swap = _unquoting(word) if rule == "unexpanded-path" else None

@@ -74,7 +74,7 @@ class Shell:
             return str(self.source.file) if self.source.file else UNKNOWN
         if name == "OSTYPE":
             self.flow.probed.add("uname")
-        return self.flow.environment(name)
+        return self.flow.load(name) if optional else self.flow.environment(name)
 
     def capture(self, node: Node) -> Value:
         buffer = self.flow.buffer()
@@ -122,7 +122,8 @@ class Shell:
             "pipeline",
             "negated_command",
         ):  # the grammar puts their last redirects outside
-            return getattr(self, f"_{node.type}")(node, redirects)
+            getattr(self, f"_{node.type}")(node, redirects)
+            return None
         follow: Callable[[Node], None] = getattr(self, f"_{node.type}", self._other)
         pipes = [c for r in redirects for c in r.children if c.type == "pipeline" and r.type == _REDIRECTS[1]]
         stages = [partial(self._redirected, partial(follow, node), redirects, text(node) == "exec")]
@@ -327,8 +328,8 @@ class Shell:
         nodes = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
         name, place = text(nodes[0]) if nodes else "", self.flow.place
         if name == "test":
-            words = conditions.words_of(nodes[1:])
-            return self.flow.settle(values.truth(conditions.condition(self, words, globs=False)))
+            result = conditions.condition(self, conditions.words_of(nodes[1:]), globs=False)
+            return self.flow.settle(values.truth(result))
         if name in ("exit", "return") and [text(one).strip('"') for one in nodes[1:]] in ([], ["$?"]):
             return self.flow.leave() if name == "exit" else self.flow.jump("return")
         matters = name not in ("echo", "printf", ":", "eval")
@@ -346,7 +347,7 @@ class Shell:
                 self._invoke(*self.functions[name], [self.argv[0], *rest])
             case "exit" | "return", [code, *_]:
                 number = values.lift(
-                    lambda c: int(c) if re.fullmatch(r"-?\d{1,9}", str(c)) else UNKNOWN, code
+                    lambda c: int(str(c)) if re.fullmatch(r"-?\d{1,9}", str(c)) else UNKNOWN, code
                 )
                 if name == "exit":
                     return flow.exit(number)
@@ -375,6 +376,10 @@ class Shell:
             case "read", _:
                 names = [word for word in rest if isinstance(word, str) and word.isidentifier()]
                 line = flow.read(drain=False)
+                if line == values.EVENT_TEXT and not any(re.match(r"-\w*r", str(word)) for word in rest):
+                    flow.fault(
+                        "mangled-input", "Without -r, `read` drops the backslashes of the event's JSON"
+                    )
                 for one in names:
                     flow.store(
                         one, line if len(names) == 1 and line == values.EVENT_TEXT else made_from(line)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable
+from itertools import pairwise
 
 from hookproof.check.reading import jq, launch, machine, values
 from hookproof.check.reading.flow import HOST_STDIN, Flow
@@ -26,7 +27,7 @@ def _operands(words: list[Value]) -> list[Value]:
 
 
 def check_flags(flow: Flow, name: str, words: list[Value]) -> None:
-    pairs = list(zip(words, words[1:], strict=False))
+    pairs = list(pairwise(words))
     spelt = [*words, *(f"{flag} {value}" for flag, value in pairs)]
     found = [
         word for word in spelt if isinstance(word, str) and re.fullmatch(_BSD_ONLY.get(name, "(?!)"), word)
@@ -91,7 +92,7 @@ def tee(flow: Flow, words: list[Value]) -> None:
 
 def grep(flow: Flow, words: list[Value]) -> None:
     letters, operands = _letters(words), _operands(words)
-    patterns = [word for flag, word in zip(words, words[1:], strict=False) if flag == "-e"] or operands[:1]
+    patterns = [word for flag, word in pairwise(words) if flag == "-e"] or operands[:1]
     if set(letters) & set("mABCrR") or not operands:
         flow.write(made_from(*words))
         return flow.settle(UNSURE)
@@ -104,7 +105,7 @@ def grep(flow: Flow, words: list[Value]) -> None:
         if "E" not in letters and re.fullmatch(r"\(?[\w .-]+(\|[\w .-]+)+\)?", str(pattern)):
             flow.fault("never-true", f"Without -E, grep takes the `|` in `{pattern}` literally")
     found = flow.compare(values.chomp(subject), "contains" if "F" in letters else "regex", pattern)
-    if subject == values.EVENT_TEXT or "v" in letters or "i" in letters and found is False:
+    if subject == values.EVENT_TEXT or "v" in letters or ("i" in letters and found is False):
         found = UNSURE if re.search(r'"\w+\\?"', str(pattern)) or "v" in letters or found is False else found
 
     def matched() -> None:
@@ -134,8 +135,8 @@ def run_jq(flow: Flow, words: list[Value]) -> None:
     given = None if "n" in letters or "--null-input" in rest else read_input(flow, files)
     if given is not None and values.MANGLED in values.parts(given):
         cause = "The `echo` of dash turns `\\n` in the event into a line break, which jq rejects"
-        advice = "Write `printf '%s' \"$input\"`."
-        flow.fault("bashism", cause, certain=flow.scene.event.endswith(("ToolUse", "Submit")), advice=advice)
+        is_multiline = flow.scene.event.endswith(("ToolUse", "Submit"))
+        flow.fault("mangled-input", cause, certain=is_multiline)
         given = values.EVENT_TEXT
     given = made_from(given) if set(letters) & set("Rsf") else flow.parse(given)
     is_readable = isinstance(program, str) and "f" not in letters
@@ -206,7 +207,13 @@ def _uname(flow: Flow, words: list[Value]) -> None:
 
 
 UTILITIES: dict[str, Callable[[Flow, list[Value]], None]] = {
-    **{"printf": printf, "cat": cat, "tee": tee, "grep": grep, "jq": run_jq, "xargs": xargs, "git": git},
+    "printf": printf,
+    "cat": cat,
+    "tee": tee,
+    "grep": grep,
+    "jq": run_jq,
+    "xargs": xargs,
+    "git": git,
     **dict.fromkeys(("sed", "awk", "tr", "cut", "head", "tail", "sort", "uniq", "wc"), transform),
     **dict.fromkeys(("touch", "mkdir", "cp", "mv"), _creates),
     **dict.fromkeys(("realpath", "readlink"), _of_path(lambda p: p if os.path.isabs(p) else UNKNOWN)),

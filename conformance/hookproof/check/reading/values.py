@@ -1,7 +1,7 @@
 """What is known of a value without running anything.
 
 Strings, numbers, booleans, None, dicts and tuples stand for themselves. The classes here stand for the rest.
-Conditions are judged for an *ordinary* event: one that is well formed and matches none of the hook's patterns.
+Conditions are judged for an *ordinary* event: well formed, and matching none of the hook's patterns.
 """
 
 from collections.abc import Callable, Iterable, Iterator

@@ -28,7 +28,7 @@ def unescape(value: Value) -> Value:
     )
 
 
-def expand(shell: "Shell", node: Node | None) -> Value:  # noqa: C901
+def expand(shell: "Shell", node: Node | None) -> Value:
     match node.type if node else None:
         case _ if node is None:
             return ""
