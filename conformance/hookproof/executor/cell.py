@@ -28,6 +28,10 @@ def prepare(shell: str | None, python: str | None, optimized: bool) -> Setup:
     environment = os.path.dirname(os.path.dirname(python_path))
     if os.path.exists(f"{environment}/pyvenv.cfg"):  # Python finds these beside the link, not its target
         links.update({name: f"{environment}/{name}" for name in ("pyvenv.cfg", "lib", "lib64")})
+    # Where there is a second file system, a case can show that a rename does not reach across.
+    if os.access("/dev/shm", os.W_OK):
+        links["other-disk"] = _other_disk(scratch)
+    os.mkdir(links.get("other-disk", f"{scratch}/other-disk"), 0o700)
     entries = {f"{scratch}/{name}": Entry(kind="link", target=target) for name, target in links.items()}
     env = {"PATH": f"{scratch}/bin{os.pathsep}{path}", "LC_ALL": "C.UTF-8"}
     if optimized:
@@ -42,8 +46,13 @@ def prepare(shell: str | None, python: str | None, optimized: bool) -> Setup:
 def dispose(scratch: str, keep: bool) -> None:
     process.interrupt()
     strays.kill(scratch)
+    tree.discard(_other_disk(scratch))
     if not keep:
         tree.discard(scratch)
+
+
+def _other_disk(scratch: str) -> str:
+    return f"/dev/shm/{os.path.basename(scratch)}-other"
 
 
 def find_program(program: str) -> str:

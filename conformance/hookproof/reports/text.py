@@ -74,7 +74,7 @@ def _problems(run: Run, command: list[str], status: Status) -> Iterator[str]:
 
 
 def _changed_behaviours(run: Run) -> Iterator[str]:
-    """The protocol suite judges the host, so on the real CLI each failed clause is news about that version."""
+    """The protocol suite judges the host, so on the real CLI a failed clause is news about that version."""
     failed = {result.id for result in run.results if result.status == "fail"}
     changed: dict[Clause, list[str]] = {}
     for job in run.plan.jobs:
