@@ -121,6 +121,10 @@ SCRIPTS = [
     ("input-not-on-stdin", JS_STREAM, "}\n});", "}\n});\nprocess.exit(0);", {}),
     ("mangled-input", '#!/bin/sh\ni=$(cat)\nprintf %s "$i" | jq .cwd\n', "printf %s", "echo", {}),
     ("bad-shebang", SH_GUARD, "/bin/bash", "/usr/bin/env bash -e", {}),
+    ("text-around-json", SH_DENY, "fi\n", "fi\necho '{}'\n", {}),
+    ("block-swallowed", SH_GUARD, "c=", "trap 'exit 0' EXIT\nc=", {}),
+    ("never-true", PATH_GUARD, "*/.env", '"*.env"', {"matcher": "Write"}),
+    ("unescaped-json", JS_DENY, f"JSON.stringify({DENY})", '`{"decision": "block", "reason": "${c}"}`', {}),
     ("stop-loop", STOP, "sys.exit(0)", "pass", {"event": "Stop", "matcher": ""}),
 ]
 # The rule, and a change that breaks the declaration of a working guard.
@@ -145,6 +149,10 @@ DECLARATIONS = [
     ("reason-lost", {"command": f"{RUN} 2>&1"}),
     ("exec-form", {"command": "bash", "args": ["${CLAUDE_PROJECT_DIR}/g.sh", "||", "true"]}),
     ("matcher-ignored", {"event": "UserPromptSubmit", "matcher": "deploy", "command": NO}),
+    ("stdin-read-twice", {"command": f"{RUN} </dev/null"}),
+    ("reason-lost", {"command": f"{RUN} 2>/dev/null"}),
+    ("unheard", {"script": SH_DENY, "command": f"{RUN} >>/tmp/log"}),
+    ("outlasts-timeout", {"command": f"sleep 3; {RUN}", "timeout": 1}),
     ("async-block", {"async": True}),
     ("cannot-block", {"event": "PermissionRequest"}),
     ("timeout-in-milliseconds", {"timeout": 5000}),
@@ -192,6 +200,9 @@ def test_a_fault_in_a_declaration(write, rule, declared):
         project(command=f"[ ! -f {ROOT}/optional.sh ] || bash {ROOT}/optional.sh"),
         project(command=f"env A=1 timeout 5 bash -c '{RUN}'"),
         project(matcher="Bash|MultiEdit|Task|mcp__db__query", timeout=1800),
+        project(GET + 'echo "{"\necho \'"decision": "block"\'\necho "}"\n'),
+        project(LOOP.replace("while", "cat /etc/shells | while").replace('<<< "a"', "|| exit 2")),
+        project(PY_GUARD.replace("exit(2)", "exit(1)"), onFailure="block"),
         project(event="SomethingFromNextYear"),
     ],
 )

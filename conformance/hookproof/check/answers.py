@@ -19,7 +19,7 @@ from hookproof.host.output import is_an_answer
 _HOLE = "7357"  # stands for unknown text; it is JSON both inside a string and outside one
 _REFUSAL = re.compile(
     r"(?i)\bblock(ed|ing)\b|\bden(ied|y)\b|\brefus|"
-    r"\bnot (allowed|permitted)|forbidden|prohibited|\bdo not\b|\bdon't\b"
+    r"\bnot (allowed|permitted)|forbidden|prohibited"
 )
 _ADVICE = re.compile(r"(?i)warn|\b(note|hint|tip|remind\w*|consider|heads.up|fyi|non-blocking)\b|⚠")
 _DECIDING = r"permission_?[dD]ecision\b|additional_?[cC]ontext|updated_?[iI]nput|hook_specific_output"
@@ -53,6 +53,9 @@ def faults(handler: Handler, facts: Facts, origin: Place) -> Iterator[Fault]:
             after = [one for one in outcomes if say in one.ending.maybe]
             if after and all(one.code != 2 and not one.ending.answer for one in after):
                 yield Fault("json-on-stderr", say.place, "The host reads JSON only on stdout")
+    for say in facts.discarded if not any(one.ending.answer or one.code == 2 for one in outcomes) else ():
+        if say.stream == "stdout" and "hookSpecificOutput" in _sample(say.value):
+            yield Fault("unheard", say.place, "This answer is redirected, and never reaches the host")
     for place, command in facts.tripwires.items():
         yield Fault(
             "errexit", place, f"Under `set -e`, the script ends with exit 1 whenever `{command}` fails"
@@ -102,6 +105,14 @@ def _outcome(event: Event, ending: Ending) -> Outcome:
     return Outcome(ending, stdout, interpret(event.name, finished(code or 0, stdout)))
 
 
+def _place(outcome: Outcome) -> Place | None:
+    return outcome.ending.answer.place if outcome.ending.answer else None
+
+
+def _is_valid(outcome: Outcome) -> bool:
+    return not any(note.kind in ("invalid-json", "text-around-json") for note in outcome.verdict.notes)
+
+
 def _has_effect(event: Event, verdict: Verdict) -> bool:
     read = verdict.specific.keys() & set(event.output or ()) - {"permissionDecisionReason"}
     return verdict.decision != "none" or bool(read)
@@ -117,6 +128,7 @@ def _answer(event: Event, outcome: Outcome, say: Say, outcomes: list[Outcome]) -
             is_whole = not others and not re.search(
                 rf'(^|[^\w ":])\s*{_HOLE}|"{_HOLE}\s*}}', stdout.replace(f'"{_HOLE}', '"')
             )
+            is_whole &= not any(_is_valid(one) for one in outcomes if _place(one) == say.place)
             if is_whole and re.search("decision|Decision|hookSpecific|continue|systemMessage", stdout):
                 yield Fault("invalid-json", say.place, f"This is not one valid JSON object. {_LOST}", matters)
         elif note.kind == "invalid-output":
@@ -159,7 +171,7 @@ def _answer(event: Event, outcome: Outcome, say: Say, outcomes: list[Outcome]) -
 
 def _exit(handler: Handler, outcome: Outcome, facts: Facts, blocks_elsewhere: bool) -> Iterator[Fault]:
     ending, event = outcome.ending, EVENTS[handler.event]
-    place = ending.exit.place if ending.exit and outcome.code else ending.answer and ending.answer.place
+    place = ending.exit.place if ending.exit and outcome.code else _place(outcome)
     guard = ending.exit.guard if ending.exit and outcome.code else ending.guard
     cause = guard[-1].kind if guard else None
     if not place or cause == "failure":
@@ -169,10 +181,15 @@ def _exit(handler: Handler, outcome: Outcome, facts: Facts, blocks_elsewhere: bo
     if "cannot-block" in notes and event.known != "named":
         certain = refuses or cause in ("match", None) or outcome.code != 2
         yield Fault("cannot-block", place, f"This blocks nothing: {notes['cannot-block']}.", certain)
-    elif "exit-code" in notes and not handler.blocks_on_failure and event.name != "WorktreeCreate":
+    elif (
+        ("exit-code" in notes or _loses_context(event, outcome))
+        and not handler.blocks_on_failure
+        and event.name != "WorktreeCreate"
+    ):
         is_gate = event.name in ("PreToolUse", "UserPromptSubmit") and cause in ("match", None)
         is_gate |= ("stop_hook_active",) in facts.fields and bool(said)
-        is_meant = refuses or (is_gate and not blocks_elsewhere and not _ADVICE.search(said))
+        is_unseen = event.stdout_to == "model" and not guard and bool(said) and not facts.partial
+        is_meant = refuses or is_unseen or (is_gate and not blocks_elsewhere and not _ADVICE.search(said))
         if (
             is_meant
             and not handler.is_async
@@ -183,10 +200,11 @@ def _exit(handler: Handler, outcome: Outcome, facts: Facts, blocks_elsewhere: bo
             )
             yield Fault("exit-code", place, message, not _ADVICE.match(said.strip()))
     elif outcome.code == 2 and event.reason_to != "nobody" and not _explains(outcome):
-        on_stdout = any(wording(say.value).strip() for say in ending.maybe)
-        if on_stdout or not facts.acts:
+        hidden = [say for say in facts.discarded if say.stream == "stderr" and say.guard == guard]
+        is_written = any(wording(say.value).strip() for say in (*ending.maybe, *hidden))
+        if is_written or not facts.acts:
             message = "After exit 2 the reason is read from stderr, which is empty, so nobody is told why."
-            yield Fault("reason-lost", place, message, on_stdout)
+            yield Fault("reason-lost", place, message, is_written)
     elif event.name == "PostToolUse" and outcome.verdict.decision == "block" and refuses and not facts.acts:
         patterns = [pattern for condition in guard for pattern in condition.patterns]
         if patterns and not has(guard, "unsure") and all(_is_about_the_call(one) for one in patterns):
@@ -217,9 +235,13 @@ def _unheard(event: Event, facts: Facts) -> Iterator[Fault]:
         yield Fault("unheard", says[0].place, cause, event.stdout_to == "model")
 
 
+def _loses_context(event: Event, outcome: Outcome) -> bool:
+    return event.stdout_to == "model" and outcome.code == 1 and not outcome.stdout
+
+
 def _explains(outcome: Outcome) -> bool:
     on_stderr = any(say.stream == "stderr" for say in outcome.ending.maybe)
-    return on_stderr or bool(re.search(r'"(reason|permissionDecisionReason)"|"deny"|"block"', outcome.stdout))
+    return on_stderr or bool(re.search(r'"deny"|"block"', outcome.stdout))
 
 
 def _is_about_the_call(pattern: values.Pattern) -> bool:
@@ -239,6 +261,11 @@ def _strategy(
     handler: Handler, facts: Facts, outcomes: list[Outcome], blocking: list[Outcome], origin: Place
 ) -> Iterator[Fault]:
     if not blocking:
+        for one in outcomes if ("stop_hook_active",) in facts.fields else ():
+            if one.verdict.ends_turn and (place := _place(one)):
+                yield Fault(
+                    "cannot-block", place, '`"continue": false` ends the turn, where a block prolongs it.'
+                )
         return
     if handler.is_async:
         is_gate = handler.event in ("PreToolUse", "UserPromptSubmit", "PermissionRequest")

@@ -21,7 +21,7 @@ _BEFORE_ANY_CD = ("SessionStart", "Setup", "InstructionsLoaded")
 
 def examine(handler: Handler, root: Path, settings_env: dict[str, str]) -> tuple[list[Path], list[Finding]]:
     """The handler's scripts, and its faults. `root` is its project or plugin."""
-    given = environment(handler, str(root), str(Path.home()), "/dev/null")
+    given = environment(handler, str(root), str(Path.home()), f"{ANY_PROJECT}/env")
     if handler.plugin or handler.layer == "user":  # it runs in projects that we cannot see
         given["CLAUDE_PROJECT_DIR"] = ANY_PROJECT
     argv = handler_argv(handler, given)

@@ -105,8 +105,8 @@ def _comparisons(scene: Scene, facts: Facts) -> Iterator[Fault]:
         )
         yield Fault("never-true", next(iter(names.values())), cause)
     paths = [pattern for pattern in facts.patterns if pattern.field == ("tool_input", "file_path")]
-    start = {"equal": r"[\w.]", "prefix": r"[\w.]", "glob": r"[\w.]", "regex": r"\^(\w|\\\.)[^|]*$"}
+    start = {"equal": r"[\w.*]", "prefix": r"[\w.]", "glob": r"[\w.]", "regex": r"\^(\w|\\\.)[^|]*$"}
     paths = [one for one in paths if one.text != "null"]
     if paths and all(one.direct and re.match(start.get(one.how, "(?!)"), one.text) for one in paths):
-        cause = f"`file_path` is absolute, so it never matches `{paths[-1].text}`"
+        cause = f"`file_path` is absolute, and never matches the literal `{paths[-1].text}`"
         yield Fault("never-true", facts.patterns[paths[-1]], cause)

@@ -99,6 +99,10 @@ def fits(shell: "Shell", subject: Value, word: Word, *, globs: bool = True) -> V
     how: How = "glob" if globs and is_glob else "equal"
     if how == "glob" and literal == "*":
         return True
+    if subject == Field(("stop_hook_active",)) and literal in ("True", "TRUE", "1", "yes"):
+        shell.flow.fault(
+            "never-true", f"jq prints `true` or `false`, never `{literal}`", certain=literal == "True"
+        )
     if isinstance(subject, Encoded) and isinstance(subject.value, Field) and isinstance(literal, str):
         name = subject.value.path[-1:]
         is_text = name and name[0] in {"tool_name", *values.PATHS, *values.FREE_TEXT}

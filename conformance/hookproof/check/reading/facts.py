@@ -57,6 +57,7 @@ class Facts(Struct):
     faults: list[Fault] = []
     endings: list[Ending] = []
     says: list[Say] = []
+    discarded: list[Say] = []  # redirected to a file
     exits: list[Exit] = []
     fields: dict[FieldPath, Place] = {}  # the parts of the event that it reads
     relied_on: set[FieldPath] = set()  # those that it tests, or passes to a program

@@ -315,7 +315,7 @@ class Flow:
         content = self.load(self.streams.stdin)
         if self.streams.stdin != HOST_STDIN:
             if content is values.DRAINED:
-                self.fault("stdin-read-twice", "The here-document takes the place of the event on stdin")
+                self.fault("stdin-read-twice", "A redirection takes the place of the event on stdin")
             return content
         self.facts.reads_stdin = True
         if content is values.DRAINED:
@@ -331,6 +331,8 @@ class Flow:
             self.store(sink, lift(lambda held: concat(held, value), self.load(sink)))
         elif sink and value != "":
             self._say(sink, value)
+        elif not sink and self.alive:
+            self.facts.discarded.append(Say(self.place, stream, value, self.guard))
 
     def _say(self, stream: str, value: Value) -> None:
         choices = values.variants(value)
@@ -343,7 +345,7 @@ class Flow:
             answers = stream == "stdout" and is_object(option)
             for (answer, block, status), thread in before.items():
                 said = Thread(thread.guard + _real(when), (*thread.surely, say), thread.maybe | {say})
-                _add(self.state.threads, (say if answers else answer, block, status), said)
+                _add(self.state.threads, (answer or (say if answers else None), block, status), said)
 
     # The event
 

@@ -75,7 +75,7 @@ def require(flow: Flow, program: str, *, vital: bool) -> None:
         or machine.is_installed(flow, program)
     ):
         return
-    is_fed = flow.streams.stdin != HOST_STDIN and flow.read() == values.EVENT_TEXT
+    is_fed = flow.streams.stdin != HOST_STDIN and flow.load(flow.streams.stdin) == values.EVENT_TEXT
     is_the_hook = flow.place == flow.origin and not flow.facts.scripts and flow.streams.stderr is not None
     certain = flow.ordinary and (vital or is_fed or is_the_hook) and not (flow.lenient and not is_fed)
     if certain or not flow.facts.partial:
@@ -93,7 +93,11 @@ def _operands(flow: Flow, words: list[Value]) -> list[Value]:
 def _foreign(flow: Flow, arguments: list[Value]) -> None:
     flow.facts.acts = True
     flow.facts.relied_on |= values.fields(tuple(arguments))
-    flow.write(values.made_from(*arguments, UNKNOWN if flow.streams.stdin == HOST_STDIN else flow.read()))
+    flow.write(
+        values.made_from(
+            *arguments, UNKNOWN if flow.streams.stdin == HOST_STDIN else flow.load(flow.streams.stdin)
+        )
+    )
     flow.settle(UNSURE)
 
 
@@ -105,7 +109,7 @@ def _interpret(flow: Flow, name: str, words: list[Value]) -> None:
     flags = [str(word) for word in words[: len(words) - len(operands)]]
     is_inline = any(re.fullmatch(f"-[a-zA-Z]*{inline[1]}|--eval|-p", flag) for flag in flags)
     first = operands[0] if operands else "-"
-    if "-m" in flags or "--version" in flags or (name in ("bun", "deno") and "." not in str(first)):
+    if "-m" in flags or (flags and not operands) or (name in ("bun", "deno") and "." not in str(first)):
         return _foreign(flow, words)
     if is_inline or first == "-":
         code = first if is_inline else flow.read()

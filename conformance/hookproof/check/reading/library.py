@@ -131,8 +131,10 @@ class Program(Evaluator):
             return self._module(path)
         places = [root, root / ".claude", *self.folders, *(folder.parent for folder in self.folders)]
         inner = name.partition(".")[2]
-        own = modules.find_python(name, places) or (inner and modules.find_python(inner, [root]))
-        if own and self.knows_folders and self.flow.expected and not level:
+        own = modules.find_python(name, places) or (
+            inner and self.flow.scene.in_plugin and modules.find_python(inner, [root])
+        )
+        if own and own.is_file() and self.knows_folders and self.flow.expected and not level:
             cause = (
                 f"`{name}` is not on the script's import path, though {machine.show(self.flow, own)} exists"
             )

@@ -37,6 +37,7 @@ class Shell:
         self.functions: dict[str, tuple[Source, Node]] = {}
         self.locals: list[dict[str, Value]] = []
         self.errexit, self.pipefail = flow.state.variables.pop("-e", None) is not None, False
+        self.always_succeeds = False  # by a trap
         self.tested = False  # the status is looked at, so `set -e` does not apply
         places = (flow.scene.environment.get(name) for name in ("CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT"))
         self.roots = tuple(place for place in places if isinstance(place, str))
@@ -178,6 +179,8 @@ class Shell:
             text(parts.get("file_descriptor")),
         )
         if "<" in parts:
+            if target == "/dev/null" and flow.place == flow.origin and not flow.facts.reads_stdin:
+                return {"stdin": flow.buffer(values.DRAINED)}
             is_own = machine.descriptor(flow, target) == 0
             return {} if is_own or number else {"stdin": flow.buffer(read_input(flow, [target]))}
         copied = target if ">&" in parts else str(machine.descriptor(flow, target))
@@ -349,6 +352,13 @@ class Shell:
                 number = values.lift(
                     lambda c: int(str(c)) if re.fullmatch(r"-?\d{1,9}", str(c)) else UNKNOWN, code
                 )
+                if number == 2 and (self.always_succeeds if name == "exit" else not self.locals):
+                    lost = (
+                        "The trap turns this into exit 0"
+                        if name == "exit"
+                        else "`return` cannot end a script"
+                    )
+                    flow.fault("block-swallowed", lost, certain=self.is_bash or name == "exit")
                 if name == "exit":
                     return flow.exit(number)
                 flow.settle(flow.chosen(number if isinstance(number, int) else None))
@@ -376,7 +386,7 @@ class Shell:
             case "read", _:
                 names = [word for word in rest if isinstance(word, str) and word.isidentifier()]
                 line = flow.read(drain=False)
-                if line == values.EVENT_TEXT and not any(re.match(r"-\w*r", str(word)) for word in rest):
+                if line == values.EVENT_TEXT and not any(re.match(r"-\w*[rp]", str(word)) for word in rest):
                     flow.fault(
                         "mangled-input", "Without -r, `read` drops the backslashes of the event's JSON"
                     )
@@ -392,6 +402,8 @@ class Shell:
                 self.call(rest)
                 if name == "exec":
                     flow.leave()
+            case "trap", ["exit 0", *signals] if "EXIT" in signals:
+                self.always_succeeds = True
             case "eval" | "trap", _:
                 flow.facts.partial = True
             case "false", _:

@@ -170,7 +170,8 @@ def xargs(flow: Flow, words: list[Value]) -> None:
 
 def transform(flow: Flow, words: list[Value]) -> None:
     """sed, tr, cut and the like. Only a pipe is known to be their input."""
-    flow.facts.reads_stdin |= flow.streams.stdin == HOST_STDIN
+    is_given_a_file = any(not isinstance(word, str) for word in words)
+    flow.facts.reads_stdin |= flow.streams.stdin == HOST_STDIN and not is_given_a_file
     flow.facts.acts |= "i" in _letters(words)
     flow.write(made_from(UNKNOWN if flow.streams.stdin == HOST_STDIN else flow.read(), *words))
 
