@@ -24,6 +24,7 @@ AWKWARD_TEXTS = {
 _MOST_TOOLS, _MOST_WORDS = 4, 14
 _USUAL_TOOLS = ("Bash", "Write", "Edit", "Read")
 _COMMANDS = ("ls", "git status", "frobnicate --all")
+_USUALLY_GUARDED = "git reset --hard"  # a guard that parses commands has no such literal
 _PROMPTS = ("Please explain how this project is laid out, and which file I should read first.", "hello")
 _PATHS = ("<root>/notes.txt", "<root>/src/example.py")
 _CONTENT = "{}\n"  # valid in most languages, so that a linter has no complaint
@@ -127,7 +128,7 @@ class Probes:
         steps = []
         if "Bash" in self.tools:
             start = self._harmless_calls("Bash")[0].input["command"] + " " if self.handler.condition else ""
-            steps += [self._with("Bash", start + text) for text in texts]
+            steps += [self._with("Bash", start + text) for text in (_USUALLY_GUARDED, *texts)]
         for tool in [tool for tool in self.tools if tool_named(tool).path_field][:1]:
             usual = [self._harmless_calls(tool)[0].input[str(tool_named(tool).path_field)]] if words else []
             paths = [*([] if self.handler.condition else self._paths(words)), *usual]

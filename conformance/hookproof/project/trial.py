@@ -36,10 +36,12 @@ _EXITS_1 = re.compile(r"""\b(exit|exitCode|return|SystemExit)[ (=]+(1\b|f?["'])"
 _SET_E = re.compile(r"\bset +-\w*e|errexit|^#!.* -\w*e", re.MULTILINE)
 _ENDS_ON_A_TEST = re.compile(r"(&&|\bgrep\b).*(\n.*){0,3}\n[})]\Z|(&&|\bgrep\b).*\Z")
 _READS_THE_CALL = re.compile(r"file_path|notebook_path")
-_LOOKS_AT_THE_PROJECT = re.compile(r"\b(git|exists\w*|is_?(file|dir))\b|(\[|test) +(! +)?-[efsdx] ")
+_LOOKS_AT_THE_PROJECT = re.compile(
+    r"\b(git|glob|listdir|exists\w*|is_?(file|dir))\b|(\[|test) +(! +)?-[efsdx] "
+)
 _RUNS_OR_READS = re.compile(
     r"\b(make|npm|npx|pnpm|yarn|bun|cargo|go|pytest|unittest|ruff|mypy|tsc|eslint|grep|find|ls|diff|cmp"
-    r"|wc|subprocess|child_process|glob|open|read_text)\b|\b(python3?|node|sh|bash) +\S|\./\w"
+    r"|wc|subprocess|child_process|open|read_text)\b|\b(python3?|node|sh|bash) +\S|\./\w"
     r'|readFileSync\((?!0)|(if +!?|^) *"".*(then|\|\|)',
     re.MULTILINE,
 )
@@ -308,6 +310,7 @@ class Trial:
                     return [symptom]
             elif symptom:
                 found.append(symptom)
-        if self.event in _GUARDS and self.means_to_block and not seen.ever_blocks:
+        is_silent = self.event in _GUARDS and self.means_to_block and not seen.ever_blocks
+        if is_silent and not _LOOKS_AT_THE_PROJECT.search(without_text(self.source)):
             found.append(warning("not-tried", "blocked none of the events that were made up for it"))
         return found
