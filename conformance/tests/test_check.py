@@ -290,3 +290,11 @@ def test_sarif_follows_its_schema(hookproof, write):
     assert [one["ruleId"] for one in results] == ["matcher-never-matches", "relative-path"]
     place = results[0]["locations"][0]["physicalLocation"]
     assert place["artifactLocation"]["uri"] == "my%20project/.claude/settings.json"
+
+
+@pytest.mark.parametrize("script", [PY_GUARD, JS_GUARD])
+def test_crlf_accents_and_a_byte_order_mark_change_nothing(write, script):
+    for code, expected in ((2, set()), (1, {"exit-code"})):
+        files = project(script.replace("exit(2)", f"exit({code})").replace("'no'", "'déjà'"))
+        saved = {name: "\ufeff" + text.replace("\n", "\r\n") for name, text in files.items()}
+        assert errors(write(saved, f"é {code}")) == expected

@@ -54,7 +54,7 @@ def faults(handler: Handler, facts: Facts, origin: Place) -> Iterator[Fault]:
             if after and all(one.code != 2 and not one.ending.answer for one in after):
                 yield Fault("json-on-stderr", say.place, "The host reads JSON only on stdout")
     for say in facts.discarded if not any(one.ending.answer or one.code == 2 for one in outcomes) else ():
-        if say.stream == "stdout" and "hookSpecificOutput" in _sample(say.value):
+        if "hookSpecificOutput" in _sample(say.value):
             yield Fault("unheard", say.place, "This answer is redirected, and never reaches the host")
     for place, command in facts.tripwires.items():
         yield Fault(
@@ -275,7 +275,7 @@ def _strategy(
     elif handler.event in ("Stop", "SubagentStop"):
         always = all(one in blocking for one in outcomes if not has(one.ending.guard, "failure"))
         always &= any(not has(one.ending.guard, "failure") for one in blocking) and not facts.partial
-        if always or ("stop_hook_active",) not in facts.fields:
+        if always or not (facts.acts or facts.partial or ("stop_hook_active",) in facts.fields):
             cause = "It blocks every stop" if always else "It never looks at `stop_hook_active`"
             yield Fault(
                 "stop-loop", origin, f"{cause}, so the model can be sent back 8 times in a row.", always

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 
 from hookproof.check.findings import Edit, Finding, Severity
 from hookproof.host.conditions import split_rule
@@ -189,10 +190,18 @@ def _condition(handler: Handler) -> Iterator[Finding]:
         yield _at(handler, path, "if-after-cd", message, better)
 
 
+@lru_cache(maxsize=4)
+def _members(source: Source) -> dict[JsonPath, list[str | int]]:
+    members: dict[JsonPath, list[str | int]] = {}
+    for path in filter(None, source.spans):
+        members.setdefault(path[:-1], []).append(path[-1])
+    return members
+
+
 def _keys(handler: Handler) -> Iterator[Finding]:
     own = {key.removesuffix("!") for key in HANDLER_KEYS.get(handler.type, ())} | {"type"}
     group = handler.path[:-2]
-    beside = [path[-1] for path in handler.source.spans if path[:-1] == group]
+    beside = _members(handler.source).get(group, ())
     for holder, keys, known in ((handler.path, handler.keys, own), (group, beside, {"matcher", "hooks"})):
         for key in (str(key) for key in keys if key not in known and own != {"type"}):
             meant = near_miss(key, own | {"matcher"}, 0.8)

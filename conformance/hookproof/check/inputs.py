@@ -74,7 +74,13 @@ def _fields(scene: Scene, facts: Facts) -> Iterator[Fault]:
             meant = ["tool_input", name]
         if tuple(meant) in facts.fields or (holder == ["tool_input"] and useful and not meant[-1]):
             continue  # a fallback, or for another tool that shares the script
-        if ("hook_event_name",) in facts.fields and any(name in one.fields for one in EVENTS.values()):
+        real_names = {
+            name,
+            *(real for real in _GUESSES if name in _GUESSES[real] and (real,) in facts.fields),
+        }
+        if ("hook_event_name",) in facts.fields and any(
+            real_names & one.fields.keys() for one in EVENTS.values()
+        ):
             continue  # for another event that shares the script
         is_relied_on = any(used[: len(path)] == path for used in facts.relied_on)
         elsewhere = name in {"tool_input", "tool_response", "prompt"} or holder == ["tool_input"]

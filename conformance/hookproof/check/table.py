@@ -140,8 +140,8 @@ something that the files do not show. `--fix` sets execute bits, converts line e
 relative paths, names, time-outs and trailing commas in JSON files. It writes only inside the checked folder.
 
 Scripts in other languages, TypeScript among them, and scripts over 1 MiB are only checked for being there and
-being startable. Programs are looked up on this machine's `PATH`. The rules describe Linux, and were
-not tested on macOS or Windows.
+being startable, and a very long script is followed only in part. Programs are looked up on this machine's
+`PATH`. The rules describe Linux, and were not tested on macOS or Windows.
 
 ## Switching a rule off
 

@@ -36,6 +36,7 @@ from hookproof.check.reading.values import (
 
 MOST_STEPS = 20_000
 MOST_THREADS = 400
+MOST_EFFECTS = 2000
 HOST_STDIN = 0
 _OBJECT = re.compile(r"\s*\{")
 
@@ -100,7 +101,7 @@ def _widen(one: Guard, other: Guard) -> Guard:
 
 def _add(threads: dict[Key, Thread], key: Key, thread: Thread) -> None:
     if (other := threads.get(key)) and other is not thread:
-        surely = tuple(say for say in thread.surely if say in other.surely)
+        surely = tuple(filter(set(other.surely).__contains__, thread.surely))
         thread = Thread(_widen(other.guard, thread.guard), surely, thread.maybe | other.maybe)
     threads[key] = thread
 
@@ -182,8 +183,12 @@ class Flow:
 
     def step(self, place: Place) -> None:
         self.place = place
-        self._steps += 1
-        if self._steps > MOST_STEPS or len(self.state.threads) > MOST_THREADS:
+        self._steps += 1 + len(self.state.variables) // 500  # each branch copies them
+        if (
+            self._steps > MOST_STEPS
+            or len(self.state.threads) > MOST_THREADS
+            or len(self.facts.says) + len(self.facts.exits) > MOST_EFFECTS
+        ):
             raise TooLongError
 
     def split(self, condition: Value = None, *, on_status: bool = False) -> tuple[State, State]:
@@ -332,6 +337,7 @@ class Flow:
         elif sink and value != "":
             self._say(sink, value)
         elif not sink and self.alive:
+            stream = "stdout" if self.streams.stderr else "stderr"
             self.facts.discarded.append(Say(self.place, stream, value, self.guard))
 
     def _say(self, stream: str, value: Value) -> None:

@@ -9,16 +9,15 @@ import tree_sitter_bash
 from msgspec.structs import replace
 from tree_sitter import Language, Node, Parser
 
-from hookproof.check.reading import conditions, dialect, launch, machine, values
+from hookproof.check.reading import builtins, conditions, dialect, machine, values
 from hookproof.check.reading.facts import Exit
 from hookproof.check.reading.flow import Flow, Sink, State, join
 from hookproof.check.reading.launch import MOST_DEPTH, Source, text
-from hookproof.check.reading.utilities import UTILITIES, check_flags, read_input
-from hookproof.check.reading.values import UNKNOWN, UNSURE, Value, concat, made_from
-from hookproof.check.reading.words import expand, quoted, split, unescape
+from hookproof.check.reading.utilities import read_input
+from hookproof.check.reading.values import UNKNOWN, UNSURE, Value, concat
+from hookproof.check.reading.words import expand, quoted, split
 
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
-_QUIET = "true : shopt umask wait disown ulimit alias hash let getopts mapfile readarray unalias pushd popd"
 
 
 @cache
@@ -339,90 +338,9 @@ class Shell:
         words = [word for child in nodes for word in split(self, child, matters=matters)]
         self.flow.place = place
         self.flow.settle(True)
-        return self.call(words) if words else None
+        return builtins.call(self, words) if words else None
 
-    def call(self, words: list[Value]) -> None:  # noqa: C901
-        flow, (program, *rest) = self.flow, words
-        name = program if isinstance(program, str) else ""
-        check_flags(flow, name, rest)
-        match name, rest:
-            case _ if name in self.functions:
-                self._invoke(*self.functions[name], [self.argv[0], *rest])
-            case "exit" | "return", [code, *_]:
-                number = values.lift(
-                    lambda c: int(str(c)) if re.fullmatch(r"-?\d{1,9}", str(c)) else UNKNOWN, code
-                )
-                if number == 2 and (self.always_succeeds if name == "exit" else not self.locals):
-                    lost = (
-                        "The trap turns this into exit 0"
-                        if name == "exit"
-                        else "`return` cannot end a script"
-                    )
-                    flow.fault("block-swallowed", lost, certain=self.is_bash or name == "exit")
-                if name == "exit":
-                    return flow.exit(number)
-                flow.settle(flow.chosen(number if isinstance(number, int) else None))
-                flow.jump("return")
-            case "break" | "continue", _:
-                flow.jump("break")
-            case "echo", _:
-                self._echo(rest)
-            case "source" | ".", [file, *_]:
-                script = machine.find_script(flow, file, 1) if re.search(r"/|\.sh$", str(file)) else None
-                if script and (data := machine.read_script(flow, script)) is not None:
-                    self._invoke(Source(data, flow.place, script), None, self.argv)
-            case "cd", _:
-                flow.store("PWD", machine.resolve(flow, rest[-1] if rest else UNKNOWN))
-                flow.settle(values.SUCCEEDS)
-            case "pwd", _:
-                flow.write(flow.load("PWD"))
-            case "set", [str(flags), *_] if flags[:1] in "-+" and flags != "--":
-                self.errexit = flags[0] == "-" if "e" in flags or "errexit" in rest else self.errexit
-                self.pipefail = flags[0] == "-" if "pipefail" in rest else self.pipefail
-            case "set" | "shift", _:
-                self.argv = (
-                    [self.argv[0], *self.argv[2:]] if words == ["shift"] else [self.argv[0], *[UNKNOWN] * 9]
-                )
-            case "read", _:
-                names = [word for word in rest if isinstance(word, str) and word.isidentifier()]
-                line = flow.read(drain=False)
-                if line == values.EVENT_TEXT and not any(re.match(r"-\w*[rp]", str(word)) for word in rest):
-                    flow.fault(
-                        "mangled-input", "Without -r, `read` drops the backslashes of the event's JSON"
-                    )
-                for one in names:
-                    flow.store(
-                        one, line if len(names) == 1 and line == values.EVENT_TEXT else made_from(line)
-                    )
-            case ("command", ["-v", tool, *_]) | ("which" | "type" | "hash", [*_, tool]):
-                flow.probed.add(str(tool))
-                flow.write(UNKNOWN)
-                flow.settle(values.SUCCEEDS if machine.is_installed(flow, str(tool)) else UNSURE)
-            case "exec" | "command" | "builtin", [_, *_]:
-                self.call(rest)
-                if name == "exec":
-                    flow.leave()
-            case "trap", ["exit 0", *signals] if "EXIT" in signals:
-                self.always_succeeds = True
-            case "eval" | "trap", _:
-                flow.facts.partial = True
-            case "false", _:
-                flow.settle(False)
-            case _ if name in UTILITIES:
-                UTILITIES[name](flow, rest)
-            case _ if name not in (*_QUIET.split(), "exec", "exit", "return"):
-                launch.start(flow, words)
-        return None
-
-    def _echo(self, words: list[Value]) -> None:
-        flags = str(words.pop(0)) if words and words[0] in ("-n", "-e", "-en", "-ne") else ""
-        line = values.join(" ", words) if len(words) != 1 else words[0]
-        if not self.is_bash and line == values.EVENT_TEXT and isinstance(self.flow.streams.stdout, int):
-            line = concat(line, values.MANGLED)
-        line = unescape(line) if "e" in flags or not self.is_bash else line
-        self.flow.write(line if "n" in flags else values.lift(lambda one: concat(one, "\n"), line))
-
-    def _invoke(self, source: Source, body: Node | None, argv: list[Value]) -> None:
+    def invoke(self, source: Source, body: Node | None, argv: list[Value]) -> None:
         """Call a function, or source a file."""
         flow, outer = self.flow, (self.source, self.argv)
         if flow.depth > MOST_DEPTH:
