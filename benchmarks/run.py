@@ -19,9 +19,8 @@ def main(groups: tuple[str, ...], seconds: float) -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     # `python3` is this Python for both sides, and never a version manager's slow shim.
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    print(
-        f"{os.cpu_count()} cores, {platform.system()} {platform.machine()}, Python {platform.python_version()}"
-    )
+    machine = f"{os.cpu_count()} cores, {platform.system()} {platform.machine()}"
+    print(f"{machine}, Python {platform.python_version()}")
     for group in groups or workloads.GROUPS:
         print(f"\n### {group}\n")
         print("| Work | Time | Peak MiB | Baseline | Time | Ratio | Target |\n" + "| --- " * 7 + "|")
