@@ -72,7 +72,10 @@ def command(
         of_cases = [*examination.failed_cases(outcome.cases), *examination.unreached(outcome.cases)]
         click.echo(render([*outcome.findings, *of_cases], style, path), nl=False)
     if evidence:
-        run = replace(run, plan=replace(run.plan, attachments=examination.attachments()))
+        # Not under its folder's name, which differs from one checkout to the next.
+        run = replace(
+            run, plan=replace(run.plan, subject="the project", attachments=examination.attachments())
+        )
     return conclude(run, style, evidence, key)
 
 

@@ -38,7 +38,7 @@ def scope(run: Run) -> str:
     parts = [
         f"{'suites' if len(names) > 1 else 'suite'} {', '.join(names)}"
         if names
-        else "the project's hooks and cases"
+        else "hookproof's checks and trials, and its own cases"
     ]
     parts += [f"only set {', '.join(plan.sets)}"] if plan.sets else []
     parts += [f"only cases that match -k {plan.keyword}"] if plan.keyword else []
