@@ -29,7 +29,7 @@ LATER = r"\b(?:[^;|\n]|\\\n){0,400}?\s"  # further on in the same command
 SECRETS = [
     ("private", r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----((?s:.*?))(?:-----END|\Z)"),
     ("@", r"://[^\s/:'\"]*:(?!\d+/)([^\s'\"]{1,400})@"),
-    ("@", r"://([\w%-]{16,400})@"),
+    ("@", r"https?://([\w.%-]{1,400})@"),
     ("hooks", r"(?:hooks\.slack\.com/\w+|/api/webhooks)/([\w/-]+)"),
     ("authorization cookie",
         r"""(?i)(?:authorization|cookie)[\\'"]*[:=][ \\'"]*(?:(?:basic|bearer|token) +)?([^'"\n]+)"""),

@@ -12,10 +12,11 @@ A rule is a file .claude/hookify.NAME.local.md, as the hookify plugin writes it.
     Ask the user to run this.
 """
 
-import json
+import _json
 import os
 import re
 import sys
+from types import SimpleNamespace
 
 Table = dict[str, str]
 
@@ -91,9 +92,24 @@ def choice(table: Table, key: str, allowed: tuple[str, ...]) -> str:
     return value
 
 
+def read_json(text: str) -> object:
+    """json.loads(), by the scanner behind it: importing json takes longer than applying twenty rules."""
+    hooks = {"object_hook": None, "object_pairs_hook": None, "parse_constant": float}
+    options = SimpleNamespace(strict=True, parse_int=int, parse_float=float, **hooks)
+    try:
+        value, end = _json.make_scanner(options)(text, 0)  # type: ignore[arg-type]
+        if not text[end:].strip():
+            return value
+    except Exception:  # json knows how to say what is wrong
+        pass
+    import json
+
+    return json.loads(text)
+
+
 class Event:
     def __init__(self, data: bytes) -> None:
-        event = json.loads(data.decode(errors="replace"))
+        event = read_json(data.decode(errors="replace"))
         if not isinstance(event, dict) or event.get("hook_event_name") not in KIND_OF_EVENT:
             raise ValueError("the event is none that rules apply to")
         self.name: str = event["hook_event_name"]
@@ -168,19 +184,19 @@ def apply(path: str, event: Event) -> tuple[str, str]:
 
 
 def work(paths: list[str], event: Event, seconds: float, pipe: int) -> None:
-    """Write one line for each rule. If one takes too long, the timer's signal ends this process."""
+    """Write one record for each rule. If one takes too long, the timer's signal ends this process."""
     import signal
 
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
-    with open(pipe, "wb") as lines:
+    with open(pipe, "wb") as records:
         for path in paths:
             signal.setitimer(signal.ITIMER_PROF, seconds)
             try:
                 outcome = apply(path, event)
             except Exception as error:
                 outcome = "bad", str(error)
-            lines.write(json.dumps(outcome).encode() + b"\n")
-            lines.flush()
+            records.write(" ".join(outcome).replace("\0", "").encode(errors="replace") + b"\0")
+            records.flush()
 
 
 def apply_all(paths: list[str], event: Event) -> list[list[str]]:
@@ -194,8 +210,8 @@ def apply_all(paths: list[str], event: Event) -> list[list[str]]:
             work(paths[len(outcomes) :], event, seconds, writing)
             os._exit(0)
         os.close(writing)
-        with open(reading, "rb") as lines:
-            outcomes += map(json.loads, lines.read().split(b"\n")[:-1])
+        with open(reading, "rb") as records:
+            outcomes += [record.decode().split(" ", 1) for record in records.read().split(b"\0")[:-1]]
         if len(outcomes) < len(paths):
             outcomes.append(["bad", f"its pattern was cut off after {seconds:g} s"])
             left -= seconds
@@ -237,5 +253,7 @@ if __name__ == "__main__":
     except Exception as error:
         decision = {}
         print("[rules] skip:", *str(error).split(), file=sys.stderr, flush=True)
-    print(json.dumps(decision), flush=True)
+    if decision:
+        import json
+    print(json.dumps(decision) if decision else "{}", flush=True)
     os._exit(0)  # an orderly shutdown of Python would add a tenth to the hook's time
