@@ -127,7 +127,7 @@ class Event:
             fields.update(new_text=new, new_string=new, content=new, old_text=old, old_string=old)
             fields.setdefault("file_path", fields.get("notebook_path", ""))
         elif self.kind == "prompt":
-            fields["user_prompt"] = fields["prompt"] = event.get("prompt") or event.get("user_prompt") or ""
+            fields["user_prompt"] = fields["prompt"] = event.get("prompt") or ""
         elif self.kind == "stop":
             fields["reason"] = event.get("last_assistant_message") or ""
 
