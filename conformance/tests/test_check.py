@@ -56,6 +56,7 @@ LOOP = GET + f'while read -r p; do if [[ $c == *"$p"* ]]; then {NO}; fi; done <<
 PATH_GUARD = f'#!/bin/bash\nf=$(jq -r .tool_input.file_path)\ncase "$f" in */.env) {NO};; esac\n'
 STOP = "import json, sys\nif json.load(sys.stdin)['stop_hook_active']:\n    sys.exit(0)\n"
 STOP += "print(json.dumps({'decision': 'block', 'reason': 'go on'}))\n"
+ON_STARTUP = "import json, sys\nif json.load(sys.stdin).get('source') == 'startup':\n    print('Hello')\n"
 RUN = f"bash {ROOT}/g.sh"
 
 # The rule, a working script, a change that breaks it, and how the hook is declared.
@@ -125,6 +126,7 @@ SCRIPTS = [
     ("block-swallowed", SH_GUARD, "c=", "trap 'exit 0' EXIT\nc=", {}),
     ("never-true", PATH_GUARD, "*/.env", '"*.env"', {"matcher": "Write"}),
     ("unescaped-json", JS_DENY, f"JSON.stringify({DENY})", '`{"decision": "block", "reason": "${c}"}`', {}),
+    ("unknown-field", ON_STARTUP, "source", "trigger", {"event": "SessionStart", "matcher": ""}),
     ("stop-loop", STOP, "sys.exit(0)", "pass", {"event": "Stop", "matcher": ""}),
 ]
 # The rule, and a change that breaks the declaration of a working guard.
@@ -210,6 +212,63 @@ def test_unusual_hooks_that_work(write, files):
     assert errors(write(files)) == set()
 
 
+def answering(event, specific, **rest):
+    answer = json.dumps({"hookSpecificOutput": {"hookEventName": event, **specific}, **rest})
+    return project(f"#!/bin/sh\necho '{answer}'\n", event, "")
+
+
+@pytest.mark.parametrize(
+    ("rule", "files"),
+    [
+        ("missing-script", project(command='node "$HOME/.claude/hooks/not-installed-yet.js"')),
+        ("missing-script", project(command="~/.claude/hooks/not-installed-yet.sh")),
+        ("missing-script", project(event="Stop", command="/no/such/bin/terminal-notifier -message done")),
+        ("missing-program", project(event="Stop", command="wsl-notify-send.exe done")),
+        ("missing-program", project(event="Notification", matcher="", command="no-such-bell")),
+        ("missing-program", project(GET + "if [[ $c == *deploy* ]]; then no-such-tool; fi\n")),
+        ("stop-loop", project("#!/bin/sh\necho failed >&2; exit 1\n", "Stop", command=f"{RUN} || exit 2")),
+        ("ignored-field", answering("Setup", {"additionalContext": "ready"})),
+        ("ignored-field", answering("PostToolUse", {"permissionDecision": "deny"}, systemMessage="no")),
+        ("ignored-field", project('#!/bin/sh\ncat >>/tmp/log\necho \'{"action": "allow"}\'\n')),
+    ],
+)
+def test_what_may_well_work_is_a_warning(write, rule, files):
+    found = {(one.rule, one.severity) for one in survey(write(files)).findings}
+    assert (rule, "warning") in found
+    assert all(severity == "warning" for _, severity in found)
+
+
+@pytest.mark.parametrize("key", ["hooks", "PreToolUse", "matcher", "command"])
+def test_a_repeated_key_that_drops_a_guard(write, key):
+    files, name = project(), ".claude/settings.json"
+    guard = {"hooks": [{"type": "command", "command": "true"}]}
+    earlier = {"hooks": {"Stop": [guard]}, "PreToolUse": [guard]}.get(key, "Write")
+    files[name] = files[name].replace(f'"{key}":', f'"{key}": {json.dumps(earlier)}, "{key}":', 1)
+    assert [(one.rule, one.severity) for one in survey(write(files)).findings] == [("repeated-key", "error")]
+
+
+def test_the_texts_of_a_rewake_are_known_keys(write):
+    files = project(event="PostToolUse", asyncRewake=True, rewakeMessage="Found", rewakeSummary="Review")
+    assert "unknown-key" not in {one.rule for one in survey(write(files)).findings}
+
+
+def test_a_shared_script_may_read_the_fields_of_each_event(write):
+    script = "import json, sys\ne = json.load(sys.stdin)\nopen('/tmp/log', 'a').write(e['session_id'])\n"
+    files = project(script + "a = e.get('source')\nb = e.get('reason')\nc = e.get('colour')\n", matcher="")
+    groups = json.loads(files[".claude/settings.json"])["hooks"]["PreToolUse"]
+    files[".claude/settings.json"] = json.dumps({"hooks": {"SessionStart": groups, "SessionEnd": groups}})
+    assert {(one.rule, one.line) for one in survey(write(files)).findings} == {("unknown-field", 6)}
+
+
+def test_the_users_settings_are_read_only_when_asked(hookproof, write):
+    home = write(project(command='"$HOME/.claude/gone.sh"'), "home")
+    arguments, env = ("check", write(project()), "--format", "json"), {"HOME": str(home)}
+    assert json.loads(hookproof(*arguments, env=env).stdout) == {"findings": []}
+    ran = hookproof(*arguments, "--user", env=env)
+    found = [(one["rule"], one["file"]) for one in json.loads(ran.stdout)["findings"]]
+    assert (ran.returncode, found) == (1, [("missing-script", f"{home}/.claude/settings.json")])
+
+
 def test_marketplaces_and_front_matter_are_read(hookproof, write):
     hooks = project(command="bash ${CLAUDE_PLUGIN_ROOT}/g.sh")[".claude/settings.json"]
     skill = "---\nhooks:\n  Stop:\n    - hooks:\n        - type: command\n          command: ./gone.sh\n---\n"
@@ -255,6 +314,8 @@ def test_rules_can_be_switched_off(hookproof, write):
 
 def test_a_folder_without_hooks_says_where_we_looked(hookproof, tmp_path):
     assert ".claude/settings.json" in hookproof("check", tmp_path).stdout
+    assert json.loads(hookproof("check", tmp_path, "--format", "json").stdout) == {"findings": []}
+    assert json.loads(hookproof("check", tmp_path, "--format", "sarif").stdout)["runs"][0]["results"] == []
     assert hookproof("check", tmp_path / "gone").returncode == 2
 
 

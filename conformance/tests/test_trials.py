@@ -145,6 +145,7 @@ CORRECT = {
         '    sys.stderr.write("no")\n    sys.exit(2)\n',
         PYTHON,
     ),
+    "needs-a-desktop": stop("wsl-notify-send.exe done"),
     "echoes-the-event": hook("cat", event="PostToolUse"),
     "optional-formatter": hook("no-such-formatter || true", event="PostToolUse", matcher="Write"),
     "checks-syntax": hook(
@@ -178,3 +179,20 @@ def test_a_fault_is_one_error_of_its_kind(hookproof, write, name):
 @pytest.mark.parametrize("name", CORRECT)
 def test_a_correct_hook_has_no_error(hookproof, write, name):
     assert trial_errors(hookproof, write(CORRECT[name])) == []
+
+
+def test_one_cause_is_one_warning(hookproof, write):
+    files = hook(
+        EVENT + 'if "sudo" in str(event.get("tool_input")):\n    sys.exit(2)\nprint("Hello")\n',
+        PYTHON,
+        matcher="",
+    )
+    groups = json.loads(files[".claude/settings.json"])["hooks"]["PreToolUse"]
+    hooks = dict.fromkeys(("PreToolUse", "UserPromptSubmit", "SessionStart"), groups)
+    files[".claude/settings.json"] = json.dumps({"hooks": hooks}, indent=2)
+    files["hook"] = files["hook"].replace(
+        'if "sudo"', 'if event["hook_event_name"] == "PreToolUse" and "sudo"'
+    )
+    ran = hookproof("test", write(files), "--format", "json")
+    rules = sorted(one["rule"] for one in json.loads(ran.stdout)["findings"])
+    assert rules == ["reason-lost", "trial-bad-stdin"]

@@ -14,7 +14,7 @@ from hookproof.check.reading.values import Encoded, Field, Unknown, Value, has, 
 from hookproof.host.events import EVENTS, Event
 from hookproof.host.handlers import Handler
 from hookproof.host.outcome import Verdict, finished, interpret
-from hookproof.host.output import is_an_answer
+from hookproof.host.output import Note, is_an_answer
 
 _HOLE = "7357"  # stands for unknown text; it is JSON both inside a string and outside one
 _REFUSAL = re.compile(
@@ -24,6 +24,7 @@ _REFUSAL = re.compile(
 _ADVICE = re.compile(r"(?i)warn|\b(note|hint|tip|remind\w*|consider|heads.up|fyi|non-blocking)\b|⚠")
 _DECIDING = r"permission_?[dD]ecision\b|additional_?[cC]ontext|updated_?[iI]nput|hook_specific_output"
 _INVENTED = r"`(block|blocked|deny|allow|approved?|action|behavior|context|feedback|permission)`|\.decision$"
+_GOES_ON = r'"(allow|approved?|continue|proceed)"(?!: false)|"(block|blocked|deny)": false'
 _LOST = "The host ignores it."
 
 
@@ -118,6 +119,16 @@ def _has_effect(event: Event, verdict: Verdict) -> bool:
     return verdict.decision != "none" or bool(read)
 
 
+def _can_do_without(event: Event, outcome: Outcome, say: Say, note: Note) -> bool:
+    """Whether the hook may well do its job although the host ignores this field."""
+    if event.name == "Setup":  # the docs promise that its context is read, and only `-p` was measured
+        return True
+    if event.name == "PostToolUse" and note.kind == "unread-field" and "systemMessage" in _sample(say.value):
+        return True
+    is_a_nod = re.search(_GOES_ON, outcome.stdout) and not re.search(_DECIDING, note.text)
+    return bool(is_a_nod) and not has(say.guard, "match") and event.name != "PermissionRequest"
+
+
 def _answer(event: Event, outcome: Outcome, say: Say, outcomes: list[Outcome]) -> Iterator[Fault]:
     verdict, stdout = outcome.verdict, outcome.stdout
     matters = outcome.code != 2 and not has(say.guard, "failure")
@@ -142,6 +153,7 @@ def _answer(event: Event, outcome: Outcome, say: Say, outcomes: list[Outcome]) -
                 certain = matters and (
                     not works or (has(say.guard, "match") and note.kind == "misplaced-field")
                 )
+                certain &= not _can_do_without(event, outcome, say, note)
                 yield Fault("ignored-field", say.place, f"{note.text}. {_LOST}", certain)
     decides = _has_effect(event, verdict)
     noise = [one for one in others if wording(one.value).strip() or " \n" in wording(one.value)]
@@ -275,6 +287,8 @@ def _strategy(
     elif handler.event in ("Stop", "SubagentStop"):
         always = all(one in blocking for one in outcomes if not has(one.ending.guard, "failure"))
         always &= any(not has(one.ending.guard, "failure") for one in blocking) and not facts.partial
+        last = {one.ending.exit for one in outcomes}
+        always &= all(one in last for one in facts.exits if one.code)  # else a test that it runs has failed
         if always or not (facts.acts or facts.partial or ("stop_hook_active",) in facts.fields):
             cause = "It blocks every stop" if always else "It never looks at `stop_hook_active`"
             yield Fault(

@@ -1,13 +1,14 @@
 """Check one folder: a project, a plugin or a marketplace."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from hookproof.check.configuration import from_problem, of_handler
+from hookproof.check.configuration import from_problem, of_handler, repeated_keys
 from hookproof.check.findings import Finding
 from hookproof.check.layout import LOOKED, load_folder, unread_files
 from hookproof.check.switches import enabled
@@ -42,6 +43,8 @@ def survey(path: Path, user: bool = False, ignore: Collection[str] = ()) -> Surv
         return [replace(finding, file=finding.file.removeprefix(f"{root}{os.sep}")) for finding in findings]
 
     findings = relative(from_problem(problem, bool(config.handlers)) for problem in config.problems)
+    for source in dict.fromkeys([*dict(config.settings), *(one.source for one in config.handlers)]):
+        findings += relative(repeated_keys(source))
     for source, is_meant in unread_files(root, config):
         message = "The host does not read this file, so its hooks never run."
         findings += relative(
@@ -59,5 +62,18 @@ def survey(path: Path, user: bool = False, ignore: Collection[str] = ()) -> Surv
                 own += faults
             readings.append(Reading(handler, home, scripts, relative(own)))
         findings += relative(own)
+    findings = list(_without_fields_of_other_events(findings, readings, root))
     looked = [*LOOKED, *(["~/.claude/settings.json"] if user else [])]
     return Survey(enabled(findings, root, ignore), config.handlers, readings, looked)
+
+
+def _without_fields_of_other_events(
+    findings: list[Finding], readings: list[Reading], root: Path
+) -> Iterator[Finding]:
+    """A script that serves several events reads the fields of each. Warn only of those that none has."""
+    users = Counter(script for reading in readings for script in reading.scripts)
+    doubts = Counter((one.file, one.line) for one in findings if one.rule == "unknown-field")
+    for one in findings:
+        is_a_doubt = (one.rule, one.severity) == ("unknown-field", "warning")
+        if not is_a_doubt or doubts[one.file, one.line] >= users[root / one.file]:
+            yield one

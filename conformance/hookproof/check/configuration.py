@@ -91,6 +91,22 @@ def from_problem(problem: Problem, any_hooks: bool) -> Finding:
     )
 
 
+def repeated_keys(source: Source) -> Iterator[Finding]:
+    """Of two members with one name, the host keeps the last."""
+    if source.layer in ("skill", "agent"):
+        return
+    for path, span in source.json_values:
+        if path[:1] != ("hooks",) or len(path) > 6 or span == (last := source.spans[path]):
+            continue
+        holder, lost = source.spans.get(path[:-1], last), source.text[span.start : span.end]
+        if holder.start < span.start and lost != source.text[last.start : last.end]:
+            message = f"`{path[-1]}` stands here a second time, so the host drops its earlier value."
+            is_vital = '"type"' in lost or path[-1] in ("matcher", "command", "if")
+            yield Finding(
+                "repeated-key", "error" if is_vital else "warning", source.file, source.line(path), message
+            )
+
+
 def of_handler(handler: Handler) -> Iterator[Finding]:
     if handler.event in EVENTS:
         yield from _matcher(handler)
@@ -200,6 +216,8 @@ def _members(source: Source) -> dict[JsonPath, list[str | int]]:
 
 def _keys(handler: Handler) -> Iterator[Finding]:
     own = {key.removesuffix("!") for key in HANDLER_KEYS.get(handler.type, ())} | {"type"}
+    if handler.keys.get("asyncRewake"):
+        own |= {"rewakeMessage", "rewakeSummary"}  # undocumented, but Anthropic's own plugins set them
     group = handler.path[:-2]
     beside = _members(handler.source).get(group, ())
     for holder, keys, known in ((handler.path, handler.keys, own), (group, beside, {"matcher", "hooks"})):

@@ -84,6 +84,7 @@ def _fields(scene: Scene, facts: Facts) -> Iterator[Fault]:
             continue  # for another event that shares the script
         is_relied_on = any(used[: len(path)] == path for used in facts.relied_on)
         elsewhere = name in {"tool_input", "tool_response", "prompt"} or holder == ["tool_input"]
+        elsewhere |= not holder and {name, event.matches} <= {"source", "trigger", "reason"}
         certain = bool(meant[-1] and (is_relied_on or not useful)) or (
             is_relied_on and not useful and elsewhere
         )

@@ -27,6 +27,8 @@ SECTIONS: dict[str, tuple[Rule, ...]] = {
         Rule("unsupported-type", "The event does not run handlers of this type.", "Use a command handler."),
         Rule("unknown-key", "The host ignores this key. An error if a filter or `onFailure` is lost.",
              "Correct, move or remove the key."),
+        Rule("repeated-key", "A key stands twice in one object, and only its last value counts.",
+             "Merge the two values."),
         Rule("hooks-disabled", "A setting switches hooks off.", "Remove the setting."),
         Rule("not-started", "The command has a placeholder with no value here, so it is not started.",
              "Use `${CLAUDE_PROJECT_DIR}` in settings, and `${user_config.*}` only in a plugin's `args`."),

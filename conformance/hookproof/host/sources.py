@@ -3,6 +3,7 @@
 import bisect
 import json
 import re
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -49,7 +50,12 @@ class Source(Struct, frozen=True, dict=True):
     def spans(self) -> dict[JsonPath, Span]:
         if self.layer in ("skill", "agent"):
             return _yaml_spans(front_matter_hooks(self.text))
-        return _json_spans(without_extras(self.text))
+        return dict(self.json_values)
+
+    @cached_property
+    def json_values(self) -> list[tuple[JsonPath, Span]]:
+        """Every value, also those that a repeated key replaces. Each comes after those inside it."""
+        return list(_json_spans(without_extras(self.text)))
 
     def line(self, path: JsonPath) -> int:
         """The line of this value, or of the nearest value around it."""
@@ -85,15 +91,14 @@ class _Open(Struct):
     items: int | None  # None in an object
 
 
-def _json_spans(text: str) -> dict[JsonPath, Span]:
-    spans: dict[JsonPath, Span] = {}
+def _json_spans(text: str) -> Iterator[tuple[JsonPath, Span]]:
     stack: list[_Open] = []
     name: re.Match[str] | None = None
     for token in _TOKEN.finditer(text):
         if token[0] in "]}":
             if stack:
                 closed = stack.pop()
-                spans[closed.path] = Span(closed.key, closed.start, token.end())
+                yield closed.path, Span(closed.key, closed.start, token.end())
             continue
         path: JsonPath = ()
         if stack and stack[-1].items is not None:
@@ -108,8 +113,7 @@ def _json_spans(text: str) -> dict[JsonPath, Span]:
         if token[0] in "[{":
             stack.append(_Open(path, key, token.start(), 0 if token[0] == "[" else None))
         else:
-            spans[path] = Span(key, *token.span())
-    return spans
+            yield path, Span(key, *token.span())
 
 
 def _unquoted(token: str) -> str:

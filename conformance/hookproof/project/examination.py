@@ -3,7 +3,7 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,7 +22,7 @@ from hookproof.matching import mismatch
 from hookproof.plan import Job, Plan, select
 from hookproof.project.cases import case_files, jobs_in, line_of
 from hookproof.project.copies import Copies
-from hookproof.project.symptoms import Symptom
+from hookproof.project.symptoms import NOT_TOLD, Symptom
 from hookproof.project.trials import Bench, Subject, run_trials, subject_for
 from hookproof.results import Result, Status
 from hookproof.runner import Run, open_stations, run_in
@@ -96,13 +96,15 @@ class Examination:
         position = {job.case.id: index for index, job in enumerate(self.plan.jobs)}
         results = sorted([*results, *cases.results], key=lambda result: (result.cell, position[result.id]))
         run = replace(cases, plan=self.plan, results=results)
-        return Outcome(run, _each_once(found, cases.cells), cases, len(sound))
+        return Outcome(run, _each_once(found, cases.cells, self.subjects), cases, len(sound))
 
     def _trials(self, subjects: list[Subject], stations: list[Station], spare: list[Station]) -> Found:
         trials = [(subject, Bench(station, *spare)) for station in stations for subject in subjects]
         found = {}
         for (subject, bench), symptoms in zip(trials, run_trials(trials, stations + spare), strict=True):
             findings = [self._finding(subject.handler, symptom) for symptom in symptoms]
+            if any(one.rule == "reason-lost" for one in self.subjects[subject].findings):
+                findings = [one for one in findings if one.severity == "error" or NOT_TOLD not in one.message]
             found[subject.id, bench.station.proof] = enabled(findings, self.path, self.ignore)
         return found
 
@@ -180,13 +182,15 @@ def _result(name: str, cell: Proof, findings: list[Finding]) -> Result:
     return Result(id=name, status=status, cell=cell, mismatches=mismatches)
 
 
-def _each_once(found: Found, cells: list[Proof]) -> list[Finding]:
+def _each_once(found: Found, cells: list[Proof], subjects: Iterable[Subject]) -> list[Finding]:
     """A trial's finding in several cells is one finding. If it is not in all, it says where."""
     groups: dict[object, dict[Proof, Finding]] = {}
-    for (_, cell), findings in found.items():
+    code = {subject.id: subject.code for subject in subjects}
+    for (name, cell), findings in found.items():
         for one in findings:
-            cause = (one.rule, one.file, one.line, one.severity) if one.rule.startswith("trial-") else one
-            groups.setdefault(cause, {})[cell] = one
+            place = code[name] if one.rule == "trial-bad-stdin" else (one.file, one.line)
+            cause = (one.rule, place, one.severity) if one.rule.startswith("trial-") else one
+            groups.setdefault(cause, {}).setdefault(cell, one)
     merged = []
     for group in groups.values():
         first = next(iter(group.values()))

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from hookproof.cases.case import Step
 from hookproof.check.findings import Severity
+from hookproof.check.reading.machine import DESKTOP_PROGRAMS
 from hookproof.host.events import event_named
 from hookproof.host.outcome import Verdict
 from hookproof.observation import HandlerRun
@@ -44,7 +45,8 @@ _FAILURE = _any(
 _SURROUNDINGS = _any(
     r"resolve host|ENOTFOUND|EAI_AGAIN|ECONNREFUSED|[Cc]onnection refused|[Ff]ailed to connect",
     r"name resolution|dns error|[Nn]etwork is unreachable|_(KEY|TOKEN|SECRET|URL)\b|WEBHOOK",
-    r"\b(osascript|afplay|say|terminal-notifier|notify-send|p?aplay|powershell|tmux)\b.*not found|/dev/tty",
+    rf"[ /]({'|'.join(DESKTOP_PROGRAMS)})(: (command )?not found| ENOENT)|/dev/tty|/Applications/",
+    rf"No such file or directory: '({'|'.join(DESKTOP_PROGRAMS)})'",
     r"[Nn]ot a git repository|<root>/\.\./|\b(rustup|asdf|mise)\b",
 )
 _SILENCED = re.compile(r"^[^|;&]*2> */dev/null *$")
@@ -54,6 +56,7 @@ _MEANS_SOMETHING = re.compile(
     r"""|["'](allow(ed)?|ok|approved?|continue)["']: *false""",
     re.IGNORECASE,
 )
+NOT_TOLD = "nobody is told why"
 SOFT_WORDS = re.compile(
     r"warn|\bnote\b|notice|heads.up|remind|\bwould\b|\btip\b|hint|consider|fyi|⚠|skip", re.I
 )
@@ -176,7 +179,7 @@ def ignored_output(seen: Reaction, was_provoked: bool) -> Symptom | None:
     )
     if seen.effect == "block" and not is_told:
         cause = verdict.notes[0].text if verdict.notes else "after exit 2 the reason is what stderr holds"
-        text = f"{seen.ending} on {seen.occasion}, which blocks, but nobody is told why: {cause}"
+        text = f"{seen.ending} on {seen.occasion}, which blocks, but {NOT_TOLD}: {cause}"
         has_a_reason = stdout if seen.code == 2 else verdict.notes
         return error("ignored-output", text).softened(not (has_a_reason or _SILENCED.search(seen.run.name)))
     for note in verdict.notes:

@@ -311,6 +311,7 @@ class Trial:
             elif symptom:
                 found.append(symptom)
         is_silent = self.event in _GUARDS and self.means_to_block and not seen.ever_blocks
+        is_silent &= not seen.harmless[0].effect  # a script for several events may block only on another
         if is_silent and not _LOOKS_AT_THE_PROJECT.search(without_text(self.source)):
             found.append(warning("not-tried", "blocked none of the events that were made up for it"))
         return found

@@ -78,6 +78,7 @@ def require(flow: Flow, program: str, *, vital: bool) -> None:
     is_fed = flow.streams.stdin != HOST_STDIN and flow.load(flow.streams.stdin) == values.EVENT_TEXT
     is_the_hook = flow.place == flow.origin and not flow.facts.scripts and flow.streams.stderr is not None
     certain = flow.ordinary and (vital or is_fed or is_the_hook) and not (flow.lenient and not is_fed)
+    certain &= vital or not (program in machine.DESKTOP_PROGRAMS or flow.scene.event == "Notification")
     if certain or not flow.facts.partial:
         flow.fault("missing-program", f"`{program}` is not installed", certain=certain, exit_code=127)
 

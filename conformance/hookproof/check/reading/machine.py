@@ -11,6 +11,13 @@ from hookproof.errors import HookproofError
 from hookproof.files import MIB, read_bytes
 
 ANY_PROJECT = "/<any project>"  # where a plugin's or a user's hook runs
+# A server or a CI runner lacks these, and the machine that the hook is meant for has them.
+DESKTOP_PROGRAMS = (
+    *("osascript", "afplay", "say", "open", "terminal-notifier", "pbcopy", "powershell", "powershell.exe"),
+    *("notify-send", "dunstify", "zenity", "kdialog", "xdg-open", "xclip", "wl-copy", "wsl-notify-send.exe"),
+    *("aplay", "paplay", "pw-play", "play", "ffplay", "mpg123", "mpv", "canberra-gtk-play", "espeak"),
+    *("spd-say", "ntfy", "tmux"),
+)
 _DESCRIPTORS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 _DESCRIPTORS |= {f"{folder}/{n}": n for folder in ("/dev/fd", "/proc/self/fd") for n in range(3)}
 
@@ -52,6 +59,7 @@ def find_script(flow: Flow, word: Value, exit_code: int) -> Path | None:
         flow.facts.partial = flow.facts.acts = True
         return None
     script, certain = flow.scene.root / path, flow.expected or flow.place == flow.origin
+    certain &= script.name not in DESKTOP_PROGRAMS and not word.startswith("/Applications/")
     if os.path.exists(script) and not os.path.isdir(script):
         root = flow.scene.root
         if flow.scene.in_plugin and word.startswith(f"{root}/") and not script.is_relative_to(root):
@@ -71,8 +79,16 @@ def find_script(flow: Flow, word: Value, exit_code: int) -> Path | None:
     if path not in flow.probed and not belongs_to_user and not os.path.isdir(script):
         rule, cause, advice = _explain_missing(flow, word, script)
         swap = _unquoting(word) if rule == "unexpanded-path" else None
+        certain &= not _awaits_an_installer(flow, word)
         flow.fault(rule, cause, certain=certain, exit_code=exit_code, advice=advice, swap=swap)
     return None
+
+
+def _awaits_an_installer(flow: Flow, word: str) -> bool:
+    """A project or a plugin cannot hold what it expects in the user's home."""
+    is_the_users = flow.load("CLAUDE_PROJECT_DIR") == ANY_PROJECT and not flow.scene.in_plugin
+    is_at_home = word.startswith(f"{Path.home()}/") and not word.startswith(f"{flow.scene.root}/")
+    return is_at_home and not is_the_users
 
 
 def _unquoting(word: str) -> tuple[str, str]:
