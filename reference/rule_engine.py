@@ -12,7 +12,10 @@ A rule is a file .claude/hookify.NAME.local.md, as the hookify plugin writes it.
     Ask the user to run this.
 """
 
+# Importing json and signal takes longer than applying twenty rules, so their C halves stand in.
 import _json
+import _signal  # type: ignore[import-not-found]
+import gc
 import os
 import re
 import sys
@@ -29,6 +32,12 @@ FIELDS = (
 )
 OPERATORS = ("regex_match", "contains", "not_contains", "equals", "starts_with", "ends_with")
 SECONDS_A_RULE, SECONDS_IN_ALL = 1.0, 3.0  # of processor time, so a busy machine cuts nothing off
+CUT_OFF = "its pattern took too long and was cut off"
+LONG_TEXT = 400  # a search of more characters than this may go on for minutes without checking for signals
+
+
+class LongTextError(Exception):
+    """The search needs a process that can be killed."""
 
 
 def scalar(key: str, value: str) -> str:
@@ -93,7 +102,7 @@ def choice(table: Table, key: str, allowed: tuple[str, ...]) -> str:
 
 
 def read_json(text: str) -> object:
-    """json.loads(), by the scanner behind it: importing json takes longer than applying twenty rules."""
+    """json.loads(), by the scanner behind it."""
     hooks = {"object_hook": None, "object_pairs_hook": None, "parse_constant": float}
     options = SimpleNamespace(strict=True, parse_int=int, parse_float=float, **hooks)
     try:
@@ -150,7 +159,7 @@ def holds(operator: str, pattern: str, text: str) -> bool:
     return text.startswith(pattern) if operator == "starts_with" else text.endswith(pattern)
 
 
-def apply(path: str, event: Event) -> tuple[str, str]:
+def apply(path: str, event: Event, in_child: bool) -> tuple[str, str]:
     """The action and message of the rule in this file, or two empty strings if it does not match."""
     if not os.path.isfile(path):
         raise ValueError("it is no regular file")
@@ -178,43 +187,56 @@ def apply(path: str, event: Event) -> tuple[str, str]:
         return "", ""
     for operator, pattern, field in tests:
         value = event.field(field)
+        if value and len(value) > LONG_TEXT and operator == "regex_match" and not in_child:
+            raise LongTextError
         if value is None or not holds(operator, pattern, value):
             return "", ""
     return action, f"**[{settings.get('name') or os.path.basename(path)}]**\n{message}".strip()
 
 
-def work(paths: list[str], event: Event, seconds: float, pipe: int) -> None:
-    """Write one record for each rule. If one takes too long, the timer's signal ends this process."""
-    import signal
-
-    signal.signal(signal.SIGPROF, signal.SIG_DFL)
-    with open(pipe, "wb") as records:
-        for path in paths:
-            signal.setitimer(signal.ITIMER_PROF, seconds)
-            try:
-                outcome = apply(path, event)
-            except Exception as error:
-                outcome = "bad", str(error)
-            records.write(" ".join(outcome).replace("\0", "").encode(errors="replace") + b"\0")
-            records.flush()
+def cut_off(*_: object) -> None:
+    raise TimeoutError(CUT_OFF)
 
 
-def apply_all(paths: list[str], event: Event) -> list[list[str]]:
-    """Some searches never check for signals, so the rules run in a child, which is replaced if it dies."""
-    outcomes: list[list[str]] = []
-    left = SECONDS_IN_ALL
-    while len(outcomes) < len(paths):
-        seconds = max(0.05, min(SECONDS_A_RULE, left / 2))
-        reading, writing = os.pipe()
-        if os.fork() == 0:
-            work(paths[len(outcomes) :], event, seconds, writing)
-            os._exit(0)
-        os.close(writing)
-        with open(reading, "rb") as records:
-            outcomes += [record.decode().split(" ", 1) for record in records.read().split(b"\0")[:-1]]
-        if len(outcomes) < len(paths):
-            outcomes.append(["bad", f"its pattern was cut off after {seconds:g} s"])
-            left -= seconds
+def attempt(path: str, event: Event, spent: float, in_child: bool) -> tuple[str, str]:
+    """Apply a rule under a timer. Its signal raises an exception here, and kills a child."""
+    _signal.signal(_signal.SIGPROF, _signal.SIG_DFL if in_child else cut_off)
+    _signal.setitimer(_signal.ITIMER_PROF, max(0.05, min(SECONDS_A_RULE, (SECONDS_IN_ALL - spent) / 2)))
+    try:
+        return apply(path, event, in_child)
+    except LongTextError:
+        raise
+    except Exception as error:
+        return "bad", str(error)
+    finally:
+        _signal.setitimer(_signal.ITIMER_PROF, 0)
+
+
+def attempt_in_child(paths: list[str], event: Event, spent: float) -> list[tuple[str, str]]:
+    """The outcomes of these rules, up to the first that is cut off."""
+    reading, writing = os.pipe()
+    if os.fork() == 0:
+        with open(writing, "wb") as records:
+            for path in paths:
+                record = " ".join(attempt(path, event, spent, in_child=True)).replace("\0", "")
+                records.write(record.encode(errors="replace") + b"\0")
+                records.flush()
+        os._exit(0)
+    os.close(writing)
+    with open(reading, "rb") as received:
+        outcomes = [record.partition(" ")[::2] for record in received.read().decode().split("\0")[:-1]]
+    os.wait()
+    return outcomes if len(outcomes) == len(paths) else [*outcomes, ("bad", CUT_OFF)]
+
+
+def apply_all(paths: list[str], event: Event) -> list[tuple[str, str]]:
+    outcomes: list[tuple[str, str]] = []
+    while rest := paths[len(outcomes) :]:
+        spent = sum(os.times()[:4])
+        try:
+            outcomes.append(attempt(rest[0], event, spent, in_child=False))
+        except LongTextError:
+            outcomes += attempt_in_child(rest, event, spent)
     return outcomes
 
 
@@ -248,6 +270,7 @@ def decide() -> dict[str, object]:
 
 
 if __name__ == "__main__":
+    gc.disable()  # a collection in the child would make it copy every page
     try:
         decision = decide()
     except Exception as error:
