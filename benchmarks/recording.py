@@ -45,12 +45,21 @@ class Recording:
                 raise SystemExit(f"hookproof {' '.join(arguments)} failed")
         file.write_text(json.dumps(self.cases))
 
+    def restore(self, project: Path) -> None:
+        """`test` moves and reuses its copies of a project. Put one wherever a launch expects it."""
+        for action in (action for actions in self.cases.values() for action in actions):
+            for one in action.get("launch", []):
+                shutil.copytree(project, one["env"]["CLAUDE_PROJECT_DIR"], dirs_exist_ok=True)
+                Path(one["cwd"]).mkdir(parents=True, exist_ok=True)
+        self.cases = {}
+
     def as_unittest(self) -> Command:
         return Command([sys.executable, plain.__file__, "unittest", self.file], before=self._clear)
 
-    def as_loop(self, workers: int, *, rebuild: bool = True) -> Command:
-        argv = [sys.executable, plain.__file__, "loop", self.file, str(workers)]
-        return Command(argv, before=self._rebuild if rebuild else None)
+    def as_loop(self, workers: int) -> Command:
+        return Command(
+            [sys.executable, plain.__file__, "loop", self.file, str(workers)], before=self._rebuild
+        )
 
     def _clear(self) -> None:
         for base in self.cases:

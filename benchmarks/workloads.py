@@ -16,6 +16,7 @@ from hookproof.paths import REFERENCE
 REPOSITORY = Path(__file__).resolve().parents[1]
 BARE = Command([sys.executable, "-c", "pass"])
 FLOOR = Command(["/bin/sh", "-c", "python3 -IS -c 'import json, os'"])
+LOOP = "its launches from a bare loop"
 SET_38 = ["conform", "--set", "38", "--mode", "normal"]
 BOTH_SUITES = ["conform", "--suite", "formatter", "--suite", "gate"]
 ONE_CELL = [*BOTH_SUITES, "--shell", "dash", "--mode", "normal"]
@@ -43,22 +44,25 @@ def ordinary_formatter(folder: Path) -> Path:
     return formatter_with(folder / "format_json.py", "import json\n", "import json, pathlib, secrets\n")
 
 
-def beside_bare_loop(name: str, arguments: list[str], folder: Path, target: str, rebuild: bool = True) -> Row:
-    loop = Recording(arguments, folder / "recording.json").as_loop(default_workers(), rebuild=rebuild)
-    return Row(name, hookproof(*arguments), "its launches from a bare loop", loop, target)
+def bare_loop(arguments: list[str], folder: Path, workers: int, project: Path | None = None) -> Command:
+    recording = Recording(arguments, folder / "recording.json")
+    if project:
+        recording.restore(project)
+    return recording.as_loop(workers)
 
 
 def conform(folder: Path) -> Iterator[Row]:
     yield Row("`--version`", hookproof("--version"), "a bare Python start", BARE, "3")
     plain = Recording([*SET_38, str(ordinary_formatter(folder))], folder / "plain.json").as_unittest()
     yield Row("`conform --set 38 --mode normal`", hookproof(*SET_38), "a serial unittest loop", plain, "0.5")
-    yield beside_bare_loop("formatter and gate, both modes", BOTH_SUITES, folder, "1.15")
+    loop = bare_loop(BOTH_SUITES, folder, default_workers())
+    yield Row("formatter and gate, both modes", hookproof(*BOTH_SUITES), LOOP, loop, "1.15")
     wrong = formatter_with(folder / "wrong/format_json.py", "indent=2", "indent=2, sort_keys=True")
-    right = hookproof("conform", "--suite", "formatter")
+    right = hookproof(*SET_38)
     yield Row(
         "`-x` on a formatter that sorts keys",
         hookproof("conform", wrong, "-x", exits=1),
-        "the whole suite",
+        "set 38",
         right,
         "1 s",
     )
@@ -170,7 +174,8 @@ def projects(folder: Path) -> Iterator[Row]:
             "6, or 120 ms" * (size == 2),
         )
         yield Row(f"`fire`, {size} hooks", hookproof("fire", root, *event), "a bare Python start", BARE)
-        yield beside_bare_loop(f"`test`, {size} hooks", ["test", str(root)], folder, "1.25", rebuild=False)
+        loop = bare_loop(["test", str(root)], folder, default_workers(), root)
+        yield Row(f"`test`, {size} hooks", hookproof("test", root), LOOP, loop, "1.25")
     large = guarded_project(folder / "large", 2, files=100_000)
     for command in ("check", "test"):
         yield Row(
@@ -188,7 +193,7 @@ def projects(folder: Path) -> Iterator[Row]:
         )
         write(root / "hook-tests/own.toml", "".join(cases))
         arguments = ["test", str(root), "-k", "own/"]
-        serial = Recording(arguments, folder / "recording.json").as_loop(1, rebuild=False)
+        serial = bare_loop(arguments, folder, 1, root)
         yield Row(
             f"`test`, {size:,} cases", hookproof(*arguments), "a serial `subprocess.run` loop", serial, "0.5"
         )

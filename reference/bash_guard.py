@@ -13,6 +13,11 @@ import _json
 import os
 import sys
 from itertools import takewhile
+from types import SimpleNamespace
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 # Marks for what only running the line could tell. They travel through words, variables and pipes.
 UNKNOWN, DOWNLOAD = "\1", "\2"
@@ -688,17 +693,22 @@ class Reader:
         return value
 
 
-class JsonRules:
-    """What the standard library's scanner asks of a decoder."""
+def read_json(text: str) -> Any:
+    """json.loads(), by the scanner behind it. That is private, so json itself has the last word."""
+    hooks = dict.fromkeys(("object_hook", "object_pairs_hook", "array_hook"))
+    options = SimpleNamespace(strict=True, parse_int=float, parse_float=float, parse_constant=float, **hooks)
+    try:
+        return _json.make_scanner(options)(text, 0)[0]  # type: ignore[arg-type]
+    except Exception:
+        import json
 
-    strict, object_hook, object_pairs_hook = True, None, None
-    parse_int = parse_float = parse_constant = float
+        return json.loads(text)
 
 
 def judge(data: bytes) -> None:
     """Raises BlockedError, or another exception if the event cannot be judged."""
     try:
-        event = _json.make_scanner(JsonRules)(data.decode(errors="replace").lstrip(), 0)[0]  # type: ignore[arg-type]
+        event = read_json(data.decode(errors="replace"))
         tool, name, command = event["tool_name"], event["hook_event_name"], event["tool_input"].get("command")
     except Exception:
         raise ValueError("stdin holds no tool event") from None

@@ -102,14 +102,14 @@ def choice(table: Table, key: str, allowed: tuple[str, ...]) -> str:
 
 
 def read_json(text: str) -> object:
-    """json.loads(), by the scanner behind it."""
-    hooks = {"object_hook": None, "object_pairs_hook": None, "parse_constant": float}
-    options = SimpleNamespace(strict=True, parse_int=int, parse_float=float, **hooks)
+    """json.loads(), by the scanner behind it. That is private, so json itself has the last word."""
+    hooks = dict.fromkeys(("object_hook", "object_pairs_hook", "array_hook"))
+    options = SimpleNamespace(strict=True, parse_int=int, parse_float=float, parse_constant=float, **hooks)
     try:
         value, end = _json.make_scanner(options)(text, 0)  # type: ignore[arg-type]
         if not text[end:].strip():
             return value
-    except Exception:  # json knows how to say what is wrong
+    except Exception:
         pass
     import json
 

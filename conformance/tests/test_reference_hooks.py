@@ -118,3 +118,14 @@ def test_an_example_rule_tells_risky_from_harmless(send, write, repository, rule
 
     assert f"[{rule}]" in edit(risky)["hookSpecificOutput"]["additionalContext"]
     assert edit(harmless) == {}
+
+
+@pytest.mark.parametrize(("script", "suite"), [("bash_guard.py", "guard"), ("rule_engine.py", "rules")])
+def test_a_python_whose_private_scanner_differs_changes_no_outcome(
+    hookproof, repository, write, script, suite
+):
+    source = (repository / "reference" / script).read_text()
+    assert "_json.make_scanner" in source
+    hook = write({script: source.replace("_json.make_scanner", "_json.no_such_scanner")}) / script
+    chosen = {"guard": "guard/live", "rules": "rules/"}[suite]
+    assert hookproof("conform", hook, "--suite", suite, "-k", chosen, "--mode", "normal").returncode == 0

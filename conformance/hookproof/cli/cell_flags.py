@@ -57,7 +57,7 @@ _FLAGS = [
 
 def default_workers() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, 16)
+    return min((cores or 1) + 1, 16)  # one more, because each also spends time waiting
 
 
 def cell_flags(
