@@ -13,7 +13,7 @@ import workloads
 @click.command(help=__doc__)
 @click.argument("groups", nargs=-1, type=click.Choice(list(workloads.GROUPS)))
 @click.option(
-    "--seconds", default=4.0, show_default=True, help="To spend on a row after its first three turns."
+    "--seconds", default=3.0, show_default=True, help="To spend on a row; ten times that to reach 3 turns."
 )
 def main(groups: tuple[str, ...], seconds: float) -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -23,7 +23,7 @@ def main(groups: tuple[str, ...], seconds: float) -> None:
     print(f"{machine}, Python {platform.python_version()}")
     for group in groups or workloads.GROUPS:
         print(f"\n### {group}\n")
-        print("| Work | Time | Peak MiB | Baseline | Time | Ratio | Target |\n" + "| --- " * 7 + "|")
+        print("| Work | Time | Peak MiB | Baseline | Time | Ratio | Target | Turns |\n" + "| --- " * 8 + "|")
         with tempfile.TemporaryDirectory() as folder:
             os.environ["TMPDIR"] = folder
             for row in workloads.GROUPS[group](Path(folder)):

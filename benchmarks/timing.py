@@ -61,14 +61,14 @@ class Row:
     target: str = ""
 
     def measure(self, budget: float) -> list[str]:
-        """Medians of runs that take turns: as many as fit the budget in seconds, and at least three."""
+        """Medians of runs that take turns until the budget of seconds is spent."""
         peak, pairs, start = self.ours.peak_mib(), [], time.perf_counter()
-        self.baseline.seconds()
-        while len(pairs) < 3 or (time.perf_counter() < start + budget and len(pairs) < 200):
+        while not pairs or time.perf_counter() < start + budget * (1 if len(pairs) >= 3 else 10):
             pairs.append((self.ours.seconds(), self.baseline.seconds()))
         ours, baseline = (statistics.median(times) for times in zip(*pairs, strict=True))
         ratio = f"{ours / baseline:.2f}"
-        return [self.name, _time(ours), f"{peak:.0f}", self.against, _time(baseline), ratio, self.target]
+        times = [_time(ours), f"{peak:.0f}", self.against, _time(baseline)]
+        return [self.name, *times, ratio, self.target, str(len(pairs))]
 
 
 def _time(seconds: float) -> str:

@@ -127,8 +127,11 @@ def routes(folder: Path) -> Iterator[Row]:
             through = Command([*runner, *suites, *ours], cwd=REPOSITORY)
             yield Row(f"`{' '.join(runner)}`: {name}", through, "the command", hookproof(*theirs))
     cell = "py{}{}-dash-normal".format(*sys.version_info)
-    command = hookproof("conform", "--containers", "--shell", "dash", "--mode", "normal")
-    yield Row(f"`tox -e {cell}`", Command(["tox", "-e", cell], cwd=REPOSITORY), "the command", command)
+    command = hookproof(
+        "conform", "--suite", "formatter", "--containers", "--shell", "dash", "--mode", "normal"
+    )
+    tox = Command(["tox", "-e", cell, "--", "-k", "formatter/"], cwd=REPOSITORY)
+    yield Row(f"`tox -e {cell}`: formatter", tox, "the command", command)
 
 
 def host(folder: Path) -> Iterator[Row]:
