@@ -110,7 +110,12 @@ def verify(folder: Path) -> Iterator[Row]:
 
 
 def containers(folder: Path) -> Iterator[Row]:
-    for name, arguments in (("set 38", [*SET_38, "--shell", "dash"]), ("formatter and gate", ONE_CELL)):
+    sizes = {
+        "one case": [*ONE_CELL, "-k", "formatter/hard-link"],
+        "set 38": [*SET_38, "--shell", "dash"],
+        "formatter and gate": ONE_CELL,
+    }
+    for name, arguments in sizes.items():
         contained = hookproof(*arguments, "--containers")
         yield Row(
             f"{name} in a warm container", contained, "on this machine", hookproof(*arguments), "+1.5 s"
@@ -136,7 +141,7 @@ def routes(folder: Path) -> Iterator[Row]:
 
 def host(folder: Path) -> Iterator[Row]:
     protocol = ["conform", "--suite", "protocol", "--mode", "normal"]
-    for name, chosen in (("matcher cases", ["-k", "protocol/matcher"]), ("the protocol suite", [])):
+    for name, chosen in (("the payload cases", ["-k", "protocol/payload/"]), ("the protocol suite", [])):
         real = hookproof(*protocol, *chosen, "--claude", "bundled")
         yield Row(f"{name} on our model", hookproof(*protocol, *chosen), "on the real CLI", real, "0.1")
 
