@@ -2,7 +2,6 @@
 
 import codecs
 import os
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,6 @@ from hookproof.host.handlers import Declared, Handler, Problem
 from hookproof.host.schema import Object, as_text
 from hookproof.host.sources import Layer, Plugin, Source
 
-MANAGED_FOLDER = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
 _COMPONENTS: dict[str, Layer] = {
     "skills/*/SKILL.md": "skill",
     "commands/**/*.md": "skill",

@@ -92,7 +92,8 @@ def _changed_behaviours(run: Run) -> Iterator[str]:
 
 def _reasons(results: list[Result]) -> Iterator[str]:
     labels = {"skip": "skipped", "xfail": "failed as known"}
-    for (status, reason), number in Counter(
-        (one.status, one.reason) for one in results if one.reason
-    ).items():
+    reasons = Counter((one.status, one.reason) for one in results if one.reason).most_common()
+    for (status, reason), number in reasons[:_EXPLAINED]:
         yield paint(f"{number} {labels[status]}: {printable(reason)}", dim=True)
+    if rest := sum(number for _, number in reasons[_EXPLAINED:]):
+        yield paint(f"{rest} for other reasons, which --format jsonl gives", dim=True)
