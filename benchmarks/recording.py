@@ -1,10 +1,12 @@
 """Record the trees and launches of a hookproof command, so that a baseline can do the same work."""
 
+import atexit
 import contextlib
 import io
 import json
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -16,7 +18,7 @@ from hookproof.executor import cell, process, tree
 
 
 class Recording:
-    """The cells and trees of the run stay on disk, below TMPDIR."""
+    """The cells and trees of the run stay on disk until the benchmark ends."""
 
     def __init__(self, arguments: list[str], file: Path) -> None:
         self.file, self.cases = file, {}
@@ -38,7 +40,7 @@ class Recording:
             patch.object(tree, "write", record_write),
             patch.object(process, "launch", record_launch),
             patch.object(tree, "discard"),
-            patch.object(cell, "dispose"),
+            patch.object(cell, "dispose", partial(atexit.register, cell.dispose)),
             contextlib.redirect_stdout(io.StringIO()),
         ):
             if hookproof.main(arguments, standalone_mode=False) != 0:
