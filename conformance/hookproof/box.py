@@ -12,7 +12,6 @@ from hookproof.executor.messages import Change, Entry, Launch, Process
 from hookproof.machines.machine import Machine
 
 _NAME = re.compile(r"<[a-z]+>")
-_IMPATIENT_LIMIT = 0.25
 
 
 class Box:
@@ -33,7 +32,7 @@ class Box:
 
     def time_limit(self, step: Step) -> float:
         """Seconds after which a hook has hung."""
-        return _IMPATIENT_LIMIT if self.impatient else max(step.timeout or 0, self.timeout)
+        return max(step.timeout or 0, self.timeout)
 
     def expand(self, text: str) -> str:
         return _NAME.sub(lambda name: self.names.get(name[0]) or self.aliases.get(name[0], name[0]), text)

@@ -20,6 +20,9 @@ class Mismatch(Struct, frozen=True, omit_defaults=True):
     diff: str = ""
     step: int | None = None  # from 1, in a case that has several
 
+    def __str__(self) -> str:
+        return f"{self.what}: expected {self.expected}, observed {self.observed}"
+
 
 class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="case"):
     id: str

@@ -75,15 +75,19 @@ def run_in(stations: list[Station], plan: Plan, on_result: Callable[[Result], No
                 break
     cells = sorted(station.proof for station in stations)
     claude = stations[0].claude
-    position = {job.case.id: index for index, job in enumerate(plan.jobs)}
     return Run(
         plan=plan,
         options=options,
         cells=cells,
-        results=sorted(results, key=lambda result: (result.cell, position[result.id])),
+        results=in_order(results, plan),
         records={one.station.proof: _records(one, results) for one in examiners},
         claude=Host(claude.version, claude.sha256) if claude else None,
     )
+
+
+def in_order(results: list[Result], plan: Plan) -> list[Result]:
+    position = {job.case.id: index for index, job in enumerate(plan.jobs)}
+    return sorted(results, key=lambda result: (result.cell, position[result.id]))
 
 
 def _records(examiner: Examiner, results: list[Result]) -> list[Record]:

@@ -77,3 +77,9 @@ class Case(Table, frozen=True):
     claude_since: str | None = None
     launch: LaunchRow | None = None
     review: Review | None = None
+
+
+def default_event(tool: str | None, prompt: str | None, message: str | None) -> str:
+    if tool is None and message is not None:
+        return "Stop"
+    return "UserPromptSubmit" if tool is None and prompt is not None else "PreToolUse"

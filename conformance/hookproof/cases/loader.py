@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, get_args
 
-from hookproof.cases.case import Case, Step
+from hookproof.cases.case import Case, Step, default_event
 from hookproof.cases.content import Table, listed, size
 from hookproof.cases.expect import Decision
 from hookproof.cases.toml import Document
@@ -109,8 +109,7 @@ class _CaseReader:
 
     def _step(self, raw: Raw) -> Raw:
         step = {**raw, "expect": [self._expect(one) for one in listed(raw.get("expect", []))]}
-        if "tool" not in raw and ("prompt" in raw or "message" in raw):
-            step.setdefault("event", "Stop" if "message" in raw else "UserPromptSubmit")
+        step.setdefault("event", default_event(raw.get("tool"), raw.get("prompt"), raw.get("message")))
         return step
 
     def _expect(self, wanted: Any) -> Any:

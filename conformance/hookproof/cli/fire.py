@@ -7,7 +7,7 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from hookproof.cases.case import Case, Step
+from hookproof.cases.case import Case, Step, default_event
 from hookproof.cases.expect import Expect
 from hookproof.cells import Cell, Options
 from hookproof.cli.cell_flags import cell_flags
@@ -17,7 +17,7 @@ from hookproof.host.tools import tool_named
 from hookproof.plan import Plan
 from hookproof.project import CASES_FOLDER
 from hookproof.project.captured import captured_step, read_object
-from hookproof.project.cases import default_event, job_in, within_copy
+from hookproof.project.cases import job_in, within_copy
 from hookproof.project.copies import Copies
 from hookproof.project.explaining import as_json, as_text
 from hookproof.project.firing import deliver

@@ -93,7 +93,7 @@ class ClaudeDriver:
             box.write({_GATE: File(kind="fifo")})
             staging.gate = box.locate(_GATE)
             command = f"read -r _ <{staging.gate}; {command}"
-        handler = {"type": "command", "command": command, "timeout": _limit(box, step)}
+        handler = {"type": "command", "command": command, "timeout": box.time_limit(step)}
         staging.settings["hooks"] = {step.event: [{"hooks": [handler]}]}
         staging.flags.append("--setting-sources=")
         staging.guard()
@@ -121,14 +121,14 @@ class ClaudeDriver:
         matched, _ = select(config_for(box, step).handlers, payload, root, box.home)
         if version_key(self.binary.version) < _ON_FAILURE_SINCE:
             matched = [replace(one, keys=one.keys | {"onFailure": "continue"}) for one in matched]
-        if None in reading.responses and all(one.timeout <= _limit(box, step) for one in matched):
+        if None in reading.responses and all(one.timeout <= box.time_limit(step) for one in matched):
             raise HookproofError(f"{self.binary.path} hung: it did not end a handler at its time-out")
         return observation(reading, step, matched)
 
     def _play(self, staging: Staging) -> Reading:
         box, step = staging.box, staging.step
         staging.move()
-        recording = box.machine.call(play, staging.script(_limit(box, step)))
+        recording = box.machine.call(play, staging.script(box.time_limit(step)))
         return Reading(recording, box, step, staging.guarded)
 
     def _deliver(self, staging: Staging) -> Reading:
@@ -147,7 +147,3 @@ class ClaudeDriver:
         if payload and staging.has_moved and payload["cwd"] == staging.box.root:
             raise UnreachableError(f"the real host does not let the model `cd` to {step.cwd}")
         return reading
-
-
-def _limit(box: Box, step: Step) -> float:
-    return max(step.timeout or 0, box.timeout)

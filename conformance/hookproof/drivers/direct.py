@@ -13,6 +13,8 @@ from hookproof.host.outcome import interpret
 from hookproof.observation import HandlerRun, Observation
 from hookproof.plan import Job
 
+_IMPATIENT_LIMIT = 0.25
+
 
 class _Command(msgspec.Struct):
     command: str
@@ -55,7 +57,7 @@ def _launch(box: Box, step: Step, argv: list[str]) -> Launch:
         argv=argv,
         cwd=box.locate(step.cwd),
         env=_environment(box, step),
-        timeout=box.time_limit(step),
+        timeout=_IMPATIENT_LIMIT if box.impatient else box.time_limit(step),
         stdin=stdin_for(box, step),
         hold_stdin=step.hold_stdin,
         umask=int(step.umask, 8),

@@ -148,7 +148,7 @@ class _Delivery:
         argv = launch.handler_argv(handler, env)
         if (why := launch.refusal(handler)) or argv is None:
             return None, _not_started(why or "a placeholder has no value")
-        limit = min(handler.timeout, max(step.timeout or 0, box.timeout))
+        limit = min(handler.timeout, box.time_limit(step))
         process = Launch(argv=argv, cwd=box.locate(step.cwd), env=env, timeout=limit)
         process.update({"stdin": stdin_for(box, step), "hold_stdin": step.hold_stdin})
         return process, None

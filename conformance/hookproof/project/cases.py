@@ -59,9 +59,3 @@ def _in_copy(project: Copies, step: Step) -> Step:
     if project.is_plugin:
         return replace(step, session=replace(step.session, plugins=[PLUGIN, *step.session.plugins]))
     return step
-
-
-def default_event(tool: str | None, prompt: str | None, message: str | None) -> str:
-    if tool is None and message is not None:
-        return "Stop"
-    return "UserPromptSubmit" if tool is None and prompt is not None else "PreToolUse"

@@ -25,7 +25,7 @@ from hookproof.project.copies import Copies
 from hookproof.project.symptoms import NOT_TOLD, Symptom
 from hookproof.project.trials import Bench, Subject, run_trials, subject_for
 from hookproof.results import Result, Status
-from hookproof.runner import Run, open_stations, run_in
+from hookproof.runner import Run, in_order, open_stations, run_in
 from hookproof.station import Station
 from hookproof.text import clip, printable
 
@@ -93,9 +93,7 @@ class Examination:
             results = [_result(name, cell, findings) for (name, cell), findings in found.items()]
             stops = options.exit_first and any(result.status == "fail" for result in results)
             cases = run_in(stations, replace(self.plan, jobs=[] if stops else self.cases), on_result)
-        position = {job.case.id: index for index, job in enumerate(self.plan.jobs)}
-        results = sorted([*results, *cases.results], key=lambda result: (result.cell, position[result.id]))
-        run = replace(cases, plan=self.plan, results=results)
+        run = replace(cases, plan=self.plan, results=in_order([*results, *cases.results], self.plan))
         return Outcome(run, _each_once(found, cases.cells, self.subjects), cases, len(sound))
 
     def _trials(self, subjects: list[Subject], stations: list[Station], spare: list[Station]) -> Found:
@@ -144,9 +142,7 @@ class Examination:
         failed: dict[str, Finding] = {}
         for result in (result for result in cases.results if result.status == "fail"):
             stem, _, name = result.id.partition("/")
-            first = result.mismatches[0]
-            difference = f"{first.what}: expected {first.expected}, observed {first.observed}"
-            message = f"{result.id} [{result.cell}]: {difference}"
+            message = f"{result.id} [{result.cell}]: {result.mismatches[0]}"
             line = line_of(name, self.files[files[stem]])
             failed.setdefault(
                 result.id, Finding("case-failed", "error", self.project.relative(files[stem]), line, message)

@@ -8,12 +8,12 @@ from typing import Any
 
 import msgspec
 
-from hookproof.cases.case import Step
+from hookproof.cases.case import Step, default_event
 from hookproof.cases.loader import load_cases
+from hookproof.cases.spelling import toml_key, toml_string
 from hookproof.errors import HookproofError
 from hookproof.files import read_bytes, write_atomically
 from hookproof.observation import Observation
-from hookproof.project.cases import default_event
 from hookproof.project.probes import subject_of
 
 _TROUBLED = ("crashed", "not-started", "timed-out")
@@ -27,10 +27,9 @@ def save_cases(file: Path, seen: Iterable[tuple[Step, Observation]], heading: st
     names = []
     for step, observation in seen:
         names.append(_unique(step, taken))
-        text = "\n".join(_lines(names[-1], step, observation))
         data += newline * bool(data) * (1 if data.endswith(b"\n") else 2)
         try:
-            data += f"{text}\n".encode().replace(b"\n", newline)
+            data += b"".join(line.encode() + newline for line in _lines(names[-1], step, observation))
         except UnicodeError:
             raise HookproofError(f"{file}: the event has bytes that are not UTF-8") from None
     load_cases(data, str(file), "")  # never leave a file that cannot be read
@@ -64,7 +63,7 @@ def _lines(name: str, step: Step, seen: Observation) -> Iterator[str]:
         members = value.items() if isinstance(value, dict) else [(None, value)]
         for inner, member in members:
             if member is not None:
-                yield f"{key}{'' if inner is None else f'.{_key(inner)}'} = {_value(member)}"
+                yield f"{key}{'' if inner is None else f'.{toml_key(inner)}'} = {_value(member)}"
     if any(run.state in _TROUBLED for run in seen.handlers):
         yield "# A handler failed on this event, so the case fails until that is mended."
     if seen.decision == "none" and (heard := seen.model_sees.strip()):
@@ -73,15 +72,13 @@ def _lines(name: str, step: Step, seen: Observation) -> Iterator[str]:
         yield f"expect = {_value(seen.decision)}"
 
 
-def _key(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _value(name)
-
-
 def _value(value: Any) -> str:
     """TOML has no null, so one is left out."""
     if isinstance(value, dict):
-        members = (f"{_key(key)} = {_value(member)}" for key, member in value.items() if member is not None)
+        members = (
+            f"{toml_key(key)} = {_value(member)}" for key, member in value.items() if member is not None
+        )
         return f"{{ {', '.join(members)} }}"
     if isinstance(value, list):
         return f"[{', '.join(_value(item) for item in value if item is not None)}]"
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    return toml_string(value) if isinstance(value, str) else json.dumps(value)

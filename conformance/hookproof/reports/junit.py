@@ -21,8 +21,7 @@ def junit(run: Run, command: list[str]) -> bytes:
             if result.status in ("skip", "xfail"):
                 SubElement(case, "skipped", message=printable(result.reason))
             elif result.mismatches:
-                first = result.mismatches[0]
-                message = f"{first.what}: expected {first.expected}, observed {first.observed}"
+                message = str(result.mismatches[0])
                 failed = result.status == "fail"
                 detail = (
                     SubElement(case, "failure", message=message) if failed else SubElement(case, "system-out")

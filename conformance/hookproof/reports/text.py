@@ -38,7 +38,7 @@ def grid_text(groups: dict[str, dict[Proof, Summary]], cells: list[Proof]) -> st
     tables: list[list[str]] = []
     used = _WIDTH
     for name, summaries in groups.items():
-        width = 2 + max(len(printable(name)), 0, *(len(tally(summary)) for summary in summaries.values()))
+        width = 2 + max(map(len, [printable(name), *map(tally, summaries.values())]))
         if used + width > _WIDTH:
             tables.append([" " * margin, *(str(cell).ljust(margin) for cell in cells)])
             used = margin

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from hookproof.cases.case import Case, Step
+from hookproof.cases.case import Case, Step, default_event
 from hookproof.cases.expect import Expect
 from hookproof.cells import Cell
 from hookproof.observation import Observation
-from hookproof.project.cases import default_event, job_in
+from hookproof.project.cases import job_in
 from hookproof.project.firing import deliver
 from hookproof.testing.bench import Bench
 
