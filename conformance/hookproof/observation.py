@@ -8,6 +8,14 @@ from hookproof.cases.expect import Decision, State
 from hookproof.executor.messages import Change, Process
 
 
+def trouble(process: Process) -> str | None:
+    return {
+        "not-started": f"it could not be started: {process['error']}",
+        "timed-out": "it hung: it was still running at the time limit",
+        "flooded": "it flooded its output, and was stopped",
+    }.get(process["ending"])
+
+
 class HandlerRun(Struct, kw_only=True):
     """One handler that matched the step's event."""
 
@@ -22,18 +30,13 @@ class HandlerRun(Struct, kw_only=True):
 
     @classmethod
     def of(cls, name: str, argv: list[str], process: Process, state: State) -> "HandlerRun":
-        troubles = {
-            "not-started": f"it could not be started: {process['error']}",
-            "timed-out": "it hung: it was still running at the time limit",
-            "flooded": "it flooded its output, and was stopped",
-        }
         return cls(
             name=name,
             argv=argv,
             exit_code=process["exit_code"],
             stdout=process["stdout"],
             stderr=process["stderr"],
-            trouble=troubles.get(process["ending"]),
+            trouble=trouble(process),
             state=state,
             memory_kib=process["memory_kib"],
         )

@@ -21,7 +21,7 @@ from hookproof.executor.messages import Entry, Launch
 from hookproof.implementation import HOOKS_FOLDER, Implementation
 from hookproof.judge import version_key
 from hookproof.machines.machine import Machine, ThisMachine
-from hookproof.observation import Observation
+from hookproof.observation import Observation, trouble
 from hookproof.plan import Job, Plan, StartOver
 
 if TYPE_CHECKING:
@@ -100,7 +100,10 @@ class Station:
         )
         (ended,) = self.machine.call(process.launch, self.setup["shell"], [launch])
         if ended["exit_code"] != 0 or len(ended["stdout"].split()) != 3:
-            raise HookproofError(f"the cell cannot run python3: {ended['stderr'].strip() or ended['error']}")
+            cause = (
+                ended["stderr"].strip() or trouble(ended) or f"it exited {ended['exit_code']} with no answer"
+            )
+            raise HookproofError(f"the cell cannot run python3: {cause}")
         shell, level, python = ended["stdout"].split()
         driver: DriverName = "container" if self.options.containers else "local"
         proof = Proof(

@@ -1,6 +1,7 @@
 """`hookproof conform`: selection, cells, implementations, and what it prints."""
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -92,6 +93,14 @@ def test_a_missing_interpreter_is_reported_once(hookproof, write):
     )
     assert ran.returncode == 2
     assert (ran.stdout + ran.stderr).count("no-such-lua") == 1
+
+
+def test_a_cell_that_closes_leaves_the_other_cells_alone(hookproof, write):
+    slow_dash = f'#!/bin/sh\nsleep 1\nexec {shutil.which("dash")} "$@"\n'
+    folder = write({"hook": "#!/usr/bin/env no-such-lua\n", "bin/dash": slow_dash})
+    flags = "--suite", "formatter", "--shell", "dash,bash", "--mode", "normal"
+    ran = hookproof("conform", folder / "hook", *flags, env={"PATH": f"{folder}/bin:{os.environ['PATH']}"})
+    assert ran.stderr == "hookproof: no-such-lua is not installed, or not on the PATH\n"
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import shlex
 import shutil
 from typing import TypedDict
 
-from hookproof.executor import process, strays, tree
+from hookproof.executor import strays, tree
 from hookproof.executor.messages import Entry, ExecutorError
 
 
@@ -44,7 +44,6 @@ def prepare(shell: str | None, python: str | None, optimized: bool) -> Setup:
 
 
 def dispose(scratch: str, keep: bool) -> None:
-    process.interrupt()
     strays.kill(scratch)
     tree.discard(_other_disk(scratch))
     if not keep:

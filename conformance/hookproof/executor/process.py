@@ -52,7 +52,7 @@ def launch(shell: str, launches: list[Launch]) -> list[Process]:
 
 
 def interrupt() -> None:
-    """Kill whatever is running, so that every launch returns."""
+    """Kill whatever is running, so that every launch returns: those of all cells on this machine."""
     for process in list(alive):
         kill_group(process)
 
