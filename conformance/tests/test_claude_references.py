@@ -81,6 +81,8 @@ def test_the_gate_and_execute_in_a_container(hookproof, installed, claude, engin
         ({"command": "exit 0"}, "none", "none", "none"),
         ({"command": "exit 1"}, "crashed", "none", "block"),
         ({"command": "exit 2"}, "block", "block", "block"),
+        ({"command": "echo no >&2; exit 2"}, "block", "block", "block"),
+        ({"command": "sleep 0.3; echo no >&2; exit 2"}, "block", "block", "block"),
         ({"command": "sleep 30", "timeout": 0.2}, "timed-out", "none", "block"),
         ({"command": """echo '{"a":}'"""}, "crashed", "none", "block"),
         ({"command": "echo hello"}, "none", "none", "none"),
@@ -92,11 +94,15 @@ def test_on_failure_under_our_own_refusal(hookproof, write, claude, keys, state,
     for more, decision in (({}, by_default), ({"onFailure": "block"}, failing_closed)):
         settings = {"hooks": {"PreToolUse": [{"hooks": [{"type": "command", **keys, **more}]}]}}
         project = write({".claude/settings.json": json.dumps(settings)})
-        seen = json.loads(
-            hookproof("fire", project, "--tool", "Bash", "--claude", claude, "--format=json").stdout
+        seen, modelled = (
+            json.loads(hookproof("fire", project, "--tool", "Bash", "--format=json", *host).stdout)
+            for host in (["--claude", claude], [])
         )
         assert (seen["handlers"][0]["state"], seen["decision"]) == (state, decision)
-        assert bool(seen["model_sees"]) == (decision == "block")
+        if state == "not-started":  # the CLI and Python word that differently
+            assert bool(seen["model_sees"]) == (decision == "block")
+        else:
+            assert seen["model_sees"] == modelled["model_sees"]  # whether the hook or our refusal ends last
 
 
 def conform(hookproof, claude, *arguments):

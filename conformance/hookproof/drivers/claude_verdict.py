@@ -43,11 +43,12 @@ def _as_the_host_showed(seen: Observation, reading: Reading, step: Step) -> Obse
     blocked, decision = reading.blocked, seen.decision
     if blocked is not None and blocked != (decision == "block"):
         decision = "block" if blocked else "none"
-    is_hidden = step.event == "PreToolUse" and decision == "block" and not reading.refusal
+    # The host sends the hooks' refusal or ours, whichever ends last. Their reports are the same either way.
+    is_refused = step.event == "PreToolUse" and decision == seen.decision == "block"
     return replace(
         seen,
         decision=decision,
-        model_sees=seen.model_sees if is_hidden else reading.hook_words_for_the_model(seen.model_sees),
+        model_sees=seen.model_sees if is_refused else reading.hook_words_for_the_model(seen.model_sees),
         user_sees=reading.user_sees,
     )
 
