@@ -2,6 +2,7 @@
 
 import json
 import random
+import resource
 from importlib.metadata import distribution
 
 import jsonschema
@@ -50,6 +51,8 @@ process.stdin.on('end', () => {
   if (['drop'].some((word) => command.includes(word))) { console.error('no'); process.exit(2); }
 });
 """
+JS_PROMISE = JS + "async function main() { if (/drop/.test(c)) throw new Error('no'); }\n"
+JS_PROMISE += "main().catch(() => { console.error('Blocked'); process.exit(2); });\n"
 PY_TRY = "import sys, json\ntry:\n    if 'x' in json.load(sys.stdin)['tool_input']['command']:\n"
 PY_TRY += "        print('no', file=sys.stderr)\n        sys.exit(2)\nexcept Exception:\n    pass\n"
 LOOP = GET + f'while read -r p; do if [[ $c == *"$p"* ]]; then {NO}; fi; done <<< "a"\nexit 0\n'
@@ -128,6 +131,20 @@ SCRIPTS = [
     ("unescaped-json", JS_DENY, f"JSON.stringify({DENY})", '`{"decision": "block", "reason": "${c}"}`', {}),
     ("unknown-field", ON_STARTUP, "source", "trigger", {"event": "SessionStart", "matcher": ""}),
     ("stop-loop", STOP, "sys.exit(0)", "pass", {"event": "Stop", "matcher": ""}),
+    ("cannot-block", STOP, "'decision': 'block'", "'continue': True", {"event": "Stop", "matcher": ""}),
+    ("never-true", SH_DENY, "drop", "'(commit|push)'", {}),
+    ("never-true", SH_DENY, "drop", "'drop\\s+table'", {}),
+    ("never-true", SH_DENY, "drop", "--no-verify", {}),
+    ("never-true", PY_DENY, "'drop'", "'\\bdrop'", {}),
+    ("never-true", PY_GUARD, "'drop' in c", "'drop table' in event['tool_input']", {}),
+    ("syntax-error", SH_GUARD, "c=", "c = ", {}),
+    ("syntax-error", PY_GUARD, "c = event", "c = data", {}),
+    ("input-not-parsed", PY_TRY, "json.load(", "json.loads(", {}),
+    ("input-not-parsed", PY_TRY, "sys.stdin", "sys.stdin.read()", {}),
+    ("input-not-parsed", PY_TRY, "['tool_input']", ".tool_input", {}),
+    ("input-not-parsed", JS_GUARD, "JSON.parse", "", {}),
+    ("unheard", PY_DENY, DENY, "{'systemMessage': 'Blocked: no drops'}", {}),
+    ("exit-code", JS_PROMISE, "exit(2)", "exit(1)", {}),
 ]
 # The rule, and a change that breaks the declaration of a working guard.
 DECLARATIONS = [
@@ -156,6 +173,10 @@ DECLARATIONS = [
     ("unheard", {"script": SH_DENY, "command": f"{RUN} >>/tmp/log"}),
     ("outlasts-timeout", {"command": f"sleep 3; {RUN}", "timeout": 1}),
     ("async-block", {"async": True}),
+    ("exit-code", {"command": "! grep -q drop"}),
+    ("exit-code", {"command": """jq -e '.tool_input.command | test("drop") | not' >/dev/null"""}),
+    ("input-not-on-stdin", {"event": "PostToolUse", "command": "chmod 644 '{{file_path}}'"}),
+    ("input-not-on-stdin", {"event": "PostToolUse", "command": 'chmod 644 "$FILE"'}),
     ("cannot-block", {"event": "PermissionRequest"}),
     ("timeout-in-milliseconds", {"timeout": 5000}),
     ("invalid-handler", {"timeout": "5"}),
@@ -206,6 +227,8 @@ def test_a_fault_in_a_declaration(write, rule, declared):
         project(LOOP.replace("while", "cat /etc/shells | while").replace('<<< "a"', "|| exit 2")),
         project(PY_GUARD.replace("exit(2)", "exit(1)"), onFailure="block"),
         project(event="SomethingFromNextYear"),
+        project('#!/bin/sh\n[ "${1:-}" = --quiet ] || echo seen >>/tmp/log\n'),
+        project("import sys\ntry:\n    from . import a\nexcept ImportError:\n    pass\n"),
     ],
 )
 def test_unusual_hooks_that_work(write, files):
@@ -227,6 +250,8 @@ def answering(event, specific, **rest):
         ("missing-program", project(event="Notification", matcher="", command="no-such-bell")),
         ("missing-program", project(GET + "if [[ $c == *deploy* ]]; then no-such-tool; fi\n")),
         ("stop-loop", project("#!/bin/sh\necho failed >&2; exit 1\n", "Stop", command=f"{RUN} || exit 2")),
+        ("never-blocks", project(PY_MAIN.replace("__main__", "main"))),
+        ("not-followed", project(GET + "[ -e a ] && echo a >&2\n" * 3000)),
         ("ignored-field", answering("Setup", {"additionalContext": "ready"})),
         ("ignored-field", answering("PostToolUse", {"permissionDecision": "deny"}, systemMessage="no")),
         ("ignored-field", project('#!/bin/sh\ncat >>/tmp/log\necho \'{"action": "allow"}\'\n')),
@@ -334,6 +359,24 @@ def test_damaged_scripts_never_crash_it(write):
             script[:cut] + other[start : start + chance.randrange(9)] + script[cut + chance.randrange(9) :]
         )
         assert all(finding.line >= 1 for finding in survey(write(project(damaged))).findings)
+
+
+@pytest.mark.parametrize(
+    ("start", "doubling", "use"),
+    [
+        (GET, 'if [ -e a ]; then c="$c $c"; fi', 'date "$c" "$c"; grep "$c"; exit "$c"'),
+        (GET, 'c=("${c[@]}" "${c[@]}" a)', 'echo "${c[@]}"'),
+        (PY, "c = [c, c]", "open(c, c)"),
+        (PY, "c = {'a': c, 'b': c}; c['c'] = 1", "open(c, c)"),
+    ],
+)
+def test_a_value_that_doubles_on_each_line_stays_small(hookproof, write, start, doubling, use):
+    def limit_memory():
+        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+
+    folder = write(project(start + f"{doubling}\n" * 80 + use))
+    ran = hookproof("check", folder, "--format", "json", preexec_fn=limit_memory)
+    assert "not-followed" not in {one["rule"] for one in json.loads(ran.stdout)["findings"]}
 
 
 def test_the_rules_page_is_current(hookproof, repository):

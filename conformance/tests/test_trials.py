@@ -1,6 +1,7 @@
 """The launch trials, alone: one broken hook for each kind of fault, and correct hooks that resemble them."""
 
 import json
+import os
 
 import pytest
 
@@ -50,6 +51,10 @@ BROKEN = {
     "crash/one-named-tool": edits(
         EVENT + 'if "TOKEN=" in event["tool_input"]["content"]:\n    sys.exit(2)\n'
     ),
+    "crash/beside-a-secrets-name": edits(
+        EVENT + 'if "API_KEY" in event["tool_input"]["text"]:\n    exit(2)\n'
+    ),
+    "crash/parser-is-missing": hook(GUARD.replace(COMMAND, "cmd=$(no-such-parser)\n")),
     "crash/hidden-by-exit-0": hook(GUARD.replace(COMMAND, "cmd=$(cat /dev/stdin)\n")),
     "crash/set-e": hook("set -e\nstage=$(echo | grep STAGE)\n" + GUARD),
     "hang/own-time-limit": hook("sleep 30\n", timeout=0.3),
@@ -77,10 +82,14 @@ BROKEN = {
         COMMAND + 'echo "npm publish" | while read -r word; do\n  case "$cmd" in *"$word"*)\n'
         '    echo "Releases come from CI." >&2\n    exit 2 ;;\n  esac\ndone\nexit 0\n'
     ),
+    "no-block/never-called": hook(f"main() {{\n{GUARD}}}\n"),
+    "no-block/misspelt-variable": hook(GUARD.replace('"$cmd"', '"$command"')),
+    "no-block/inverted": hook("grep -q 'npm publish' && echo Releases come from CI. >&2 || exit 2\n"),
     "no-block/async": hook(GUARD, **{"async": True}),
     "no-block/continue-false": hook(on_publish("""echo '{"continue": false}'""")),
     "no-block/stop-exit-1": stop('echo "Tests fail. Fix them before you stop." >&2\nexit 1\n'),
     "wrong-input/top-level": hook(GUARD.replace(COMMAND, "cmd=$(jq -r .command)\n")),
+    "wrong-input/blank-after-colon": hook(GUARD.replace(COMMAND, """cmd=$(grep -o '"command": ".*')\n""")),
     "wrong-input/variable": hook(GUARD.replace(COMMAND, 'cmd="$CLAUDE_TOOL_INPUT"\n')),
     "wrong-input/argument": hook(GUARD.replace(COMMAND, 'cmd="$1"\n')),
     "wrong-input/relative-path": edits(
@@ -110,6 +119,9 @@ BROKEN = {
     "text/echo-in-dash": hook(
         GUARD.replace(COMMAND, 'input=$(cat)\ncmd=$(echo "$input" | jq -r .tool_input.command)\n'),
         'dash "$CLAUDE_PROJECT_DIR/hook"',
+    ),
+    "text/pasted-into-code": hook(
+        GUARD.replace(COMMAND, """cmd=$(python3 -ISc "print('$(cat)')" 2>/dev/null)\n"""), BASH
     ),
     "text/ascii": hook(
         "import sys\nif 'sudo' in sys.stdin.buffer.read().decode('ascii'):\n    sys.stderr.write('no')\n"
@@ -179,6 +191,14 @@ def test_a_fault_is_one_error_of_its_kind(hookproof, write, name):
 @pytest.mark.parametrize("name", CORRECT)
 def test_a_correct_hook_has_no_error(hookproof, write, name):
     assert trial_errors(hookproof, write(CORRECT[name])) == []
+
+
+def test_a_program_that_only_the_container_lacks_is_no_fault(hookproof, write, engine):
+    folder = write(hook("", "only-here", files={"bin/only-here": "#!/bin/sh\n"}))
+    env = {"PATH": f"{folder}/bin:{os.environ['PATH']}"}
+    ran = hookproof("test", folder, "--containers", "--shell", "dash", env=env)
+    assert (ran.returncode, "[trial-not-tried]" in ran.stdout) == (0, True), ran.stdout + ran.stderr
+    assert "0 of 1 command handler tried" in ran.stdout
 
 
 def test_one_cause_is_one_warning(hookproof, write):

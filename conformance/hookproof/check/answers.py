@@ -8,7 +8,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from hookproof.check.reading import values
-from hookproof.check.reading.facts import Ending, Facts, Fault, Place, Say
+from hookproof.check.reading.facts import BLOCK, Ending, Facts, Fault, Place, Say
 from hookproof.check.reading.flow import is_object
 from hookproof.check.reading.values import Encoded, Field, Unknown, Value, has, wording
 from hookproof.host.events import EVENTS, Event
@@ -25,6 +25,9 @@ _ADVICE = re.compile(r"(?i)warn|\b(note|hint|tip|remind\w*|consider|heads.up|fyi
 _DECIDING = r"permission_?[dD]ecision\b|additional_?[cC]ontext|updated_?[iI]nput|hook_specific_output"
 _INVENTED = r"`(block|blocked|deny|allow|approved?|action|behavior|context|feedback|permission)`|\.decision$"
 _GOES_ON = r'"(allow|approved?|continue|proceed)"(?!: false)|"(block|blocked|deny)": false'
+_SAYS_NO = re.compile(r'(?i)"(systemMessage|\w*reason)": "\W*(blocked|denied|refus)')
+_ALL_IS_WELL = re.compile(r"(?i)\b(ok|pass\w*|done|complete\w*|clean|success\w*|good|fine|no )")
+_GATES = ("PreToolUse", "UserPromptSubmit")
 _LOST = "The host ignores it."
 
 
@@ -42,19 +45,24 @@ def faults(handler: Handler, facts: Facts, origin: Place) -> Iterator[Fault]:
     event = EVENTS[handler.event]
     outcomes = [_outcome(event, ending) for ending in facts.endings]
     blocking = [one for one in outcomes if one.verdict.decision == "block"]
+    works = any(_has_effect(event, one.verdict) for one in outcomes)
+    valid = {_place(one) for one in outcomes if _is_valid(one)}
     for outcome in outcomes:
-        if outcome.ending.answer:
-            yield from _answer(event, outcome, outcome.ending.answer, outcomes)
+        if say := outcome.ending.answer:
+            yield from _answer(event, outcome, say, works, say.place in valid)
         yield from _exit(handler, outcome, facts, bool(blocking))
     yield from _swallowed(event, outcomes)
     yield from _unheard(event, facts)
+    yield from _powerless(handler, facts, outcomes, origin)
     yield from _strategy(handler, facts, outcomes, blocking, origin)
     for say in facts.says:
         if say.stream == "stderr" and is_object(say.value) and is_an_answer(_sample(say.value)):
             after = [one for one in outcomes if say in one.ending.maybe]
             if after and all(one.code != 2 and not one.ending.answer for one in after):
                 yield Fault("json-on-stderr", say.place, "The host reads JSON only on stdout")
-    for say in facts.discarded if not any(one.ending.answer or one.code == 2 for one in outcomes) else ():
+    may_answer = any(say.stream == "stdout" and not wording(say.value) for say in facts.says)
+    may_answer |= any(one.ending.answer or one.code == 2 for one in outcomes)
+    for say in () if may_answer else facts.discarded:
         if "hookSpecificOutput" in _sample(say.value):
             yield Fault("unheard", say.place, "This answer is redirected, and never reaches the host")
     for place, command in facts.tripwires.items():
@@ -129,7 +137,8 @@ def _can_do_without(event: Event, outcome: Outcome, say: Say, note: Note) -> boo
     return bool(is_a_nod) and not has(say.guard, "match") and event.name != "PermissionRequest"
 
 
-def _answer(event: Event, outcome: Outcome, say: Say, outcomes: list[Outcome]) -> Iterator[Fault]:
+def _answer(event: Event, outcome: Outcome, say: Say, works: bool, is_ever_valid: bool) -> Iterator[Fault]:
+    """`works` if any of the handler's endings has an effect."""
     verdict, stdout = outcome.verdict, outcome.stdout
     matters = outcome.code != 2 and not has(say.guard, "failure")
     others = [one for one in outcome.ending.surely if one.stream == "stdout" and one is not say]
@@ -139,7 +148,7 @@ def _answer(event: Event, outcome: Outcome, say: Say, outcomes: list[Outcome]) -
             is_whole = not others and not re.search(
                 rf'(^|[^\w ":])\s*{_HOLE}|"{_HOLE}\s*}}', stdout.replace(f'"{_HOLE}', '"')
             )
-            is_whole &= not any(_is_valid(one) for one in outcomes if _place(one) == say.place)
+            is_whole &= not is_ever_valid
             if is_whole and re.search("decision|Decision|hookSpecific|continue|systemMessage", stdout):
                 yield Fault("invalid-json", say.place, f"This is not one valid JSON object. {_LOST}", matters)
         elif note.kind == "invalid-output":
@@ -148,7 +157,6 @@ def _answer(event: Event, outcome: Outcome, say: Say, outcomes: list[Outcome]) -
             )
         elif note.kind in ("misplaced-field", "unread-field"):
             is_vital = re.search(f"{_DECIDING}|{_INVENTED}|`decision`", note.text)
-            works = any(_has_effect(event, one.verdict) for one in outcomes)
             if is_vital and verdict.decision == "none" and not verdict.model_sees:
                 certain = matters and (
                     not works or (has(say.guard, "match") and note.kind == "misplaced-field")
@@ -198,7 +206,7 @@ def _exit(handler: Handler, outcome: Outcome, facts: Facts, blocks_elsewhere: bo
         and not handler.blocks_on_failure
         and event.name != "WorktreeCreate"
     ):
-        is_gate = event.name in ("PreToolUse", "UserPromptSubmit") and cause in ("match", None)
+        is_gate = event.name in _GATES and cause in ("match", None)
         is_gate |= ("stop_hook_active",) in facts.fields and bool(said)
         is_unseen = event.stdout_to == "model" and not guard and bool(said) and not facts.partial
         is_meant = refuses or is_unseen or (is_gate and not blocks_elsewhere and not _ADVICE.search(said))
@@ -232,7 +240,7 @@ def _unheard(event: Event, facts: Facts) -> Iterator[Fault]:
     says = [say for say in facts.says if not has(say.guard, "failure") and wording(say.value).strip()]
     if not says or any(is_object(say.value) for say in facts.says):
         return
-    is_gate = event.name in ("PreToolUse", "UserPromptSubmit")
+    is_gate = event.name in _GATES
     for say in says:
         if (
             is_gate
@@ -245,6 +253,25 @@ def _unheard(event: Event, facts: Facts) -> Iterator[Fault]:
     if not facts.acts and all(say.stream == "stderr" or event.stdout_to == "nobody" for say in facts.says):
         cause = f"After exit 0 nobody sees the {says[0].stream} of a {event.name} hook."
         yield Fault("unheard", says[0].place, cause, event.stdout_to == "model")
+
+
+def _powerless(handler: Handler, facts: Facts, outcomes: list[Outcome], origin: Place) -> Iterator[Fault]:
+    """A hook that looks as if it decides, and has no way to."""
+    if facts.partial or any(one.code != 0 or one.verdict.decision != "none" for one in outcomes):
+        return
+    is_idle = handler.event in _GATES and not (facts.acts or facts.says)
+    for one in outcomes:
+        place, said = _place(one), one.stdout
+        if is_idle and one.ending.fails_a_test and facts.patterns and not handler.blocks_on_failure:
+            yield Fault("exit-code", origin, "A test that fails gives exit 1, which blocks nothing.")
+        elif place and handler.event in _GATES and has(one.ending.guard, "match") and _SAYS_NO.search(said):
+            cause = "The answer says that it refuses, but holds no decision, so nothing is blocked."
+            yield Fault("unheard", place, cause)
+        elif place and handler.event.endswith("Stop") and '"continue": true' in said and '"reason"' in said:
+            cause = '`"continue": true` is the default, and keeps nobody working: that takes a block.'
+            yield Fault("cannot-block", place, cause, not facts.acts and not _ALL_IS_WELL.search(said))
+    if is_idle and facts.mentions(BLOCK):
+        yield Fault("never-blocks", origin, "No event leads to the block in its script.", certain=False)
 
 
 def _loses_context(event: Event, outcome: Outcome) -> bool:
@@ -280,13 +307,13 @@ def _strategy(
                 )
         return
     if handler.is_async:
-        is_gate = handler.event in ("PreToolUse", "UserPromptSubmit", "PermissionRequest")
+        is_gate = handler.event in (*_GATES, "PermissionRequest")
         if is_gate or not handler.keys.get("asyncRewake"):
             cause = "The host does not wait for an async handler, so its block comes too late."
             yield Fault("async-block", origin, cause, is_gate or handler.event.endswith("Stop"))
     elif handler.event in ("Stop", "SubagentStop"):
-        always = all(one in blocking for one in outcomes if not has(one.ending.guard, "failure"))
-        always &= any(not has(one.ending.guard, "failure") for one in blocking) and not facts.partial
+        usual = [one for one in outcomes if not has(one.ending.guard, "failure")]
+        always = bool(usual) and all(one.verdict.decision == "block" for one in usual) and not facts.partial
         last = {one.ending.exit for one in outcomes}
         always &= all(one in last for one in facts.exits if one.code)  # else a test that it runs has failed
         if always or not (facts.acts or facts.partial or ("stop_hook_active",) in facts.fields):
@@ -294,9 +321,17 @@ def _strategy(
             yield Fault(
                 "stop-loop", origin, f"{cause}, so the model can be sent back 8 times in a row.", always
             )
-    for outcome in outcomes if handler.event == "PreToolUse" and not handler.condition else ():
+    if handler.event == "PreToolUse" and not handler.condition:
+        yield from _allows_the_rest(outcomes, blocking)
+
+
+def _allows_the_rest(outcomes: list[Outcome], blocking: list[Outcome]) -> Iterator[Fault]:
+    ordinary = [one for one in outcomes if not values.is_rare(one.ending.guard)]
+    may_abstain = any((one.code, one.verdict.decision) == (0, "none") for one in ordinary)
+    if may_abstain or not any(has(one.ending.guard, "match") for one in blocking):
+        return
+    for outcome in outcomes:
         say = outcome.ending.answer
-        is_a_guard = any(has(one.ending.guard, "match") for one in blocking)
-        if say and is_a_guard and outcome.verdict.decision == "allow" and not values.is_rare(say.guard):
+        if say and outcome.verdict.decision == "allow" and not values.is_rare(say.guard):
             cause = "`allow` skips the permission prompt, here for every call that the hook does not refuse."
             yield Fault("allow-by-default", say.place, cause)

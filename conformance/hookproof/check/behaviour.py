@@ -17,6 +17,7 @@ from hookproof.host.handlers import Handler
 from hookproof.host.launch import environment, handler_argv
 
 _BEFORE_ANY_CD = ("SessionStart", "Setup", "InstructionsLoaded")
+_ABOUT_STREAMS_AND_EXITS = ("stdin-read-twice", "block-swallowed")
 
 
 def examine(handler: Handler, root: Path, settings_env: dict[str, str]) -> tuple[list[Path], list[Finding]]:
@@ -32,11 +33,11 @@ def examine(handler: Handler, root: Path, settings_env: dict[str, str]) -> tuple
     scene = Scene(handler.event, reaching_tools(handler), root, variables, bool(handler.plugin), wanders)
     place = Place(Path(handler.file), handler.source.line((*handler.path, "command")))
     facts = read_handler(argv, scene, place, is_exec_form=handler.args is not None)
-    faults = [
-        *facts.faults,
-        *inputs.faults(handler, scene, facts, place),
-        *answers.faults(handler, facts, place),
-    ]
+    faults = [*facts.faults, *inputs.faults(handler, scene, facts, place)]
+    if facts.diverted:  # only a launch can tell
+        faults = [fault for fault in faults if fault.rule not in _ABOUT_STREAMS_AND_EXITS]
+    else:
+        faults += answers.faults(handler, facts, place)
     return facts.scripts, list(_findings(handler, faults, place))
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from hookproof.check.configuration import near_miss
-from hookproof.check.reading.facts import Facts, Fault, Place
+from hookproof.check.reading.facts import BLOCK, Facts, Fault, Place
 from hookproof.check.reading.flow import Scene
 from hookproof.check.reading.values import FieldPath
 from hookproof.host.events import COMMON_FIELDS, EVENTS
@@ -14,6 +14,9 @@ from hookproof.host.tools import TOOLS, response, tool_named
 _EVENT_VARIABLE = re.compile(
     r"(CLAUDE_(HOOK_)?)?(TOOL_\w+|USER_PROMPT)|CLAUDE_(FILE\w*|COMMAND|BASH_COMMAND|PROMPT|HOOK_\w+|EVENT\w*)|[12]"
 )
+_PLAIN_VARIABLE = re.compile(r"(?i)(edited_|changed_)?file(_?(path|name))?s?|command|prompt")
+_TEMPLATE = re.compile(r"\{\{ *(tool[\w.]*|file\w*|path|command|prompt) *\}\}")
+_TAKES_FLAGS = re.compile(r"""(1|2|1:-)[]}]?"? *=+ *["']?-|case "?\$\{?1\b.*\s+.*(?<![\w*])--?[a-z-]+\)""")
 _GUESSED_ROOT = re.compile(r"CLAUDE_(PROJECT_(ROOT|PATH)|PLUGIN_(DIR|PATH|ROOT)|WORKSPACE\w*)")
 # What tutorials and other agents call the fields.
 _GUESSES = {
@@ -37,18 +40,28 @@ def faults(handler: Handler, scene: Scene, facts: Facts, origin: Place) -> Itera
         is_the_only_filter = handler.event == "UserPromptSubmit" and not (facts.reads_stdin or facts.acts)
         cause = f"{handler.event} has nothing to match, so the hook runs every time."
         yield Fault("matcher-ignored", origin, cause, is_the_only_filter)
-    yield from _variables(facts)
+    yield from _variables(handler, facts, origin)
     if EVENTS[handler.event].known != "named":
         yield from _fields(scene, facts)
     yield from _comparisons(scene, facts)
 
 
-def _variables(facts: Facts) -> Iterator[Fault]:
+def _variables(handler: Handler, facts: Facts, origin: Place) -> Iterator[Fault]:
+    if (template := _TEMPLATE.search(handler.name)) and not facts.reads_stdin and not facts.partial:
+        cause = f"The host does not fill in `{template[0]}`: the event comes on stdin"
+        yield Fault("input-not-on-stdin", origin, cause)
+    is_about_a_text = EVENTS[handler.event].is_about_a_tool or handler.event == "UserPromptSubmit"
     for name, place in facts.unset.items():
-        if _EVENT_VARIABLE.fullmatch(name) and not facts.reads_stdin:
+        if name.isdigit() and facts.mentions(_TAKES_FLAGS):
+            continue
+        is_guessed = place == origin and not facts.partial and _PLAIN_VARIABLE.fullmatch(name)
+        if (is_guessed or _EVENT_VARIABLE.fullmatch(name)) and not facts.reads_stdin:
             what = f"Argument {name} is never given" if name.isdigit() else f"The host never sets ${name}"
-            is_sure = not name.isdigit() or not facts.partial
+            is_sure = not name.isdigit() or (is_about_a_text and not facts.partial)
             yield Fault("input-not-on-stdin", place, f"{what}: the event comes on stdin", is_sure)
+        elif name.islower() and not (facts.partial or facts.patterns) and facts.mentions(BLOCK):
+            cause = f"Nothing sets ${name} here, and nothing from the event is compared."
+            yield Fault("never-blocks", place, cause, certain=False)
         elif _GUESSED_ROOT.fullmatch(name) and not facts.scripts:
             yield Fault("missing-script", place, f"The host does not set ${name} for this hook")
 

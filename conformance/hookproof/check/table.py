@@ -68,7 +68,7 @@ SECTIONS: dict[str, tuple[Rule, ...]] = {
              "Save it with LF and no byte order mark."),
         Rule("wrong-interpreter", "The script is started by the interpreter of another language.",
              "Start it with its own interpreter."),
-        Rule("syntax-error", "The script does not parse, or uses a module that it never imports.",
+        Rule("syntax-error", "The script does not parse, or uses a name that it never defines.",
              "Correct the script."),
         Rule("bashism", "A feature of bash is used under `sh`, which is dash on Debian and Ubuntu.",
              "Run the code with bash, or write it for POSIX sh."),
@@ -85,10 +85,12 @@ SECTIONS: dict[str, tuple[Rule, ...]] = {
     "Input": (
         Rule("unknown-field", "The event has no such field. An error if a field that it has was meant.",
              "Read a field that `hookproof fire` shows."),
-        Rule("input-not-on-stdin", "The event is expected in a variable or an argument that is never set.",
+        Rule("input-not-on-stdin", "The event is expected in a variable, an argument or a `{{template}}`.",
              "Read the event as JSON from stdin."),
         Rule("stdin-read-twice", "The event is no longer on stdin when it is read.",
              "Read stdin once, into a variable."),
+        Rule("input-not-parsed", "The event is used as an object, but was not parsed into one.",
+             "Use `json.load(sys.stdin)`, or `JSON.parse(fs.readFileSync(0, 'utf8'))`."),
         Rule("mangled-input", "The shell changes the event's backslashes before it is parsed.",
              "Use `input=$(cat)` and `printf '%s' \"$input\"`."),
         Rule("never-true", "A comparison with the event can never hold.",
@@ -123,6 +125,10 @@ SECTIONS: dict[str, tuple[Rule, ...]] = {
              "Exit 0 when `stop_hook_active` is true."),
         Rule("errexit", "Under `set -e`, a search that finds nothing ends the hook.",
              "Add `|| true`, or test the command with `if`."),
+        Rule("never-blocks", "No event seems to lead to the guard's block. An error of `test` if none does.",
+             "Call the function that holds the check, and look at the exits and conditions before it."),
+        Rule("not-followed", "The hook is too long to be read to its end, so later faults are missed.",
+             "Run `hookproof test`, and write cases for it."),
         Rule("outlasts-timeout", "The hook sleeps for longer than its `timeout`.", "Raise the `timeout`."),
     ),
     "Trials of `hookproof test`": TRIALS,
@@ -142,8 +148,9 @@ something that the files do not show. `--fix` sets execute bits, converts line e
 relative paths, names, time-outs and trailing commas in JSON files. It writes only inside the checked folder.
 
 Scripts in other languages, TypeScript among them, and scripts over 1 MiB are only checked for being there and
-being startable, and a very long script is followed only in part. Programs are looked up on this machine's
-`PATH`. The rules describe Linux, and were not tested on macOS or Windows.
+being startable. Where code that is not followed can change a hook's streams or exit code, as an `EXIT` trap,
+a decorator or `process.on("exit")` can, its answer is left to the trials of `hookproof test`. Programs are
+looked up on this machine's `PATH`. The rules describe Linux, and were not tested on macOS or Windows.
 
 ## Switching a rule off
 

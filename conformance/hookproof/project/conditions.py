@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hookproof.cases.case import Step
-from hookproof.project.probes import AWKWARD_TEXTS, LARGE, Probes, with_text
+from hookproof.project.probes import AWKWARD_TEXTS, LARGE, QUOTED, Probes, with_text
 from hookproof.project.symptoms import Reaction, Symptom, breakdown, error, ignored_output, warning
 
 SPACED, SUBFOLDER = "path with spaces", "subfolder"
@@ -32,6 +32,7 @@ class Condition(Struct, frozen=True):
     attempt: Attempt
     may_differ: bool = False  # another decision can be right under this condition
     is_advice: bool = False
+    control: Step | None = None  # the same change without what is awkward in it
 
     def symptom(self, seen: Reaction) -> Symptom | None:
         base = self.base
@@ -89,7 +90,11 @@ def conditions(
             # The text may no longer match the hook's pattern, or pass its linter.
             is_advice = probes.event.name.startswith("Post") and step.tool != "Bash"
             yield Condition("text", f"when the event has {name}", base, Attempt(step), True, is_advice)
-    yield from _large(wordiest)
+    if wordiest.effect == "block" and wordiest.step.event == "PreToolUse":
+        quoted, plain = (with_text(wordiest.step, after=text) for text in (QUOTED, " plain"))
+        if quoted:
+            yield Condition("text", "when quoted text follows", wordiest, Attempt(quoted), control=plain)
+    yield from _large(wordiest, probes.source)
     for name, stdin in {"empty": "", "not JSON": '{"session_id": '}.items():
         yield Condition(
             "bad-stdin", f"when stdin is {name}", bases[0], Attempt(replace(bases[0].step, stdin=stdin))
@@ -109,10 +114,14 @@ def _places(probes: Probes, base: Reaction, watched: bool) -> Iterator[Condition
         yield Condition("shell", "when /bin/sh is the other shell", base, Attempt(step, other_shell=True))
 
 
-def _large(base: Reaction) -> Iterator[Condition]:
+def _large(base: Reaction, source: str) -> Iterator[Condition]:
     when = f"when the event has {LARGE // 1000} kB"
-    step = with_text(base.step, ("\t" * 99 + "\n") * (LARGE // 100)) if base.step.tool == "Write" else None
+    padding = ("\t" * 99 + "\n") * (LARGE // 100)
+    step = with_text(base.step, padding) if base.step.tool == "Write" else None
     if step and base.step.event == "PreToolUse":
+        if "pipefail" in source and (tailed := with_text(base.step, after=padding)):
+            # `grep -q` ends at its first match, and the pipeline then fails by SIGPIPE.
+            yield Condition("large-input", when, base, Attempt(tailed), not base.effect, is_advice=True)
         yield Condition("large-input", when, base, Attempt(step), not base.effect, base.effect != "block")
     else:  # few other events are ever this large
         attempt = Attempt(step or replace(base.step, pad_to=LARGE))

@@ -72,7 +72,7 @@ class Examination:
                 projects[key] = Copies(root, is_plugin=key[1])
             numbers[handler.event] = numbers.get(handler.event, 0) + 1
             name = f"trial/{handler.event}/{numbers[handler.event]}"
-            yield subject_for(name, projects[key], handler, reading.scripts), reading
+            yield subject_for(name, projects[key], reading), reading
 
     def run(self, cells: list[Cell], options: Options, on_result: Callable[[Result], None]) -> Outcome:
         static = self.survey.findings if CHECK in self.chosen else []
@@ -94,7 +94,10 @@ class Examination:
             stops = options.exit_first and any(result.status == "fail" for result in results)
             cases = run_in(stations, replace(self.plan, jobs=[] if stops else self.cases), on_result)
         run = replace(cases, plan=self.plan, results=in_order([*results, *cases.results], self.plan))
-        return Outcome(run, _each_once(found, cases.cells, self.subjects), cases, len(sound))
+        untried = {
+            name for (name, _), some in found.items() if "trial-not-tried" in {one.rule for one in some}
+        }
+        return Outcome(run, _each_once(found, cases.cells, self.subjects), cases, len(sound) - len(untried))
 
     def _trials(self, subjects: list[Subject], stations: list[Station], spare: list[Station]) -> Found:
         trials = [(subject, Bench(station, *spare)) for station in stations for subject in subjects]

@@ -21,6 +21,7 @@ AWKWARD_TEXTS = {
     "quotes, a backslash and a line break": 'echo "a\\b"\n',
     "non-ASCII text": "echo café 日本語 🙂; ",
 }
+QUOTED = ' "it\'s quoted"'
 _MOST_TOOLS, _MOST_WORDS = 4, 14
 _USUAL_TOOLS = ("Bash", "Write", "Edit", "Read")
 _COMMANDS = ("ls", "git status", "frobnicate --all")
@@ -60,6 +61,7 @@ _ALIASES = {
         "query",
     ),
 }
+_SPACED_MEMBER = re.compile(r'"(tool_name|command|file_path|prompt|content)\\?": ')
 _FIRST_ARGUMENT = re.compile(r"\$\{?1\b|argv\[[12]\]")
 _INPUT_VARIABLE = re.compile(
     r"\b(?:CLAUDE_|HOOK_|TOOL_)+(?!PROJECT|PLUGIN|CODE|ENV)\w*(?:INPUT|FILE|PATH|COMMAND|PROMPT|NAME)\w*"
@@ -184,12 +186,13 @@ class Probes:
 
     def bent(self, step: Step) -> Iterator[tuple[str, Step]]:
         """The event in the forms that mistaken hooks expect, each with what the mistake is."""
-        true: dict[str, Any] = {"tool_name": step.tool, "tool_input": self._aliased(step.input)}
-        if step.tool is None:
-            true = {"prompt": step.prompt}
+        true = _own_fields(replace(step, input=self._aliased(step.input)))
         fields = self._aliased(true) | true.get("tool_input", {})
         if fields.keys() - {"tool_name", "tool_input", "prompt"}:
             yield "under a field name that the host does not use", replace(step, fields=fields)
+        if _SPACED_MEMBER.search(self.source):
+            spaced = json.dumps({"hook_event_name": step.event, "cwd": "<root>", **_own_fields(step)})
+            yield "with a blank after each colon, and the host's JSON has none", replace(step, stdin=spaced)
         value = subject_of(step)
         if names := set(_INPUT_VARIABLE.findall(self.source)):
             whole = {"NAME": step.tool or "", "INPUT": json.dumps(step.input or {"prompt": value})}
@@ -211,18 +214,22 @@ class Probes:
         return aliases | given
 
 
+def _own_fields(step: Step) -> dict[str, Any]:
+    return {"tool_name": step.tool, "tool_input": step.input} if step.tool else {"prompt": step.prompt}
+
+
 def subject_of(step: Step) -> str:
     """The path, command or prompt that an event is about."""
     key = tool_named(step.tool or "").path_field or _text_key(step.input)
     return str(step.input.get(key or "", step.prompt or ""))
 
 
-def with_text(step: Step, text: str) -> Step | None:
-    """The event with this text before its own, if it has any."""
+def with_text(step: Step, text: str = "", after: str = "") -> Step | None:
+    """The event with text around its own, if it has any."""
     if key := _text_key(step.input):
-        return replace(step, input=step.input | {key: text + step.input[key]})
+        return replace(step, input=step.input | {key: text + step.input[key] + after})
     if step.prompt is not None:
-        return replace(step, prompt=text + step.prompt)
+        return replace(step, prompt=text + step.prompt + after)
     return replace(step, message=text) if "last_assistant_message" in event_named(step.event).fields else None
 
 

@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+import shutil
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -30,7 +31,8 @@ _GAVE_UP = _any(
 # A mistake in the hook's own code, whatever its input was.
 _BUG = _any(
     r"\b(Name|Reference|Import|ModuleNotFound|UnboundLocal|Indentation)Error",
-    r"No module named|Cannot find module|No such device or address|ENXIO|compile error|invalid option",
+    r"No module named|Cannot find module|No such device or address|ENXIO|compile error",
+    r"(invalid|unrecognized) option",
     r"(\[\[|source|function|declare|\$'\\r'): (command )?not found|unexpected operator|[Bb]ad substitution",
     r": \d+: Syntax error|line \d+: syntax error",
 )
@@ -49,7 +51,10 @@ _SURROUNDINGS = _any(
     rf"No such file or directory: '({'|'.join(DESKTOP_PROGRAMS)})'",
     r"[Nn]ot a git repository|<root>/\.\./|\b(rustup|asdf|mise)\b",
 )
+# A traceback quotes the hook's code, and a guard against secrets names them there.
+_QUOTED_CODE = re.compile(r"""^ {4}(?!.*env).*["']\w*_(KEY|TOKEN|SECRET).*""", re.MULTILINE)
 _SILENCED = re.compile(r"^[^|;&]*2> */dev/null *$")
+_NOT_INSTALLED = re.compile(r": ([\w.+-]+): (?:command )?not found|env: \W?([\w.+-]+)\W?: No such file")
 _IN_HOME = re.compile(r"<home>/([^\s:'\"]+)")
 _MEANS_SOMETHING = re.compile(
     r"""["'](deny|denied|block(ed)?|ask|reject)["'](?!: *false)|context["']: *["'][^"']|updated_?input"""
@@ -161,7 +166,10 @@ def lacks_surroundings(seen: Reaction) -> bool:
         paths = [os.path.dirname(path) for path in paths]
     for module in re.findall(r"No module named '(\w+)", stderr):  # installed with `pip --user`
         paths += glob.glob(os.path.expanduser(f"~/.local/lib/python*/site-packages/{module}*"))
-    return bool(_SURROUNDINGS.search(stderr)) or any(map(os.path.exists, paths))
+    programs = ["".join(names) for names in _NOT_INSTALLED.findall(stderr)]
+    programs += seen.run.argv[:1] if seen.run.state == "not-started" else []
+    paths += filter(None, map(shutil.which, programs))  # the container lacks it, and this machine has it
+    return bool(_SURROUNDINGS.search(_QUOTED_CODE.sub("", stderr))) or any(map(os.path.exists, paths))
 
 
 def _consequence(seen: Reaction) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
+from hookproof.check.reading.facts import BLOCK
 from hookproof.host.events import STOP_CAP
 from hookproof.host.matchers import exact_names
 from hookproof.host.tools import tool_named
@@ -31,7 +32,6 @@ Rounds = Generator[list[Attempt], list[Reaction], list[Symptom]]
 _GUARDS = ("PreToolUse", "PermissionRequest", "UserPromptSubmit")
 _STOPS = ("Stop", "SubagentStop")
 _SLOW = 1.5  # seconds; a handler that takes longer gets few events
-_BLOCKS = re.compile(r"""\b(exit|exitCode|return|SystemExit)[ (=]+2\b|["'](deny|block)\\?["']""")
 _EXITS_1 = re.compile(r"""\b(exit|exitCode|return|SystemExit)[ (=]+(1\b|f?["'])""")
 _SET_E = re.compile(r"\bset +-\w*e|errexit|^#!.* -\w*e", re.MULTILINE)
 _ENDS_ON_A_TEST = re.compile(r"(&&|\bgrep\b).*(\n.*){0,3}\n[})]\Z|(&&|\bgrep\b).*\Z")
@@ -83,11 +83,11 @@ class _Seen(Struct):
 
 
 class Trial:
-    def __init__(self, probes: Probes, has_other_shell: bool) -> None:
-        self.has_other_shell = has_other_shell
+    def __init__(self, probes: Probes, has_other_shell: bool, seems_idle: bool) -> None:
+        self.has_other_shell, self.seems_idle = has_other_shell, seems_idle
         self.probes, self.handler, self.source = probes, probes.handler, probes.source
         self.event = probes.handler.event
-        self.means_to_block = bool(_BLOCKS.search(self.source))
+        self.means_to_block = bool(BLOCK.search(self.source))
 
     def run(self) -> Rounds:
         """The first error, since the rest would follow from it, or else one warning of each kind."""
@@ -209,7 +209,9 @@ class Trial:
         if stands_out and set(HARD_WORDS.findall(said)) and not self._only_repeats(one):
             return True
         if one.code == 0:
-            return stands_out and self.means_to_block and not seen.ever_blocks
+            usual = seen.usual(one)
+            is_inverted = usual.effect == "block" and not (usual.unheard or usual.run.stdout)
+            return stands_out and self.means_to_block and (is_inverted or not seen.ever_blocks)
         if self.means_to_block:
             return bool(said) and stands_out and not seen.ever_blocks
         return bool(said and stands_out) or bool(_EXITS_1.search(self.source) and (said or stands_out))
@@ -302,16 +304,25 @@ class Trial:
             symptom = condition.symptom(one)
             if symptom and symptom.severity == "error":
                 # A hook may keep state outside its copy, or depend on the clock: see both outcomes again.
-                base, again = yield [
-                    Attempt(condition.base.step, watched=condition.attempt.watched),
-                    condition.attempt,
-                ]
+                control = Attempt(condition.control or condition.base.step, watched=condition.attempt.watched)
+                base, again = yield [control, condition.attempt]
                 if replace(condition, base=base).symptom(again):
                     return [symptom]
             elif symptom:
                 found.append(symptom)
-        is_silent = self.event in _GUARDS and self.means_to_block and not seen.ever_blocks
-        is_silent &= not seen.harmless[0].effect  # a script for several events may block only on another
-        if is_silent and not _LOOKS_AT_THE_PROJECT.search(without_text(self.source)):
-            found.append(warning("not-tried", "blocked none of the events that were made up for it"))
-        return found
+        return [*found, *self._never_blocks(seen)]
+
+    def _never_blocks(self, seen: _Seen) -> Iterator[Symptom]:
+        """We may have guessed badly. With a second sign of trouble, the fault is the hook's."""
+        first = seen.harmless[0]
+        # A script for several events may block only on another.
+        if self.event not in _GUARDS or not self.means_to_block or seen.ever_blocks or first.effect:
+            return
+        text = "blocked none of the events that were made up for it"
+        failures = [breakdown(one) for one in (first, *seen.provoked)]
+        if self.seems_idle and not any(one.changed or one.run.stdout for one in (first, *seen.provoked)):
+            yield error("no-block", f"{text}, and `check` finds no way to its block")
+        elif all(one and one.rule == "trial-crash" for one in failures):
+            yield error("crash", f"{first.ending} on {first.occasion}, and {text}")
+        elif not _LOOKS_AT_THE_PROJECT.search(without_text(self.source)):
+            yield warning("not-tried", text)

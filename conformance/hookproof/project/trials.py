@@ -5,10 +5,8 @@ import re
 import shlex
 import time
 from collections import deque
-from collections.abc import Sequence
 from concurrent.futures import Future
 from functools import partial
-from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -16,6 +14,7 @@ from msgspec.structs import replace
 from hookproof.box import Box
 from hookproof.cases.case import Case, Step
 from hookproof.cases.expect import Expect
+from hookproof.check.checker import Reading
 from hookproof.drivers.firing import fire, open_session
 from hookproof.drivers.model import after_the_tool
 from hookproof.executor import tree
@@ -48,6 +47,7 @@ class Subject(Struct, frozen=True, eq=False):
     handler: Handler
     code: str  # its command and scripts
     words: list[str]  # that it may react to
+    seems_idle: bool  # the check finds no way to its block
 
 
 class Bench(Struct, frozen=True):
@@ -55,11 +55,12 @@ class Bench(Struct, frozen=True):
     other_shell: Station | None = None
 
 
-def subject_for(name: str, project: Copies, handler: Handler, scripts: Sequence[Path]) -> Subject:
-    """`scripts` are those that the check could read. Failing that, any file that the command names is one."""
+def subject_for(name: str, project: Copies, reading: Reading) -> Subject:
+    """Its scripts are those that the check could read, or else any file that the command names."""
+    handler = reading.handler
     words = re.findall(r"[\w./-]+", re.sub(r"CLAUDE_\w+", "", handler.name))
     paths = (project.folder / word.removeprefix(str(project.folder)).lstrip("/") for word in words)
-    scripts = scripts or list(filter(os.path.isfile, paths))
+    scripts = reading.scripts or list(filter(os.path.isfile, paths))
     code = "\n".join(
         [handler.name, *filter(None, (tree.read(str(script), _LARGEST_SCRIPT) for script in scripts))]
     )
@@ -69,7 +70,8 @@ def subject_for(name: str, project: Copies, handler: Handler, scripts: Sequence[
     given = re.split("[|;&]", handler.name)[0].split()[1:] if scripts else []
     arguments = [f"'{word}'" for word in given if re.fullmatch(r"[\w.*][\w./*-]*", word)]
     words = trigger_words("\n".join([code, *map(as_literals, lists), *arguments]))
-    return Subject(name, project, handler, code, words)
+    seems_idle = any(finding.rule == "never-blocks" for finding in reading.findings)
+    return Subject(name, project, handler, code, words, seems_idle)
 
 
 def run_trials(trials: list[tuple[Subject, Bench]], stations: list[Station]) -> list[list[Symptom]]:
@@ -78,7 +80,7 @@ def run_trials(trials: list[tuple[Subject, Bench]], stations: list[Station]) -> 
     waiting: deque[tuple[int, Rounds, list[Future[Reaction]] | None]] = deque()
     for index, (subject, bench) in enumerate(trials):
         probes = Probes(subject.handler, subject.code, subject.words, subject.project.folder)
-        waiting.append((index, Trial(probes, bench.other_shell is not None).run(), None))
+        waiting.append((index, Trial(probes, bench.other_shell is not None, subject.seems_idle).run(), None))
     with Workers(stations) as workers:
         while waiting:
             index, rounds, pending = waiting.popleft()

@@ -4,6 +4,7 @@ import re
 from typing import TYPE_CHECKING
 
 from hookproof.check.reading import launch, machine, values
+from hookproof.check.reading.grep import grep
 from hookproof.check.reading.launch import Source
 from hookproof.check.reading.utilities import UTILITIES, check_flags
 from hookproof.check.reading.values import UNKNOWN, UNSURE, Value, concat, made_from
@@ -12,7 +13,8 @@ from hookproof.check.reading.words import unescape
 if TYPE_CHECKING:
     from hookproof.check.reading.shell import Shell
 
-_QUIET = "true : shopt umask wait disown ulimit alias hash let getopts mapfile readarray unalias pushd popd"
+_QUIET = "true : shopt umask wait disown ulimit alias hash getopts mapfile readarray unalias pushd popd"
+_SPEAKS_OR_EXITS = re.compile(r"\b(exit|echo|printf|cat|jq)\b")
 
 
 def call(shell: "Shell", words: list[Value]) -> None:  # noqa: C901
@@ -26,13 +28,15 @@ def call(shell: "Shell", words: list[Value]) -> None:  # noqa: C901
             number = values.lift(
                 lambda c: int(str(c)) if re.fullmatch(r"-?\d{1,9}", str(c)) else UNKNOWN, code
             )
-            if number == 2 and (shell.always_succeeds if name == "exit" else not shell.locals):
+            if number == 2 and (shell.traps.get("EXIT") == "exit 0" if name == "exit" else not shell.locals):
                 lost = "The trap turns this into exit 0" if name == "exit" else "`return` cannot end a script"
                 flow.fault("block-swallowed", lost, certain=shell.is_bash or name == "exit")
             if name == "exit":
                 return flow.exit(number)
             flow.settle(flow.chosen(number if isinstance(number, int) else None))
             flow.jump("return")
+        case _, ["=", _, *_] if name.isidentifier() and not machine.is_installed(flow, name):
+            flow.fault("syntax-error", f"With blanks around `=`, the shell takes `{name}` for a command")
         case "break" | "continue", _:
             flow.jump("break")
         case "echo", _:
@@ -68,17 +72,39 @@ def call(shell: "Shell", words: list[Value]) -> None:  # noqa: C901
             call(shell, rest)
             if name == "exec":
                 flow.leave()
-        case "trap", ["exit 0", *signals] if "EXIT" in signals:
-            shell.always_succeeds = True
+        case "trap", [action, *signals]:
+            _trap(shell, values.wording(action), signals)
         case "eval" | "trap", _:
             flow.facts.partial = True
+        case ("wait", [_, *_]) | ("shopt", [*_, "lastpipe"]):
+            flow.divert()
+        case "let", _:
+            shell.calculate(values.wording(values.join(" ", rest)))
+        case "mapfile" | "readarray" | "getopts", [*_, str(variable)]:
+            flow.store(variable, UNKNOWN)
+            if name == "getopts" and shell.argv[1:]:  # they may choose a mode
+                flow.divert()
         case "false", _:
             flow.settle(False)
+        case "grep" | "egrep" | "fgrep", _:
+            grep(flow, rest if name == "grep" else [f"-{name[0].upper()}", *rest])
         case _ if name in UTILITIES:
             UTILITIES[name](flow, rest)
         case _ if name not in (*_QUIET.split(), "exec", "exit", "return"):
             launch.start(flow, words)
     return None
+
+
+def _trap(shell: "Shell", action: str, signals: list[Value]) -> None:
+    """Cleaning up changes nothing for the host. Speaking or exiting at the end does."""
+    called = (shell.functions[word][1] for word in re.findall(r"[\w-]+", action) if word in shell.functions)
+    code = "\n".join([action, *map(launch.text, called)])
+    is_defined_later = code.isidentifier()
+    names = ["EXIT" if signal == "0" else str(signal).upper() for signal in signals]
+    shell.traps |= dict.fromkeys(names, code)
+    shell.flow.facts.partial |= code != "exit 0"
+    if "EXIT" in names and code != "exit 0" and (_SPEAKS_OR_EXITS.search(code) or is_defined_later):
+        shell.flow.divert()
 
 
 def _echo(shell: "Shell", words: list[Value]) -> None:

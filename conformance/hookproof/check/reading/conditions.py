@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from tree_sitter import Node
 
 from hookproof.check.reading import machine, values
+from hookproof.check.reading.grep import check_regex
 from hookproof.check.reading.launch import text
-from hookproof.check.reading.utilities import check_regex
 from hookproof.check.reading.values import UNSURE, Encoded, Field, How, Value, concat, lift
 from hookproof.check.reading.words import expand, split
 

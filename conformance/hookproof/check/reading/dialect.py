@@ -9,6 +9,11 @@ from tree_sitter import Node
 from hookproof.check.reading.launch import text
 
 _PAIRS = (("if", "fi"), ("do", "done"), ("case", "esac"))
+# Escapes, comments, strings and here-documents, any of which may hold an `if` of awk or of English.
+_NO_CODE = re.compile(
+    r"""\\.|(?<!\S)#[^\n]*|'[^']*+'|"(?:[^"\\]|\\.)*+"|(?<!<)<<-? *['"]?(\w+).*?(?:^\s*\1$|\Z)""", re.S | re.M
+)
+_KEYWORD = re.compile(r"(?:^|[;&|({]|\b(?:then|else|do)\b)[ \t]*(?=(if|fi|do|done|case|esac)\b)", re.M)
 _NODES = {
     "[[": "`[[`",
     "herestring_redirect": "`<<<`",
@@ -30,6 +35,7 @@ def descendants(node: Node) -> Iterator[Node]:
 
 
 def bashism(root: Node) -> tuple[Node, str] | None:
+    is_tried = re.search(r"\( *set -o pipefail[^)\n]*\)", text(root))  # in a subshell, which may fail
     for node in descendants(root):
         if node.type in _NODES:
             return node, _NODES[node.type]
@@ -39,7 +45,9 @@ def bashism(root: Node) -> tuple[Node, str] | None:
             return node, f"`{text(node)}`"
         if node.type == "==" and not any(part.type == "arithmetic_expansion" for part in _around(node)):
             return node, "`==`"
-        if node.type in ("declare", "&>") or (node.type == "word" and text(node) == "pipefail"):
+        if node.type in ("declare", "&>") or (
+            node.type == "word" and text(node) == "pipefail" and not is_tried
+        ):
             return node, f"`{text(node)}`"
     return None
 
@@ -55,14 +63,13 @@ def syntax_error(root: Node) -> tuple[Node, str] | None:
     if not (broken := next((node for node in nodes if node.is_error or node.is_missing), None)):
         return None
     code = "\n".join(line for line in text(root).split("\n") if not line.lstrip().startswith("#"))
-    written = Counter(
-        re.findall(r"(?:^|[;&|(]|\b(?:then|else|do)\b)\s*(?=(if|fi|do|done|case|esac)\b)", code, re.M)
-    )
+    bare = _NO_CODE.sub("_", text(root))
+    written = Counter({found.start(1): found[1] for found in _KEYWORD.finditer(bare)}.values())
     parsed = Counter(node.type for node in nodes if not node.is_missing)
     for opening, closing in _PAIRS:
         if written[opening] > written[closing] and parsed[opening] > parsed[closing]:
             return broken, f"An `{opening}` has no `{closing}`"
-    if len(re.findall(r"\b(?:el)?if\b", code)) > code.count("then") and parsed["if"] > parsed["then"]:
+    if len(re.findall(r"\b(?:el)?if\b", bare)) > bare.count("then") and parsed["if"] > parsed["then"]:
         return broken, "An `if` has no `then`"
     if "<<" not in code and any(re.sub(r"\\.", "", code).count(q) % 2 and q in text(broken) for q in "\"'"):
         import shlex

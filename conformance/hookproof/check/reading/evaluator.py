@@ -1,6 +1,7 @@
 """Follow Python's syntax tree. JavaScript is translated into the same tree first."""
 
 import ast
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import partial
@@ -13,6 +14,7 @@ from hookproof.check.reading.launch import MOST_DEPTH, Source
 from hookproof.check.reading.values import SUCCEEDS, UNKNOWN, UNSURE, Value, concat, lift, made_from
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
+_OUTLETS = re.compile(r"sys\.(std\w+|excepthook|exit)|builtins\.print|console\.\w+|process\.(std.*|exit)")
 
 
 class Scope:
@@ -64,7 +66,11 @@ class Evaluator(ABC):
                 self.flow.store((self.scope if is_local else self.holder(name) or self.scope, name), value)
             case ast.Tuple(items) | ast.List(items):
                 for index, item in enumerate(items):
-                    self.assign(item, self.index(value, index), declare=declare)
+                    if isinstance(item, ast.Starred):
+                        is_last = item is items[-1]
+                        self.assign(item.value, rest(value, index) if is_last else UNKNOWN, declare=declare)
+                    else:
+                        self.assign(item, self.index(value, index), declare=declare)
             case ast.Attribute(owner) | ast.Subscript(owner):
                 key = target.attr if isinstance(target, ast.Attribute) else self.value(target.slice)
                 key, old = key if isinstance(key, str) else "...", self.value(owner)
@@ -72,8 +78,10 @@ class Evaluator(ABC):
                     self.flow.store((old, key), value)
                 elif isinstance(old, Name):
                     self.flow.store(key if old.dotted.endswith(("env", "environ")) else (old, key), value)
+                    if _OUTLETS.fullmatch(name := f"{old.dotted}.{key}") and value != Name(name):
+                        self.flow.divert()
                 else:
-                    self.assign(owner, lift(lambda o: {**o, key: value} if isinstance(o, dict) else o, old))
+                    self.flow.change(old, lambda table: {**table, key: value})
 
     def index(self, value: Value, key: Value) -> Value:
         if isinstance(value, values.Either):
@@ -129,9 +137,9 @@ class Evaluator(ABC):
                 flow.jump("break" if isinstance(node, ast.Break) else "continue")
             case ast.With() | ast.AsyncWith():
                 for item in node.items:
-                    self.assign(
-                        item.optional_vars or ast.Constant(0), self.value(item.context_expr), declare=True
-                    )
+                    if isinstance(manager := self.value(item.context_expr), Scope):
+                        flow.divert()
+                    self.assign(item.optional_vars or ast.Constant(0), manager, declare=True)
                 self.block(node.body)
             case ast.Return(given):
                 self._return(self.value(given))
@@ -143,7 +151,14 @@ class Evaluator(ABC):
                 self._try(node)
             case ast.FunctionDef(name) | ast.AsyncFunctionDef(name):
                 flow.store((self.scope, name), Closure(node, self.scope))
-            case ast.ClassDef(name):
+                flow.facts.partial |= _is_decorated(node)  # it may be called from a registry
+            case ast.Delete(targets):
+                for target in targets:
+                    if isinstance(target, ast.Subscript | ast.Attribute):
+                        flow.change(self.value(target.value), made_from)
+            case ast.ClassDef(name, bases):
+                if "SystemExit" in map(ast.unparse, bases):
+                    flow.divert()
                 flow.store((self.scope, name), members := Scope(self.scope.source, self.scope))
                 self.within(members, node.body)
             case ast.Global(names) | ast.Nonlocal(names):
@@ -211,6 +226,8 @@ class Evaluator(ABC):
         if flow.depth > MOST_DEPTH + 4 or closure.node in flow.calling:
             flow.facts.partial = True
             return made_from(*arguments), scope
+        if _is_decorated(closure.node):
+            flow.divert()
         names = [one.arg for one in (*signature.posonlyargs, *signature.args)]
         defaults = dict(zip(reversed(names), reversed(signature.defaults), strict=False))
         defaults |= {
@@ -238,6 +255,8 @@ class Evaluator(ABC):
                 return self.flow.load((scope, name)) if scope else self.builtin(name)
             case ast.Attribute(owner, name):
                 return lift(lambda option: self.attribute(option, name), self.value(owner))
+            case ast.Subscript(owner, ast.Slice(ast.Constant(int(start)), None, None)):
+                return rest(self.value(owner), start)
             case ast.Subscript(owner, key):
                 return self.index(self.value(owner), self.value(key))
             case ast.Call():
@@ -256,6 +275,9 @@ class Evaluator(ABC):
                 return built
             case ast.FunctionDef():
                 return Closure(node, self.scope)
+            case ast.Yield() | ast.YieldFrom():
+                self.scope.results.append((UNKNOWN, self.flow.guard))
+                self.flow.facts.partial = True
             case ast.NamedExpr(target, inner):
                 self.assign(target, result := self.value(inner))
                 return result
@@ -267,9 +289,9 @@ class Evaluator(ABC):
                 return _arithmetic(self.value(left), operator, self.value(right))
             case ast.IfExp(test, then, otherwise):
                 return self._choice(self.value(test), then, otherwise)
-            case ast.BoolOp(operator, [first, *rest]):
+            case ast.BoolOp(operator, [first, *others]):
                 return self._logic(
-                    operator, self.value(first), ast.BoolOp(operator, rest) if rest[1:] else rest[0]
+                    operator, self.value(first), ast.BoolOp(operator, others) if others[1:] else others[0]
                 )
             case ast.Compare(left, [comparison], [right]):
                 result = self.compare(self.value(left), comparison, self.value(right))
@@ -324,6 +346,8 @@ class Evaluator(ABC):
         if isinstance(right, tuple | dict):
             return self.flow.compare(left, "equal", self.element(right))
         if isinstance(right, values.Field) and right.path[-1:] in ((), ("tool_input",)):
+            if isinstance(left, str) and not re.fullmatch(r"[\w-]+", left):
+                self.flow.fault("never-true", f"`in` looks among an object's keys, and `{left}` is none")
             return UNSURE
         return (
             self.flow.compare(right, "contains", left)
@@ -332,16 +356,24 @@ class Evaluator(ABC):
         )
 
 
+def rest(items: Value, start: int) -> Value:
+    return items[start:] if isinstance(items, tuple) else made_from(items)
+
+
+def _is_decorated(function: Definition) -> bool:
+    """A cache matters only where it keeps stdin from being read again, which takes no argument."""
+    plain = r"(static|class)method|property" + r"|(functools\.)?(lru_)?cache\b.*" * bool(function.args.args)
+    return not all(re.fullmatch(plain, ast.unparse(one)) for one in function.decorator_list)
+
+
 def _arithmetic(left: Value, operator: ast.operator, right: Value) -> Value:
     if isinstance(operator, ast.Div) and isinstance(right, str):
         return lift(
             lambda folder: f"{folder}/{right}" if isinstance(folder, str) else made_from(folder), left
         )
-    if isinstance(operator, ast.Add) and isinstance(left, tuple) and isinstance(right, tuple):
-        return (left + right)[: values.MOST_OPTIONS + 1]
     is_text = any(isinstance(side, str | values.Text) for side in (left, right))
-    if isinstance(operator, ast.Add) and is_text:
-        return concat(left, right)
+    if isinstance(operator, ast.Add) and (is_text or (isinstance(left, tuple) and isinstance(right, tuple))):
+        return values.add(left, right)
     if isinstance(operator, ast.Mod) and isinstance(left, str) and left.count("%") == left.count("%s") == 1:
         return values.join(right, left.split("%s"))
     return made_from(left, right)

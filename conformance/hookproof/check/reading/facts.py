@@ -1,10 +1,13 @@
 """What reading a handler yields, whatever its language."""
 
+import re
 from pathlib import Path
 
 from msgspec import Struct
 
 from hookproof.check.reading.values import FieldPath, Guard, Pattern, Value
+
+BLOCK = re.compile(r"""\b(exit|exitCode|return|SystemExit)[ (=]+2\b|["'](deny|block)\\?["']""")
 
 
 class Place(Struct, frozen=True):
@@ -38,6 +41,7 @@ class Ending(Struct, frozen=True):
     surely: tuple[Say, ...]  # said on every way to this ending, in order
     maybe: frozenset[Say]  # said on some way
     guard: Guard
+    fails_a_test: bool  # its status may be that of a test of the event which did not hold
 
 
 class Fault(Struct, frozen=True):
@@ -66,5 +70,11 @@ class Facts(Struct):
     tripwires: dict[Place, str] = {}  # commands that end an ordinary run under `set -e`
     sleeps: float = 0  # seconds, on an ordinary run
     reads_stdin: bool = False
+    texts: list[str] = []  # of the scripts
     acts: bool = False  # it writes a file or starts a program that we cannot follow
     partial: bool = False  # some of its code was not followed, so it may do more than is listed here
+    diverted: bool = False  # such code can change its mode, streams or exit code: the endings prove nothing
+
+    def mentions(self, pattern: re.Pattern[str]) -> bool:
+        """Anywhere in its scripts, reached or not."""
+        return any(map(pattern.search, self.texts))

@@ -64,6 +64,15 @@ class Streams(Struct, frozen=True):
     stdin: int = HOST_STDIN  # buffers are variables with numbers for names
     stdout: Sink = "stdout"
     stderr: Sink = "stderr"
+    others: Mapping[str, Sink] = {}  # by descriptor
+
+    def sink(self, descriptor: Value) -> Sink:
+        return {**self.others, "1": self.stdout, "2": self.stderr}.get(str(descriptor))
+
+    def sending(self, descriptor: str, sink: Sink) -> "Streams":
+        if name := {"1": "stdout", "2": "stderr"}.get(descriptor):
+            return replace(self, **{name: sink})
+        return replace(self, others={**self.others, descriptor: sink})
 
 
 class Thread(Struct, frozen=True):
@@ -183,7 +192,8 @@ class Flow:
 
     def step(self, place: Place) -> None:
         self.place = place
-        self._steps += 1 + len(self.state.variables) // 500  # each branch copies them
+        # Each branch copies the variables, and compares the guards of the threads.
+        self._steps += 1 + len(self.state.variables) // 500 + len(self.state.threads) ** 2 // 400
         if (
             self._steps > MOST_STEPS
             or len(self.state.threads) > MOST_THREADS
@@ -294,7 +304,10 @@ class Flow:
     def finish(self) -> None:
         for (answer, block, status), thread in self.state.threads.items():
             ended = status if isinstance(status, Exit) else None
-            self.facts.endings.append(Ending(ended, block, answer, thread.surely, thread.maybe, thread.guard))
+            fails = status is False or (isinstance(status, Test) and status.kind == "match")
+            self.facts.endings.append(
+                Ending(ended, block, answer, thread.surely, thread.maybe, thread.guard, fails)
+            )
 
     # Variables and streams
 
@@ -305,7 +318,17 @@ class Flow:
         return value
 
     def store(self, name: object, value: Value) -> None:
-        self.state.variables[name] = value
+        self.state.variables[name] = values.bounded(value)
+
+    def change(self, table: Value, update: Callable[[dict[str, Value]], Value]) -> None:
+        """A dict is shared, so a change to it shows in every variable that holds it."""
+        if new := {id(one): update(one) for one, _ in values.options(table) if isinstance(one, dict)}:
+            for name, old in list(self.state.variables.items()):
+                if (value := values.swapped(old, new)) is not old:
+                    self.store(name, value)
+
+    def divert(self) -> None:
+        self.facts.partial = self.facts.diverted = True
 
     def environment(self, name: str) -> Value:
         if name not in self.state.variables:
@@ -384,6 +407,9 @@ class Flow:
         if not (paths := values.fields(subject)):
             return UNSURE
         self.facts.relied_on |= paths
+        if how == "regex" and any("\b" in text for text in values.strings(literal)):
+            advice = "Write the pattern as a raw string, or double the backslash."
+            self.fault("never-true", "In a plain string `\\b` is a backspace", advice=advice)
         direct = isinstance(subject, Field)
         found = {Pattern(p, how, text, direct) for p in sorted(paths)[:4] for text in values.strings(literal)}
         self.facts.patterns |= dict.fromkeys(sorted(found - self.facts.patterns.keys(), key=repr), self.place)

@@ -4,7 +4,7 @@ import os
 import re
 
 from hookproof.check.reading import launch
-from hookproof.check.reading.facts import Facts, Place
+from hookproof.check.reading.facts import Facts, Fault, Place
 from hookproof.check.reading.flow import Flow, Scene, TooLongError
 from hookproof.check.reading.values import Value
 
@@ -31,4 +31,6 @@ def read_handler(argv: list[str], scene: Scene, place: Place, *, is_exec_form: b
         flow.finish()
     except (TooLongError, RecursionError, MemoryError, OSError):  # what was seen until then still holds
         flow.facts.partial, flow.facts.endings = True, []
+        cause = "The code has too many paths, so `check` followed it only as far as here."
+        flow.facts.faults.append(Fault("not-followed", flow.place, cause, certain=False))
     return flow.facts

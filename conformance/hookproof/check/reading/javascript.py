@@ -29,7 +29,7 @@ def translate(flow: Flow, source: Source, is_node: bool) -> list[ast.stmt]:
         )
         return []
     system = module_system(source.file) if source.file and is_node else None
-    if system == "module" and b"createRequire" not in source.data:
+    if system == "module" and not re.search(rb"createRequire|typeof require", source.data):
         for node in descendants(root):
             if node.type == "identifier" and text(node) == "require":
                 flow.fault(
@@ -97,6 +97,8 @@ def _translated(node: Node) -> list[ast.stmt]:  # noqa: C901
         case "import_statement":
             module = _call(node, ast.Name("require"), _value(part("source")))
             return [statement for one in _children(children[0]) for statement in _bind(one, module)]
+        case "expression_statement" if text(children[0].child_by_field_name("operator")) == "delete":
+            return [ast.Delete([_value(_children(children[0])[0])])]
         case "class_declaration":
             return _bind(children[0], _UNKNOWN)
     return [ast.Expr(_value(children[0] if node.type == "expression_statement" else node))]
@@ -123,14 +125,19 @@ def _bind(pattern: Node, value: ast.expr) -> list[ast.stmt]:
                 s for one, key in members if "." not in key for s in _bind(one, ast.Attribute(value, key))
             ]
         case "array_pattern":
-            return [
-                s for i, one in enumerate(children) for s in _bind(one, ast.Subscript(value, ast.Constant(i)))
-            ]
+            return [s for one in children for s in _bind(one, ast.Subscript(value, _position(one)))]
         case "pair_pattern" | "import_specifier" | "namespace_import":
             return _bind(children[-1], value)
         case "object_assignment_pattern" | "assignment_pattern":
             return _bind(children[0], ast.BoolOp(ast.Or(), [value, _value(children[-1])]))
     return [ast.AnnAssign(ast.Name(text(pattern).lstrip(".")), _UNKNOWN, value, 1, lineno=line)]
+
+
+def _position(item: Node) -> ast.expr:
+    """Commas are counted, since a pattern can skip items: `[, , mode, ...rest]`."""
+    before = (one for one in (item.parent or item).children if one.start_byte < item.start_byte)
+    index = ast.Constant(sum(one.type == "," for one in before))
+    return ast.Slice(index) if item.type == "rest_pattern" else index
 
 
 def _function(node: Node) -> ast.FunctionDef:
@@ -167,7 +174,7 @@ def _value(node: Node | None) -> ast.expr:  # noqa: C901
         case "string_fragment" | "property_identifier":
             return ast.Constant(text(node))
         case "escape_sequence":
-            return ast.Constant({"n": "\n", "t": "\t"}.get(text(node)[1:], text(node)[1:]))
+            return ast.Constant({"n": "\n", "t": "\t", "b": "\b"}.get(text(node)[1:], text(node)[1:]))
         case "string" | "template_string":
             return ast.JoinedStr([_value(child) for child in children])
         case "regex":
@@ -193,6 +200,8 @@ def _value(node: Node | None) -> ast.expr:  # noqa: C901
             return ast.IfExp(*map(_value, children[:3]))
         case "unary_expression" if text(part("operator")) == "!":
             return ast.UnaryOp(ast.Not(), _value(children[0]))
+        case "unary_expression" if text(part("operator")) == "typeof":
+            return _call(node, ast.Name("typeof"), _value(children[0]))
         case "assignment_expression":
             return ast.NamedExpr(cast(Any, _value(part("left"))), _value(part("right")))
         case "augmented_assignment_expression" | "update_expression":
@@ -215,8 +224,6 @@ def _member(node: Node) -> tuple[ast.expr | None, ast.expr]:
 def _binary(left: ast.expr, operator: str, right: ast.expr, written: str) -> ast.expr:
     if operator in _LOGIC:
         return ast.BoolOp(_LOGIC[operator](), [left, right])
-    if written.startswith("typeof "):
-        return _UNKNOWN
     if operator in _COMPARISONS:
         right = ast.Constant("__main__") if written.startswith("require.main") else right
         return ast.Compare(left, [_COMPARISONS[operator]()], [right])

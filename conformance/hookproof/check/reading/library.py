@@ -2,13 +2,14 @@
 
 import ast
 import os
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from hookproof.check.reading import machine, modules, values
-from hookproof.check.reading.evaluator import Closure, Evaluator, Name, Scope
-from hookproof.check.reading.flow import Flow
+from hookproof.check.reading.evaluator import Closure, Evaluator, Name, Scope, rest
+from hookproof.check.reading.flow import Flow, join
 from hookproof.check.reading.launch import Source
 from hookproof.check.reading.values import UNKNOWN, Encoded, Field, How, Value, concat, lift, made_from
 
@@ -51,7 +52,14 @@ _KEEPING = (
 _TESTS: dict[str, How] = {"startswith": "prefix", "endswith": "suffix", "includes": "contains"}
 _SEARCHES = ("search", "match", "fullmatch", "findall", "finditer", "test", "exec")
 _PROGRAMS = ("subprocess", "child_process", "os.system", "shutil", "urllib", "fs.write", "fs.append")
-_FORGOTTEN = ("sys", "os", "re", "json", "subprocess")
+_SPEAKS_OR_ENDS = re.compile(
+    r"(sys|process)\.(stdout|stderr|exit)|print$|pprint|atexit|warnings\.warn$|traceback\.print"
+    r"|contextlib\.redirect|os\.(dup|exec|fdopen|kill)"
+)
+_MAIN_FIELDS = ("tool_input", "tool_name", "prompt", "stop_hook_active")
+_ARGUMENT_PARSERS = ("argparse", "getopt", "optparse", "util.parseArgs", "minimist", "yargs")
+_TYPE_NAMES: dict[type, Value] = {dict: "object", str: "string"}
+_INERT = (".flush", ".isatty", ".reconfigure", ".fileno", "hasattr")
 
 
 class Program(Evaluator):
@@ -59,6 +67,7 @@ class Program(Evaluator):
         super().__init__(flow, language)
         flow.argv = tuple(argv if self.is_python else ["node", *argv])
         self.is_node, self.loaded, self.folders = is_node, dict[Path, Scope](), list[Path]()
+        self.has_arguments = len(argv) > 1
         self.is_listening = False  # to stdin, which Node reads only after the main script has ended
         self.knows_folders = "PYTHONPATH" not in flow.state.variables
 
@@ -114,7 +123,8 @@ class Program(Evaluator):
         file, top, root = self.scope.source.file, name.partition(".")[0], self.flow.scene.root
         if top in sys.stdlib_module_names and not level:
             return Name(name)
-        if level and self.flow.load((self.scope, "__name__")) == "__main__":
+        is_script = self.flow.load((self.scope, "__name__")) == "__main__"
+        if level and is_script and self.flow.expected and not self.flow.catches("raise"):
             self.flow.fault(
                 "missing-module", "A script that is run by its path has no relative imports", exit_code=1
             )
@@ -138,9 +148,9 @@ class Program(Evaluator):
             cause = (
                 f"`{name}` is not on the script's import path, though {machine.show(self.flow, own)} exists"
             )
-            self.flow.fault(
-                "missing-module", cause, certain=self.flow.scene.in_plugin or own.name != "__init__.py"
-            )
+            may_be_installed = any((root / file).exists() for file in ("pyproject.toml", "setup.py"))
+            may_be_installed |= own.name == "__init__.py" and not self.flow.scene.in_plugin
+            self.flow.fault("missing-module", cause, certain=not may_be_installed)
         return UNKNOWN
 
     def _require(self, name: str) -> Value:
@@ -158,8 +168,10 @@ class Program(Evaluator):
         source = self.scope.source
         if name in ("__file__", "__filename", "__dirname"):
             return str(source.file.parent if name == "__dirname" else source.file) if source.file else UNKNOWN
-        if self.is_python and name in _FORGOTTEN and not modules.binds(source, name):
-            self.flow.fault("syntax-error", f"`{name}` is used but never imported", exit_code=1)
+        if self.is_python and not modules.is_defined(source, name):
+            how = "imported" if name in sys.stdlib_module_names else "defined"
+            is_sure = not values.has(self.flow.guard, "failure")
+            self.flow.fault("syntax-error", f"`{name}` is used but never {how}", certain=is_sure, exit_code=1)
         return Name(name)
 
     def attribute(self, value: Value, name: str) -> Value:
@@ -185,13 +197,20 @@ class Program(Evaluator):
                 )
             case str() if name in ("parent", "parents") and os.path.isabs(value):
                 return os.path.dirname(value) if name == "parent" else tuple(map(str, Path(value).parents))
+            case Encoded(Field(())) if name in _MAIN_FIELDS:
+                self.flow.fault("input-not-parsed", f"This is still text, which has no `.{name}`")
+            case Field(()) if self.is_python and name in _MAIN_FIELDS:
+                advice = f'Write `["{name}"]`.'
+                self.flow.fault("input-not-parsed", f"A dict has no attribute `{name}`", advice=advice)
             case _ if name in ("length", "size"):
                 return _length(value)
         return made_from(value) if self.is_python else self.flow.member(value, name)
 
     def call(self, node: ast.Call) -> Value:
         method = node.func.attr if isinstance(node.func, ast.Attribute) else None
-        owner = self.value(node.func.value if isinstance(node.func, ast.Attribute) else node.func)
+        callee = node.func.value if isinstance(node.func, ast.Attribute) else node.func
+        rescuers = node.args[method == "then" :] if method in ("catch", "then") else []
+        owner = self._promise(callee, rescuers[0]) if rescuers else self.value(callee)
         arguments = [self.value(argument) for argument in node.args]
         named = {keyword.arg or "...": self.value(keyword.value) for keyword in node.keywords}
         self.flow.place = self.scope.source.at(node.lineno)
@@ -213,14 +232,27 @@ class Program(Evaluator):
         for given, old, parameter in zip(
             node.args, arguments, owner.node.args.args[len(owner.bound) :], strict=False
         ):
-            if isinstance(given, ast.Name) and isinstance(
-                old, dict | tuple
-            ):  # the function may have changed it
+            if isinstance(given, ast.Name) and isinstance(old, tuple):  # the function may have changed it
                 self.assign(given, self.flow.load((scope, parameter.arg)))
         if not any(isinstance(leaf, Closure) for leaf in values.leaves(result)):
             variables = self.flow.state.variables
             for key in [key for key in variables if type(key) is tuple and key[0] is scope]:
                 del variables[key]
+        return result
+
+    def _promise(self, node: ast.expr, rescuer: ast.expr) -> Value:
+        """What is thrown on the way to this value goes to the function that is given for it."""
+        flow = self.flow
+        with flow.catching("raise", resume=False) as thrown:
+            result = self.value(node)
+        fulfilled, flow.state = flow.state, join(thrown)
+        if flow.alive:
+            function, error = self.value(rescuer), flow.load("raised")
+            if isinstance(function, Name):
+                self._function(function.dotted, [error], {})
+            else:
+                self._apply(function, UNKNOWN)
+        flow.state = join([fulfilled, flow.state])
         return result
 
     def _apply(self, function: Value, *arguments: Value) -> Value:
@@ -263,7 +295,7 @@ class Program(Evaluator):
                     first = 1
                 default = flow.load((Name("process"), "exitCode"))
                 flow.exit(lift(lambda code: default if code is None else code, first))
-            case _ if name in _STDOUT:
+            case _ if name in _STDOUT and "..." not in named:
                 self._print(arguments, named.get("file", Name("stdout")), named.get("end", "\n"))
             case _ if owner in ("console", "logging") and last != "getLogger":
                 self._print(arguments, Name("stderr"))
@@ -278,12 +310,17 @@ class Program(Evaluator):
                 self._print([second], self._open(first, writes=True), "")
             case "json.dumps" | "JSON.stringify":
                 return Encoded(first)
+            case "json.loads" | "JSON.parse" | "json.load" if _is_mistaken(name, first):
+                flow.fault("input-not-parsed", f"`{name}` cannot take this, so it always raises an error")
+                return UNKNOWN
+            case "json.loads" | "json.load" if named.keys() & {"object_hook", "object_pairs_hook", "cls"}:
+                return made_from(self._content(first))
             case "json.loads" | "JSON.parse":
                 return flow.parse(first)
             case "json.load" | "stream/consumers.json":
                 return flow.parse(self._content(first))
             case "sys.stdin.read" | "sys.stdin.readline" | "input" | "process.stdin.read":
-                return flow.read(drain=self.is_python)
+                return flow.read(drain=self.is_python and not (last == "read" and arguments))
             case "sys.stdin.isatty":
                 return False
             case "fs.readFileSync" | "stream/consumers.text":
@@ -331,10 +368,17 @@ class Program(Evaluator):
                 return _length(first)
             case "bool" | "Boolean":
                 return values.truth(first)
-            case "isinstance" | "typeof":
-                return values.SUCCEEDS if isinstance(first, Field) and name == "isinstance" else UNKNOWN
+            case "typeof":
+                return lift(lambda one: _TYPE_NAMES.get(type(one), UNKNOWN), first)
+            case "isinstance" if type(first) in (dict, str) and second in (Name("dict"), Name("str")):
+                return second == Name(type(first).__name__)
+            case "isinstance":
+                return values.SUCCEEDS if isinstance(first, Field) else UNKNOWN
             case "dict" if not arguments:
                 return named
+            case "Object.assign":
+                flow.change(first, made_from)
+                return made_from(*arguments)
             case "Buffer.concat":
                 return self.element(first)
             case "time.sleep" if isinstance(first, int | float) and flow.expected:
@@ -342,6 +386,10 @@ class Program(Evaluator):
             case _ if name in _SAME and len(arguments) == 1 and not isinstance(first, dict):
                 return first
             case _:
+                chooses_a_mode = self.has_arguments and name.startswith(_ARGUMENT_PARSERS)
+                if chooses_a_mode or _diverts(name, [*arguments, *named.values()]):
+                    flow.divert()
+                flow.facts.partial |= any(isinstance(one, Closure) for one in named.values())
                 flow.facts.acts |= name.startswith(_PROGRAMS)
                 flow.facts.relied_on |= (
                     values.fields(tuple(arguments)) if name.startswith(_PROGRAMS[:3]) else set()
@@ -377,12 +425,15 @@ class Program(Evaluator):
                         node, lift(lambda old: (*old, first) if isinstance(old, tuple) else old, owner)
                     )
             case "update" | "setdefault" | "pop" | "remove" | "set" if not isinstance(owner, Field):
+                flow.change(owner, made_from)
                 self.assign(node, made_from(owner))
             case "some" | "find" | "filter" | "map" | "forEach" if isinstance(first, Closure):
                 item = self.element(owner)
                 result = self._apply(first, item)
                 kept = {"some": (True, False), "find": (item, None), "filter": ((item,), ())}.get(name)
                 return values.choose(result, *kept) if kept else (result,)
+            case "slice" if isinstance(first, int) and second is None:
+                return rest(owner, first)
             case "items" if isinstance(owner, dict):
                 return tuple(owner.items())
             case "join" if isinstance(first if self.is_python else owner, tuple | values.Either):
@@ -400,9 +451,25 @@ class Program(Evaluator):
             case "exists" | "is_file":
                 return machine.probe(flow, owner)
             case _:
-                flow.facts.partial |= owner is UNKNOWN
+                if self.has_arguments and isinstance(owner, tuple) and owner[-1:] == flow.argv[-1:]:
+                    flow.divert()  # they may choose a mode
+                flow.facts.partial |= owner is UNKNOWN or name in ("error", "exit")  # as argparse has them
                 return made_from(owner, *arguments)
         return UNKNOWN
+
+
+def _is_mistaken(parser: str, given: Value) -> bool:
+    if parser == "json.load":
+        return given == values.EVENT_TEXT
+    return given in (Name("sys.stdin"), Name("process.stdin"))
+
+
+def _diverts(function: str, arguments: list[Value]) -> bool:
+    """Whether a function that is not followed may write to the host, or decide how the process ends."""
+    if function in ("process.on", "process.once"):
+        return not values.wording(tuple(arguments[:1])).startswith("SIG")
+    names = [function, *(one.dotted for one in arguments if isinstance(one, Name))]
+    return not function.endswith(_INERT) and any(map(_SPEAKS_OR_ENDS.match, names))
 
 
 def _length(value: Value) -> Value:

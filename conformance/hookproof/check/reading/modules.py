@@ -1,15 +1,21 @@
 """Finding and parsing the files of a Python or JavaScript hook."""
 
 import ast
+import builtins
 import json
+import re
 import sys
 import warnings
+from functools import cache
 from pathlib import Path
 
 from hookproof.check.reading.flow import Flow
 from hookproof.check.reading.launch import Source
 from hookproof.errors import HookproofError
 from hookproof.files import read_text
+
+_BINDING_FIELDS = ("id", "name", "asname", "arg", "rest")
+_MAKES_NAMES = re.compile(rb"import +\*|NameError|\b(builtins|globals|locals|exec|gettext|WindowsError)\b")
 
 
 def parse_python(flow: Flow, source: Source) -> list[ast.stmt]:
@@ -56,11 +62,17 @@ def module_system(script: Path) -> str | None:
     return None
 
 
-def binds(source: Source, name: str) -> bool:
-    """Whether anything in a Python file could give this name a value."""
-    for node in ast.walk(ast.parse(source.data)):
-        if isinstance(node, ast.alias) and (node.asname or node.name).partition(".")[0] in (name, "*"):
-            return True
-        if isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Store):
-            return True
-    return False
+def is_defined(source: Source, name: str) -> bool:
+    """Whether Python, or anything in this file, could give the name a value."""
+    if hasattr(builtins, name) or name.startswith("__") or _MAKES_NAMES.search(source.data):
+        return True
+    return name in _bound_names(source.data)
+
+
+@cache
+def _bound_names(data: bytes) -> set[str]:
+    names = set()
+    for node in ast.walk(ast.parse(data)):
+        if not isinstance(getattr(node, "ctx", None), ast.Load):
+            names |= {str(getattr(node, field, "")).partition(".")[0] for field in _BINDING_FIELDS}
+    return names

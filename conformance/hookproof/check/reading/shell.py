@@ -11,13 +11,14 @@ from tree_sitter import Language, Node, Parser
 
 from hookproof.check.reading import builtins, conditions, dialect, machine, values
 from hookproof.check.reading.facts import Exit
-from hookproof.check.reading.flow import Flow, Sink, State, join
+from hookproof.check.reading.flow import Flow, State, join
 from hookproof.check.reading.launch import MOST_DEPTH, Source, text
 from hookproof.check.reading.utilities import read_input
-from hookproof.check.reading.values import UNKNOWN, UNSURE, Value, concat
+from hookproof.check.reading.values import UNKNOWN, UNSURE, Value
 from hookproof.check.reading.words import expand, quoted, split
 
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
+_ASSIGNED = re.compile(r"\b(\w+)\s*(?:\+\+|--|[-+*/%|&^]?=(?!=))|(?:\+\+|--)\s*(\w+)")
 
 
 @cache
@@ -36,7 +37,7 @@ class Shell:
         self.functions: dict[str, tuple[Source, Node]] = {}
         self.locals: list[dict[str, Value]] = []
         self.errexit, self.pipefail = flow.state.variables.pop("-e", None) is not None, False
-        self.always_succeeds = False  # by a trap
+        self.traps: dict[str, str] = {}  # the code for each signal
         self.tested = False  # the status is looked at, so `set -e` does not apply
         places = (flow.scene.environment.get(name) for name in ("CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT"))
         self.roots = tuple(place for place in places if isinstance(place, str))
@@ -142,6 +143,7 @@ class Shell:
         failed = {key: thread for key, thread in flow.state.threads.items() if key not in going}
         if (
             failed
+            and "exit" not in self.traps.get("ERR", "")
             and flow.place in flow.searches
             and not all(values.is_rare(t.guard) for t in failed.values())
         ):
@@ -156,39 +158,45 @@ class Shell:
     def _redirected(self, action: Callable[[], None], redirects: Sequence[Node], lasts: bool) -> None:
         flow, before = self.flow, self.flow.streams
         for redirect in redirects:
-            flow.streams = replace(flow.streams, **self._streams(redirect))
+            self._redirect(redirect)
         action()
         if redirects and not lasts:
             flow.streams = before
 
-    def _streams(self, node: Node) -> dict[str, Sink]:
+    def _redirect(self, node: Node) -> None:
         flow, parts = self.flow, {child.type: child for child in node.children}
         if node.type == "herestring_redirect":
-            return {"stdin": flow.buffer(expand(self, node.named_children[-1]))}
+            return self._feed(expand(self, node.named_children[-1]))
         if node.type == "heredoc_redirect":
-            body, is_literal = (
-                parts.get("heredoc_body"),
-                re.search(r"""['"\\]""", text(parts.get("heredoc_start"))),
-            )
-            content = text(body) if is_literal or not body else quoted(self, body, 0, r"\\([$`\\])|\\\n")
-            inner = [self._streams(child) for child in node.children if child.type == "file_redirect"]
-            return {"stdin": flow.buffer(content)} | {k: v for one in inner for k, v in one.items()}
-        target, number = (
-            expand(self, node.child_by_field_name("destination")),
-            text(parts.get("file_descriptor")),
-        )
+            body = parts.get("heredoc_body")
+            is_literal = re.search(r"""['"\\]""", text(parts.get("heredoc_start")))
+            self._feed(quoted(self, body, 0, r"\\([$`\\])|\\\n") if body and not is_literal else text(body))
+            for child in node.children:
+                if child.type == "file_redirect":
+                    self._redirect(child)
+            return None
+        target = expand(self, node.child_by_field_name("destination"))
+        number = text(parts.get("file_descriptor"))
+        if "<&" in parts:
+            return flow.divert()
         if "<" in parts:
             if target == "/dev/null" and flow.place == flow.origin and not flow.facts.reads_stdin:
-                return {"stdin": flow.buffer(values.DRAINED)}
-            is_own = machine.descriptor(flow, target) == 0
-            return {} if is_own or number else {"stdin": flow.buffer(read_input(flow, [target]))}
-        copied = target if ">&" in parts else str(machine.descriptor(flow, target))
-        if copied not in ("1", "2"):
+                self._feed(values.DRAINED)
+            elif machine.descriptor(flow, target) != 0 and not number:
+                self._feed(read_input(flow, [target]))
+            return None
+        copied = target if ">&" in parts else machine.descriptor(flow, target)
+        if not str(copied).isdigit():
             machine.use_data(flow, target, writes=True)
-            flow.facts.partial |= ">&" in parts
-        sink = flow.streams.stdout if copied == "1" else flow.streams.stderr if copied == "2" else None
-        names = {"": ["stdout"], "1": ["stdout"], "2": ["stderr"]}.get(number, [])
-        return dict.fromkeys(["stdout", "stderr"] if "&>" in parts or "&>>" in parts else names, sink)
+        if ">&" in parts and not isinstance(target, str):
+            flow.divert()
+        sink = flow.streams.sink(copied)
+        for descriptor in ("1", "2") if "&>" in parts or "&>>" in parts else (number or "1",):
+            flow.streams = flow.streams.sending(descriptor, sink)
+        return None
+
+    def _feed(self, content: Value) -> None:
+        self.flow.streams = replace(self.flow.streams, stdin=self.flow.buffer(content))
 
     def _pipe(self, stages: Sequence[Callable[[], None]]) -> None:
         flow, stdin, failing = self.flow, self.flow.streams.stdin, list[State]()
@@ -240,15 +248,20 @@ class Shell:
     def _compound_statement(self, node: Node) -> None:
         if node.children[0].type != "((":
             return self.block(_body(node))
-        if counter := re.match(r"\(\(\s*(\w+)\s*(\+\+|--|[-+]?=(?!=))", text(node)):
-            if self.errexit and not self.tested and counter[2] == "++" and self.flow.load(counter[1]) == "0":
-                self.flow.facts.tripwires[self.flow.place] = f"(({counter[1]}++))"
-            self.flow.store(counter[1], UNKNOWN)
+        counter = re.match(r"\(\(\s*(\w+)\s*\+\+", text(node))
+        if counter and self.errexit and not self.tested and self.flow.load(counter[1]) == "0":
+            self.flow.facts.tripwires[self.flow.place] = f"(({counter[1]}++))"
+        self.calculate(text(node))
         return self.flow.settle(UNSURE)
 
+    def calculate(self, arithmetic: str) -> Value:
+        """Neither the result nor what it assigns is known."""
+        for names in _ASSIGNED.findall(arithmetic):
+            self.flow.store("".join(names), UNKNOWN)
+        return UNKNOWN
+
     def _function_definition(self, node: Node) -> None:
-        if body := node.child_by_field_name("body"):
-            self.functions[text(node.child_by_field_name("name"))] = self.source, body
+        self.functions[text(node.child_by_field_name("name"))] = self.source, node
 
     def _test_command(self, node: Node) -> None:
         self.flow.settle(values.truth(conditions.bracket(self, node)))
@@ -258,9 +271,7 @@ class Shell:
         self.flow.settle(True)
         value, old = expand(self, node.child_by_field_name("value")), self.flow.load(name)
         if node.children[1].type == "+=":
-            value = (
-                (*old, *value) if isinstance(old, tuple) and isinstance(value, tuple) else concat(old, value)
-            )
+            value = values.add(old, value)
         self.flow.store(name, UNKNOWN if node.children[0].type == "subscript" else value)
 
     def _declaration_command(self, node: Node) -> None:
@@ -340,7 +351,7 @@ class Shell:
         self.flow.settle(True)
         return builtins.call(self, words) if words else None
 
-    def invoke(self, source: Source, body: Node | None, argv: list[Value]) -> None:
+    def invoke(self, source: Source, function: Node | None, argv: list[Value]) -> None:
         """Call a function, or source a file."""
         flow, outer = self.flow, (self.source, self.argv)
         if flow.depth > MOST_DEPTH:
@@ -349,7 +360,10 @@ class Shell:
         self.source, self.argv, flow.depth = source, argv, flow.depth + 1
         self.locals.append({})
         with flow.catching("return"):
-            self.statement(body) if body else self.run(source)
+            if function is None:
+                self.run(source)
+            elif body := function.child_by_field_name("body"):
+                self.statement(body, function.children_by_field_name("redirect"))
         flow.state.variables.update(self.locals.pop())
         (self.source, self.argv), flow.depth = outer, flow.depth - 1
 

@@ -10,7 +10,7 @@ from hookproof.check.reading.flow import HOST_STDIN, Flow
 from hookproof.check.reading.values import UNKNOWN, UNSURE, Encoded, Field, Unknown, Value, concat, made_from
 from hookproof.check.reading.words import unescape
 
-_BSD_ONLY = {"date": r"-v.*|-j.*", "stat": r"-f%.*|-f %.*", "base64": "-D", "find": "-E", "tail": "-r"}
+_BSD_ONLY = {"date": "-[vj].*", "stat": "-f ?%.*", "sed": "-i ''", "base64": "-D", "find": "-E", "tail": "-r"}
 _JQ_VALUED = {"--arg": 2, "--argjson": 2, "--slurpfile": 2, "--rawfile": 2, "--indent": 1}
 
 
@@ -27,25 +27,17 @@ def _operands(words: list[Value]) -> list[Value]:
 
 
 def check_flags(flow: Flow, name: str, words: list[Value]) -> None:
-    pairs = list(pairwise(words))
-    spelt = [*words, *(f"{flag} {value}" for flag, value in pairs)]
-    found = [
-        word for word in spelt if isinstance(word, str) and re.fullmatch(_BSD_ONLY.get(name, "(?!)"), word)
-    ]
-    if name == "sed" and ("-i", "") in pairs:
-        found = ["-i ''"]
-    if found and not flow.lenient and not values.has(flow.guard, "failure"):
-        is_chosen = "uname" in flow.probed and values.has(flow.guard, "unsure")
+    if name not in _BSD_ONLY:
+        return
+    known = [(word or "''") if isinstance(word, str) else "?" for word in words]
+    spelt = [*known, *map(" ".join, pairwise(known))]
+    found = [word for word in spelt if re.fullmatch(_BSD_ONLY[name], word)]
+    if flow.lenient or (flow.streams.stderr is None and not found):
+        flow.probed.add(name)  # what follows may be the fallback
+    elif found and not values.has(flow.guard, "failure"):
+        is_chosen = {"uname", name} & flow.probed and values.has(flow.guard, "unsure")
         if not is_chosen:
             flow.fault("unportable-flag", f"`{name} {found[0]}` works only on macOS and BSD")
-
-
-def check_regex(flow: Flow, pattern: Value) -> None:
-    for literal in values.strings(pattern):
-        if found := re.search(r"(?<!\\)\\d|(?<!\\)\(\?[:!=i<]", literal):
-            flow.fault(
-                "unportable-flag", f"POSIX regular expressions have no `{found[0]}`, as in `{literal}`"
-            )
 
 
 def read_input(flow: Flow, files: list[Value]) -> Value:
@@ -88,38 +80,6 @@ def tee(flow: Flow, words: list[Value]) -> None:
             flow.write(content, "stderr")
         machine.use_data(flow, file, writes=True)
     flow.write(content)
-
-
-def grep(flow: Flow, words: list[Value]) -> None:
-    letters, operands = _letters(words), _operands(words)
-    patterns = [word for flag, word in pairwise(words) if flag == "-e"] or operands[:1]
-    if set(letters) & set("mABCrR") or not operands:
-        flow.write(made_from(*words))
-        return flow.settle(UNSURE)
-    subject = read_input(flow, [word for word in operands if word not in patterns])
-    pattern = values.any_of(patterns)
-    if "f" in letters:
-        pattern = read_input(flow, patterns)
-    elif not set(letters) & set("PF"):
-        check_regex(flow, pattern)
-        if "E" not in letters and re.fullmatch(r"\(?[\w .-]+(\|[\w .-]+)+\)?", str(pattern)):
-            flow.fault("never-true", f"Without -E, grep takes the `|` in `{pattern}` literally")
-    found = flow.compare(values.chomp(subject), "contains" if "F" in letters else "regex", pattern)
-    if subject == values.EVENT_TEXT or "v" in letters or ("i" in letters and found is False):
-        found = UNSURE if re.search(r'"\w+\\?"', str(pattern)) or "v" in letters or found is False else found
-
-    def matched() -> None:
-        if "q" not in letters and "--quiet" not in words:
-            flow.write(concat(made_from(subject), " \n" if isinstance(flow.streams.stdout, str) else ""))
-        flow.settle(True)
-
-    def missed() -> None:
-        flow.write("0" if "c" in letters else "")
-        flow.settle(False)
-        if flow.ordinary:
-            flow.searches[flow.place] = "grep"
-
-    return flow.branch(flow.split(found), matched, missed)
 
 
 def run_jq(flow: Flow, words: list[Value]) -> None:
@@ -211,14 +171,12 @@ UTILITIES: dict[str, Callable[[Flow, list[Value]], None]] = {
     "printf": printf,
     "cat": cat,
     "tee": tee,
-    "grep": grep,
     "jq": run_jq,
     "xargs": xargs,
     "git": git,
     **dict.fromkeys(("sed", "awk", "tr", "cut", "head", "tail", "sort", "uniq", "wc"), transform),
     **dict.fromkeys(("touch", "mkdir", "cp", "mv"), _creates),
     **dict.fromkeys(("realpath", "readlink"), _of_path(lambda p: p if os.path.isabs(p) else UNKNOWN)),
-    "egrep": lambda flow, words: grep(flow, ["-E", *words]),
     "dirname": _of_path(lambda path: os.path.dirname(path) or "."),
     "basename": _of_path(lambda _: UNKNOWN),
     "sleep": sleep,

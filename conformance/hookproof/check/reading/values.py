@@ -4,6 +4,7 @@ Strings, numbers, booleans, None, dicts and tuples stand for themselves. The cla
 Conditions are judged for an *ordinary* event: well formed, and matching none of the hook's patterns.
 """
 
+import operator
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count, islice, product
 from typing import Literal
@@ -16,6 +17,7 @@ How = Literal["equal", "prefix", "suffix", "contains", "regex", "glob"]
 Kind = Literal["match", "failure", "unsure", "label"]
 MOST_OPTIONS = 128
 MOST_PARTS = 400
+MOST_NODES = 2000
 serials = count(1)
 
 
@@ -121,6 +123,21 @@ def lift(function: Callable[[Value], Value], value: Value) -> Value:
     return function(value)
 
 
+def swapped(value: Value, new: dict[int, Value], depth: int = 4) -> Value:
+    """The value with others in place of the parts that have these ids. The same object if there are none."""
+    if not depth or not isinstance(value, dict | Either):
+        return value
+    if id(value) in new:
+        return new[id(value)]
+    old = list(value.values()) if isinstance(value, dict) else [option for option, _ in value.options]
+    members = [swapped(member, new, depth - 1) for member in old]
+    if all(map(operator.is_, members, old)):
+        return value
+    if isinstance(value, dict):
+        return dict(zip(value, members, strict=True))
+    return either(zip(members, (guard for _, guard in value.options), strict=True))
+
+
 def is_constant(value: Value) -> bool:
     return value is None or isinstance(value, str | int | float)
 
@@ -157,6 +174,13 @@ def concat(*values: Value) -> Value:
     return Text(tuple(joined)) if len(joined) > 1 else joined[0] if joined else ""
 
 
+def add(left: Value, right: Value) -> Value:
+    """Of two lists or two texts. A list keeps enough items to be too many for `either`."""
+    if isinstance(left, tuple) and isinstance(right, tuple):
+        return (left + right)[: MOST_OPTIONS + 1]
+    return concat(left, right)
+
+
 def join(separator: Value, values: Iterable[Value]) -> Value:
     return concat(*[part for value in values for part in (separator, value)][1:])
 
@@ -174,11 +198,10 @@ def wording(value: Value) -> str:
     return "".join(leaf for leaf in leaves(value) if isinstance(leaf, str))
 
 
-def leaves(value: Value) -> Iterator[Value]:
+def _unfolded(value: Value) -> Iterator[tuple[Value, bool]]:
+    """The value and all that it holds, each with whether it holds nothing more."""
     pending = [value]
-    for _ in range(2000):  # values share their parts, so a small one can unfold without bound
-        if not pending:
-            return
+    while pending:
         match value := pending.pop():
             case Text(inner) | tuple(inner):
                 pending += reversed(inner)
@@ -189,7 +212,25 @@ def leaves(value: Value) -> Iterator[Value]:
             case dict():
                 pending += value.values()
             case _:
-                yield value
+                yield value, True
+                continue
+        yield value, False
+
+
+def leaves(value: Value) -> Iterator[Value]:
+    return (one for one, is_leaf in islice(_unfolded(value), MOST_NODES) if is_leaf)
+
+
+def bounded(value: Value) -> Value:
+    """Values share their parts, so a few lines can make one that is too large to compare or spell out."""
+    if is_simple(value):
+        return value
+    size = 0
+    for one, _ in _unfolded(value):
+        size += 1 + (len(one) >> 8 if isinstance(one, str) else 0)
+        if size > MOST_NODES:
+            return made_from(value)
+    return value
 
 
 def fields(value: Value) -> frozenset[FieldPath]:

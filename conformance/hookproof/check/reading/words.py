@@ -44,12 +44,15 @@ def expand(shell: "Shell", node: Node | None) -> Value:
             return shell.variable(text(node).strip()[1:])
         case "expansion":
             return _parameter(shell, node)
+        case "process_substitution" if text(node).startswith(">"):
+            shell.flow.divert()
+            return UNKNOWN
         case "command_substitution" | "process_substitution":
             return shell.capture(node)
         case "array":
             return tuple(word for child in node.named_children for word in split(shell, child))
         case "arithmetic_expansion" | "brace_expression":
-            return UNKNOWN
+            return shell.calculate(text(node))
     word = re.sub(r"\\(.)", r"\1", text(node))
     return os.path.expanduser(word) if word == "~" or word.startswith("~/") else word
 
@@ -99,7 +102,7 @@ def split(shell: "Shell", node: Node, *, matters: bool = False) -> list[Value]:
     """The words that a node becomes. Where it `matters`, a path that would split at a space is a fault."""
     value = expand(shell, node)
     if isinstance(value, tuple):
-        return list(value)
+        return list(value[: values.MOST_OPTIONS + 1])
     inner = node.children[0] if node.type == "command_name" else node
     if not any(child.type in EXPANSIONS for child in (inner, *inner.children) if inner.type != "string"):
         return [value]
@@ -115,4 +118,5 @@ def split(shell: "Shell", node: Node, *, matters: bool = False) -> list[Value]:
             cause = f"`{word}` is not quoted, so it splits when the path has a space"
             flow.fault("unquoted-path", cause, certain=not values.has(flow.guard, "failure"), swap=swap)
         return [value]
-    return list(value.split()) if isinstance(value, str) and inner.type in EXPANSIONS else [value]
+    splits = isinstance(value, str) and inner.type in EXPANSIONS
+    return list(str(value).split(maxsplit=values.MOST_OPTIONS)) if splits else [value]
