@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from hookproof.check import answers, inputs
+from hookproof.check import answers, control, inputs
 from hookproof.check.configuration import reaching_tools, rewrite
 from hookproof.check.findings import Edit, Finding, Severity
+from hookproof.check.outcomes import outcome_of
 from hookproof.check.reading.facts import Fault, Place
 from hookproof.check.reading.flow import Scene
 from hookproof.check.reading.handler import read_handler
@@ -37,7 +38,9 @@ def examine(handler: Handler, root: Path, settings_env: dict[str, str]) -> tuple
     if facts.diverted:  # only a launch can tell
         faults = [fault for fault in faults if fault.rule not in _ABOUT_STREAMS_AND_EXITS]
     else:
-        faults += answers.faults(handler, facts, place)
+        event = event_named(handler.event)
+        outcomes = [outcome_of(event, ending) for ending in facts.endings]
+        faults += [*answers.faults(event, facts, outcomes), *control.faults(handler, facts, outcomes, place)]
     return facts.scripts, list(_findings(handler, faults, place))
 
 

@@ -38,6 +38,7 @@ MOST_STEPS = 20_000
 MOST_THREADS = 400
 MOST_EFFECTS = 2000
 HOST_STDIN = 0
+_BACKSPACE = re.compile(r"\x08[\w(]|[\w)]\x08")
 _OBJECT = re.compile(r"\s*\{")
 
 Sink = str | int | None  # a stream of the host, a buffer, or a file
@@ -407,7 +408,7 @@ class Flow:
         if not (paths := values.fields(subject)):
             return UNSURE
         self.facts.relied_on |= paths
-        if how == "regex" and any("\b" in text for text in values.strings(literal)):
+        if how == "regex" and any(map(_BACKSPACE.search, values.strings(literal))):
             advice = "Write the pattern as a raw string, or double the backslash."
             self.fault("never-true", "In a plain string `\\b` is a backspace", advice=advice)
         direct = isinstance(subject, Field)
