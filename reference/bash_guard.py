@@ -31,12 +31,14 @@ OPERATORS = " &>> <<< <<- ;;& && || |& ;; ;& &> >> >| >& << <& <> "
 CLOSERS = {"(": ")", "{": "}", "if": "fi", "while": "done", "until": "done", "for": "done", "select": "done"}
 
 SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "ash", "fish", "csh", "tcsh"}
+DOWNLOADERS = {"curl", "wget", "fetch"}
 FILTERS = {"tee", "sort", "uniq", "head", "tail", "grep"}
 DISKS = ("sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "md", "dm-", "mapper/", "loop")
 HARMLESS_DEVICES = ("null", "zero", "full", "random", "urandom", "std", "fd/", "tty", "pts/", "shm/")
 # Programs that run the rest of their line, and those of their options that take a value.
 WRAPPERS = {
     **dict.fromkeys(("builtin", "busybox", "command", "coproc", "nohup", "setsid", "taskset"), ""),
+    "caffeinate": "-t -w",
     "sudo": "-u --user -g --group -h --host -p --prompt -C -D --chdir -R -r -t -T -U",
     "doas": "-u -C",
     "env": "-u --unset -C --chdir -S --split-string",
@@ -165,6 +167,7 @@ class Shell:
         self.variables = {
             "HOME": os.path.expanduser("~"),
             "PWD": cwd,
+            "SHELL": "/bin/sh",
             "CLAUDE_PROJECT_DIR": self.project.root,
         }
         self.assign([f"{name}={os.environ[name]}" for name in ("TMPDIR", "USER") if os.getenv(name)])
@@ -276,7 +279,7 @@ class Shell:
     def output(self, name: str, arguments: list[str], stdin: str) -> str:
         options = Options(arguments)
         operands = options.operands
-        if name in ("curl", "wget", "fetch") or DOWNLOAD in stdin or PIPE + DOWNLOAD in operands:
+        if name in DOWNLOADERS or DOWNLOAD in stdin or PIPE + DOWNLOAD in operands:
             return DOWNLOAD
         if name == "echo":
             return " ".join(Options(arguments, mixed=False).operands).replace("\\n", "\n")
@@ -563,6 +566,7 @@ class Reader:
                 break
             else:
                 words += self.shell.spread(self.word())
+                self.stdin = DOWNLOAD if words[0] in DOWNLOADERS else self.stdin  # for a later `>(sh)`
         return words, stdin
 
     def redirect(self, operator: str) -> str | None:
