@@ -236,3 +236,9 @@ def test_a_rerun_bears_out_true_results_and_exposes_false_ones(
     exposed = hookproof("verify", false, "--rerun")
     assert exposed.returncode == 1
     assert "recorded as pass, but the rerun gave fail" in exposed.stdout
+
+
+@pytest.mark.parametrize("command", ["conform", "test"])
+def test_a_key_without_a_bundle_is_bad_usage(hookproof, write, command):
+    ran = hookproof(command, "--sign", write({"key": ""}) / "key")
+    assert (ran.returncode, "--sign needs --evidence" in ran.stderr) == (2, True)

@@ -63,8 +63,6 @@ def command(
       hookproof conform format_json.js --suite formatter
       hookproof conform --set 38 --containers --evidence evidence.zip
     """
-    if key and not evidence:
-        raise click.UsageError("--sign needs --evidence")
     if sets and set(names) - {"formatter"}:
         raise click.UsageError("--set selects from the formatter suite only")
     if fuzz and (sets or keyword or evidence):

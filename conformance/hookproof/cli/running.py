@@ -24,12 +24,19 @@ def _writable(ctx: click.Context, param: click.Parameter, path: Path | None) -> 
     return path
 
 
+def _has_a_bundle(ctx: click.Context, param: click.Parameter, key: Path | None) -> Path | None:
+    if key and not ctx.params.get("evidence"):
+        raise click.UsageError("--sign needs --evidence")
+    return key
+
+
 keyword_flag = click.option("-k", "keyword", metavar="TEXT", help="Only cases whose id holds TEXT.")
 evidence_flag = click.option(
     "--evidence",
     type=click.Path(dir_okay=False, path_type=Path),
     metavar="FILE.zip",
     callback=_writable,
+    is_eager=True,  # so that --sign can see it
     help="Write the bundle.",
 )
 sign_flag = click.option(
@@ -37,6 +44,7 @@ sign_flag = click.option(
     "key",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     metavar="KEY",
+    callback=_has_a_bundle,
     help="Sign the bundle with this SSH key, into FILE.zip.sig.",
 )
 

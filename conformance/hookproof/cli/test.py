@@ -56,8 +56,6 @@ def command(
       hookproof test --init
       hookproof test my-plugin --containers --evidence evidence.zip
     """
-    if key and not evidence:
-        raise click.UsageError("--sign needs --evidence")
     examination = Examination(path, files, keyword, ignore)
     if init:
         return _init(examination, cells[0], options)

@@ -161,7 +161,7 @@ class _Copy:
         status = os.stat(source)
         mode = status.st_mode & 0o777
         if status.st_size > _LARGEST_TEXT:
-            with _writing(mode):
+            with process.writing(mode):
                 shutil.copy(source, path)
         else:
             with open(source, "rb", buffering=0) as stream:
@@ -277,12 +277,8 @@ def _traits(status: os.stat_result) -> tuple[int, ...]:
     return status.st_mode, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _writing(mode: int) -> contextlib.AbstractContextManager[object]:
-    return process.spawning if mode & 0o111 else contextlib.nullcontext()
-
-
 def _write(data: bytes, mode: int, path: str) -> None:
-    with _writing(mode), open(path, "xb") as stream:
+    with process.writing(mode), open(path, "xb") as stream:
         stream.write(data)
         os.fchmod(stream.fileno(), mode)
 

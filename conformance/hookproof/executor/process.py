@@ -28,6 +28,11 @@ spawning = threading.Lock()
 alive: set[subprocess.Popen[bytes]] = set()
 
 
+def writing(mode: int) -> contextlib.AbstractContextManager[object]:
+    """Hold this while a file that gets this mode is open for writing."""
+    return spawning if mode & 0o111 else contextlib.nullcontext()
+
+
 def chunks(content: Runs) -> Iterator[bytes]:
     for text, times in content:
         unit = text.encode(errors="surrogateescape")

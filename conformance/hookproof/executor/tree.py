@@ -76,7 +76,7 @@ def _make(base: str, path: str, entry: Entry) -> None:
         elif kind == "fifo":
             os.mkfifo(path)
         else:
-            with process.spawning if mode & 0o111 else contextlib.nullcontext():
+            with process.writing(mode):
                 _fill(path, entry)
         if entry.get("foreign_owner"):
             _give_away(path)
