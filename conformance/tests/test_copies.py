@@ -158,3 +158,14 @@ def test_a_container_copies_a_private_project(fire, write, engine):
     (folder / "a").chmod(0o600)
     folder.chmod(0o700)
     assert fire(folder, "--containers") == "A\n600\n"
+
+
+def test_a_process_that_a_hook_leaves_running_stays_out_of_the_next_case(hookproof, write):
+    busy = "import itertools, os\nfor number in itertools.count():\n    os.makedirs(f'cache/{number}')\n"
+    hook = "if grep -q first; then setsid python3 busy.py >/dev/null 2>&1 &\n"
+    hook += "until [ -d cache/100 ]; do :; done; else sleep 0.1; ls; fi"
+    cases = '[[case]]\nid = "a"\nprompt = "first"\nexpect.exit = 0\n'
+    cases += '[[case]]\nid = "b"\nprompt = "second"\nexpect.stdout = "busy.py\\nhook-tests\\n"\n'
+    folder = write({**settings(hook), "busy.py": busy, "hook-tests/two.toml": cases})
+    ran = hookproof("test", folder, "-k", "two/", "-j", "1")
+    assert (ran.returncode, "2 passed" in ran.stdout) == (0, True), ran.stdout + ran.stderr

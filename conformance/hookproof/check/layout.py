@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hookproof.host.documents import HOOKS_FILE, MANIFEST, read_settings
-from hookproof.host.handlers import Declared, Problem, read_hooks
+from hookproof.host.handlers import Declared, Handler, Problem, read_hooks
 from hookproof.host.schema import Object, parse_json
 from hookproof.host.settings import Config, load, local_components, read_local
 from hookproof.host.sources import Plugin, Source
@@ -64,17 +64,21 @@ def load_folder(root: Path, user: bool) -> Config:
     return Config(found.handlers, found.problems, config.settings)
 
 
+def _script_names(handlers: list[Handler]) -> set[str]:
+    return {os.path.basename(one.name).replace('"', "") for one in handlers}
+
+
 def unread_files(root: Path, config: Config) -> Iterator[tuple[Source, bool]]:
     """Files with hooks that the host never opens, and whether they seem meant for it."""
     read = {one.file for one in config.handlers} | {source.file for source, _ in config.settings}
-    live = {os.path.basename(one.name) for one in config.handlers}
+    live = _script_names(config.handlers)
     plugins = plugin_folders(root)
     for folder in dict.fromkeys([root, *plugins]):
         for path in sorted({path for pattern in _STRAYS for path in folder.glob(pattern)}):
             if str(path) in read or any(word in path.name for word in _SPARES):
                 continue
             source = Source("project", str(path), read_local(str(path)) or "")
-            declared = {os.path.basename(one.name) for one in read_settings(source)[0].handlers}
+            declared = _script_names(read_settings(source)[0].handlers)
             if declared - live or (path.suffix in (".yaml", ".yml") and "PreToolUse:" in source.text):
                 is_ours = ".claude" in str(path.relative_to(folder)) or not config.handlers
                 yield source, is_ours and not declared & live

@@ -11,11 +11,11 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Literal
 
-from hookproof.executor import process, tree
+from hookproof.executor import process, strays, tree
 from hookproof.executor.messages import ExecutorError
 
 _EAGER = 500  # files that are copied from one folder without being asked for
@@ -223,26 +223,32 @@ class _Copy:
             tree.remove(self.top)
             with contextlib.suppress(OSError):
                 os.rename(self.moved_to, self.top)
-        intact = set(self._sweep()) - self.tripped
+        intact, changed = self._compare()
+        # A process that a hook left running would go on writing, also into the next case.
+        if changed and strays.kill(self.base):
+            intact, changed = self._compare()
+        for path in changed:
+            tree.remove(path)
+        intact -= self.tripped
         if len(intact) < len(self.clean):
             for path in [path for path in self.clean if path not in intact]:
                 tree.remove(path)
                 self._put(path, self.clean[path][0])
 
-    def _sweep(self) -> Iterator[str]:
-        """Remove what is new or changed, and name the rest."""
-        folders = [self.base]
+    def _compare(self) -> tuple[set[str], list[str]]:
+        """The paths that are as they were, and those that are new or changed."""
+        intact, changed, folders = set(), [], [self.base]
         while folders:
-            with os.scandir(folders.pop()) as listing:
-                entries = list(listing)
-            for entry in entries:
-                known = self.clean.get(entry.path)
-                if known is None or known[1] != _traits(entry.stat(follow_symlinks=False)):
-                    tree.remove(entry.path)
-                    continue
-                yield entry.path
-                if stat.S_ISDIR(known[1][0]):
-                    folders.append(entry.path)
+            with contextlib.suppress(FileNotFoundError), os.scandir(folders.pop()) as listing:
+                for entry in listing:
+                    known = self.clean.get(entry.path)
+                    if known is None or known[1] != _traits(entry.stat(follow_symlinks=False)):
+                        changed.append(entry.path)
+                        continue
+                    intact.add(entry.path)
+                    if stat.S_ISDIR(known[1][0]):
+                        folders.append(entry.path)
+        return intact, changed
 
     def grow(self, may_be_large: bool) -> Literal["grown", "too-large"]:
         """A large folder that was only passed through is opened by one level. The rest is copied whole."""

@@ -30,14 +30,16 @@ def outlive(folder: str) -> bool:
     return True
 
 
-def kill(folder: str) -> None:
-    for _ in range(100):  # they may be forking meanwhile
+def kill(folder: str) -> bool:
+    """Says whether there were any."""
+    for attempt in range(100):  # they may be forking meanwhile
         found = find(folder)
         if not found:
-            return
+            return attempt > 0
         for pid in found:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.kill(pid, signal.SIGKILL)
+    return True
 
 
 def _has_terminal(process: str) -> bool:
