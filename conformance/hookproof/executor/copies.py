@@ -225,7 +225,7 @@ class _Copy:
                 os.rename(self.moved_to, self.top)
         intact, changed = self._compare()
         # A process that a hook left running would go on writing, also into the next case.
-        if changed and strays.kill(self.base):
+        if not all(map(tree.is_as_written, changed)) and strays.kill(self.base):
             intact, changed = self._compare()
         for path in changed:
             tree.remove(path)

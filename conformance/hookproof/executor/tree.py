@@ -84,6 +84,13 @@ def _make(base: str, path: str, entry: Entry) -> None:
         os.utime(path, (_LONG_AGO, _LONG_AGO))
 
 
+def is_as_written(path: str) -> bool:
+    """Whether `write` made this, and nothing has written to it since."""
+    with contextlib.suppress(OSError):
+        return os.lstat(path).st_mtime == _LONG_AGO
+    return False
+
+
 def _fill(path: str, entry: Entry) -> None:
     if "target" in entry:
         shutil.copyfile(entry["target"], path)
