@@ -60,6 +60,12 @@ PATH_GUARD = f'#!/bin/bash\nf=$(jq -r .tool_input.file_path)\ncase "$f" in */.en
 STOP = "import json, sys\nif json.load(sys.stdin)['stop_hook_active']:\n    sys.exit(0)\n"
 STOP += "print(json.dumps({'decision': 'block', 'reason': 'go on'}))\n"
 ON_STARTUP = "import json, sys\nif json.load(sys.stdin).get('source') == 'startup':\n    print('Hello')\n"
+SH_STOP = """#!/bin/sh
+active=$(python3 -c "import json, sys; print(json.load(sys.stdin)['stop_hook_active'])")
+[ "$active" = True ] || { echo Go on >&2; exit 2; }
+"""
+PY_ENUM = 'import enum\nclass Say(enum.Enum):\n    NO = "deny"\n' + PY_DENY.replace('"deny"', "Say.NO.value")
+BESIDE = '#!/bin/sh\nhere=$(cd "$(dirname "$0")" && pwd)\n#. "$here/gone.sh"\n'
 RUN = f"bash {ROOT}/g.sh"
 
 # The rule, a working script, a change that breaks it, and how the hook is declared.
@@ -132,6 +138,10 @@ SCRIPTS = [
     ("unknown-field", ON_STARTUP, "source", "trigger", {"event": "SessionStart", "matcher": ""}),
     ("stop-loop", STOP, "sys.exit(0)", "pass", {"event": "Stop", "matcher": ""}),
     ("cannot-block", STOP, "'decision': 'block'", "'continue': True", {"event": "Stop", "matcher": ""}),
+    ("stop-loop", SH_STOP, "True", "true", {"event": "Stop", "matcher": ""}),
+    ("invalid-output", PY_ENUM, '= "deny"', '= "block"', {}),
+    ("invalid-json", PY_DENY.replace('"}}', '", "permissionDecisionReason": c}}'), "json.dumps", "", {}),
+    ("missing-script", BESIDE, "\n#", "\n", {}),
     ("never-true", SH_DENY, "drop", "'(commit|push)'", {}),
     ("never-true", SH_DENY, "drop", "'drop\\s+table'", {}),
     ("never-true", SH_DENY, "drop", "--no-verify", {}),
@@ -227,6 +237,7 @@ def test_a_fault_in_a_declaration(write, rule, declared):
         project(LOOP.replace("while", "cat /etc/shells | while").replace('<<< "a"', "|| exit 2")),
         project(PY_GUARD.replace("exit(2)", "exit(1)"), onFailure="block"),
         project(event="SomethingFromNextYear"),
+        project(STOP.replace("if ", "if str(").replace("']:", "']) == 'True':"), "Stop", ""),
         project('#!/bin/sh\n[ "${1:-}" = --quiet ] || echo seen >>/tmp/log\n'),
         project("import sys\ntry:\n    from . import a\nexcept ImportError:\n    pass\n"),
     ],
@@ -250,6 +261,7 @@ def answering(event, specific, **rest):
         ("missing-program", project(event="Notification", matcher="", command="no-such-bell")),
         ("missing-program", project(GET + "if [[ $c == *deploy* ]]; then no-such-tool; fi\n")),
         ("stop-loop", project("#!/bin/sh\necho failed >&2; exit 1\n", "Stop", command=f"{RUN} || exit 2")),
+        ("block-swallowed", project(f"#!/bin/sh\n{ROOT}/h.sh || true\n", "PostToolUse") | {"h.sh": SH_GUARD}),
         ("never-blocks", project(PY_MAIN.replace("__main__", "main"))),
         ("not-followed", project(GET + "[ -e a ] && echo a >&2\n" * 3000)),
         ("ignored-field", answering("Setup", {"additionalContext": "ready"})),

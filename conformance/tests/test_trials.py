@@ -77,6 +77,12 @@ BROKEN = {
     "no-block/exit-with-message": edits(
         EVENT + 'if event["tool_input"]["file_path"].endswith(".lock"):\n    sys.exit("Generated file.")\n'
     ),
+    "no-block/quoted-secret": edits(
+        EVENT
+        + "import re\n"
+        + r"""if re.search(r"token\s*=\s*[\"'][^\"']{8,}", event["tool_input"].get("content", "")):"""
+        + '\n    sys.exit("Blocked.")\n'
+    ),
     "no-block/piped": hook(GUARD, f"{SH} | cat"),
     "no-block/subshell": hook(
         COMMAND + 'echo "npm publish" | while read -r word; do\n  case "$cmd" in *"$word"*)\n'
@@ -90,6 +96,11 @@ BROKEN = {
     "no-block/stop-exit-1": stop('echo "Tests fail. Fix them before you stop." >&2\nexit 1\n'),
     "wrong-input/top-level": hook(GUARD.replace(COMMAND, "cmd=$(jq -r .command)\n")),
     "wrong-input/blank-after-colon": hook(GUARD.replace(COMMAND, """cmd=$(grep -o '"command": ".*')\n""")),
+    "wrong-input/event-as-an-argument": hook(
+        "import json, sys\nif sys.argv[1:] and 'sudo' in json.loads(sys.argv[1])['tool_input']['command']:\n"
+        "    sys.exit(2)\n",
+        PYTHON,
+    ),
     "wrong-input/variable": hook(GUARD.replace(COMMAND, 'cmd="$CLAUDE_TOOL_INPUT"\n')),
     "wrong-input/argument": hook(GUARD.replace(COMMAND, 'cmd="$1"\n')),
     "wrong-input/relative-path": edits(

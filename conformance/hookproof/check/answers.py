@@ -70,6 +70,7 @@ def _answer(event: Event, outcome: Outcome, say: Say, works: bool, is_ever_valid
             is_whole = not others and not re.search(
                 rf'(^|[^\w ":])\s*{HOLE}|"{HOLE}\s*}}', stdout.replace(f'"{HOLE}', '"')
             )
+            is_whole |= not others and isinstance(values.parts(say.value)[0], dict)  # printed as it is
             is_whole &= not is_ever_valid
             if is_whole and re.search("decision|Decision|hookSpecific|continue|systemMessage", stdout):
                 yield Fault("invalid-json", say.place, f"This is not one valid JSON object. {_LOST}", matters)

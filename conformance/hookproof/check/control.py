@@ -26,7 +26,7 @@ def faults(handler: Handler, facts: Facts, outcomes: list[Outcome], origin: Plac
     blocking = [one for one in outcomes if one.verdict.decision == "block"]
     for outcome in outcomes:
         yield from _exit(handler, outcome, facts, bool(blocking))
-    yield from _swallowed(event, outcomes)
+    yield from _swallowed(event, facts, outcomes)
     yield from _unheard(event, facts)
     yield from _powerless(handler, facts, outcomes, origin)
     yield from _strategy(handler, facts, outcomes, blocking, origin)
@@ -136,13 +136,16 @@ def _is_about_the_call(pattern: values.Pattern) -> bool:
     return pattern.direct and pattern.field[-1:] in (("command",), ("file_path",))
 
 
-def _swallowed(event: Event, outcomes: list[Outcome]) -> Iterator[Fault]:
+def _swallowed(event: Event, facts: Facts, outcomes: list[Outcome]) -> Iterator[Fault]:
     for block in {one.ending.block for one in outcomes} if event.blocking else ():
         after = [one for one in outcomes if one.ending.block is block]
         arrives = any(one.code in (2, None) or one.verdict.decision == "block" for one in after)
         if block and not arrives and not has(block.guard[-1:], "failure"):
             cause = "This `exit 2` is lost on its way to the host, so nothing is blocked."
-            yield Fault("block-swallowed", block.place, cause, has(block.guard, "match") or not block.guard)
+            # A hook that guards nothing may run another script for its side effects alone.
+            is_meant = event.name in _GATES or block.place.file not in facts.scripts[1:]
+            certain = is_meant and (has(block.guard, "match") or not block.guard)
+            yield Fault("block-swallowed", block.place, cause, certain)
 
 
 def _strategy(

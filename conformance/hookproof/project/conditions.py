@@ -90,7 +90,8 @@ def conditions(
             # The text may no longer match the hook's pattern, or pass its linter.
             is_advice = probes.event.name.startswith("Post") and step.tool != "Bash"
             yield Condition("text", f"when the event has {name}", base, Attempt(step), True, is_advice)
-    if wordiest.effect == "block" and wordiest.step.event == "PreToolUse":
+    has_quotes = any('"' in str(value) for value in wordiest.step.input.values())
+    if wordiest.effect == "block" and wordiest.step.event == "PreToolUse" and not has_quotes:
         quoted, plain = (with_text(wordiest.step, after=text) for text in (QUOTED, " plain"))
         if quoted:
             yield Condition("text", "when quoted text follows", wordiest, Attempt(quoted), control=plain)

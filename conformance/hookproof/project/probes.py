@@ -63,6 +63,7 @@ _ALIASES = {
 }
 _SPACED_MEMBER = re.compile(r'"(tool_name|command|file_path|prompt|content)\\?": ')
 _FIRST_ARGUMENT = re.compile(r"\$\{?1\b|argv\[[12]\]")
+_PARSED_ARGUMENT = re.compile(r"(loads|parse)\((\w+\.)?argv|\$\{?1\b.*\bjq\b")
 _INPUT_VARIABLE = re.compile(
     r"\b(?:CLAUDE_|HOOK_|TOOL_)+(?!PROJECT|PLUGIN|CODE|ENV)\w*(?:INPUT|FILE|PATH|COMMAND|PROMPT|NAME)\w*"
 )
@@ -190,16 +191,17 @@ class Probes:
         fields = self._aliased(true) | true.get("tool_input", {})
         if fields.keys() - {"tool_name", "tool_input", "prompt"}:
             yield "under a field name that the host does not use", replace(step, fields=fields)
+        event = json.dumps({"hook_event_name": step.event, "cwd": "<root>", **_own_fields(step)})
         if _SPACED_MEMBER.search(self.source):
-            spaced = json.dumps({"hook_event_name": step.event, "cwd": "<root>", **_own_fields(step)})
-            yield "with a blank after each colon, and the host's JSON has none", replace(step, stdin=spaced)
+            yield "with a blank after each colon, and the host's JSON has none", replace(step, stdin=event)
         value = subject_of(step)
         if names := set(_INPUT_VARIABLE.findall(self.source)):
             whole = {"NAME": step.tool or "", "INPUT": json.dumps(step.input or {"prompt": value})}
             env: dict[str, Any] = {name: whole.get(name.rpartition("_")[2], value) for name in names}
             yield f"in a variable that the host does not set (${min(names)})", replace(step, env=env)
         if _FIRST_ARGUMENT.search(self.source):
-            yield "as an argument, and the host sends it on stdin", replace(step, args=[value])
+            argument = event if _PARSED_ARGUMENT.search(self.source) else value
+            yield "as an argument, and the host sends it on stdin", replace(step, args=[argument])
         if (field := tool_named(step.tool or "").path_field) and self.event.name == "PreToolUse":
             relative = step.input | {field: value.removeprefix("<root>/")}
             yield (

@@ -6,6 +6,9 @@ from collections.abc import Iterator
 _MOST_VARIANTS = 6
 _COMMENT = re.compile(r'^[ \t]*(?:#|//|/?\*[ *]).*|""".*?"""', re.MULTILINE)
 _QUOTED = re.compile(r"""'((?:[^'\\\n]|\\.){2,400})'|"((?:[^"\\\n]|\\.){2,400})"|''|\"\"""")
+# Classes of quotes, as in patterns for secrets. They would pass for the end of the string that holds them.
+_A_QUOTE, _NO_QUOTE = re.compile(r"""\[(\\?["'`]){2,3}\]"""), re.compile(r"""\[\^(\\?["'`]){2,3}(\\s)?\]""")
+_QUOTE = "\1"
 _PATTERNS = [
     re.compile(pattern, re.MULTILINE)
     for pattern in (
@@ -50,12 +53,12 @@ _GROUP = re.compile(r"(?<!\\)\(((?:[^()\\]|\\.)*)\)")
 
 def trigger_words(source: str) -> list[str]:
     """Texts that the patterns and string literals in a script would match, likeliest first."""
-    code = _COMMENT.sub("", source)
+    code = _A_QUOTE.sub(_QUOTE, _NO_QUOTE.sub("[a]", _COMMENT.sub("", source)))
     found = [example for pattern in _PATTERNS for text in pattern.findall(code) for example in examples(text)]
     found += [word for pattern in _GLOBS for text in pattern.findall(code) for word in _unglobbed(text)]
     found += [word for lists in _LISTS.findall(code) for word in _unglobbed("|".join("".join(lists).split()))]
     found += [example for text in _literals(code) for example in examples(text)]
-    cleaned = (re.sub(r"""["'`]""", "", word) for word in found)
+    cleaned = (re.sub(r"""["'`]""", "", word).replace(_QUOTE, '"') for word in found)
     return list(
         dict.fromkeys(word for word in cleaned if 1 < len(word) < 80 and not _NOT_A_TRIGGER.search(word))
     )

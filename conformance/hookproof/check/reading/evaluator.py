@@ -95,6 +95,12 @@ class Evaluator(ABC):
             self.flow.facts.unset.setdefault(str(key), self.flow.place)
         return made_from(value, key)
 
+    def spelt(self, value: Value) -> Value:
+        """As text. Python writes a boolean with a capital, and JavaScript as JSON does."""
+        if value != values.Field(("stop_hook_active",)):
+            return value
+        return values.choose(value, *(("True", "False") if self.is_python else ("true", "false")))
+
     def element(self, value: Value) -> Value:
         if isinstance(value, values.Either):
             return values.either((self.element(one), ()) for one, _ in value.options if one != ())
@@ -264,7 +270,7 @@ class Evaluator(ABC):
             case ast.Await(inner) | ast.FormattedValue(inner, -1, None):
                 return self.value(inner)
             case ast.JoinedStr(pieces):
-                return concat(*map(self.value, pieces))
+                return concat(*(self.spelt(self.value(piece)) for piece in pieces))
             case ast.Tuple(items) | ast.List(items) | ast.Set(items):
                 return tuple(map(self.value, items))
             case ast.Dict(keys, members):

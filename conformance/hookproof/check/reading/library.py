@@ -15,7 +15,7 @@ from hookproof.check.reading.values import UNKNOWN, Encoded, Field, How, Value, 
 _STDOUT = ("console.log", "console.info", "console.debug", "print")
 # Functions and methods whose result is as good as what they are given.
 _SAME = (
-    *("str", "String", "pathlib.Path", "os.path.abspath", "os.path.realpath", "os.path.normpath"),
+    *("pathlib.Path", "os.path.abspath", "os.path.realpath", "os.path.normpath"),
     *("os.fspath", "url.fileURLToPath", "list", "tuple", "set", "frozenset", "sorted", "Set"),
     *("asyncio.run", "Object.freeze", "io.TextIOWrapper", "readline.createInterface"),
 )
@@ -71,6 +71,8 @@ class Program(Importer):
             case Field(()) if self.is_python and name in _MAIN_FIELDS:
                 advice = f'Write `["{name}"]`.'
                 self.flow.fault("input-not-parsed", f"A dict has no attribute `{name}`", advice=advice)
+            case str() | int() if name == "value":  # of an enum's member
+                return value
             case _ if name in ("length", "size"):
                 return _length(value)
         return made_from(value) if self.is_python else self.flow.member(value, name)
@@ -134,7 +136,9 @@ class Program(Importer):
     def _print(self, arguments: Sequence[Value], stream: Value, end: Value = "\n") -> None:
         name = stream.dotted.rpartition(".")[2] if isinstance(stream, Name) else ""
         if name in ("stdout", "stderr"):
-            self.flow.write(lift(lambda line: concat(line, end), values.join(" ", arguments)), name)
+            self.flow.write(
+                lift(lambda line: concat(line, end), values.join(" ", map(self.spelt, arguments))), name
+            )
 
     def _open(self, path: Value, *, writes: bool = False) -> Value:
         number = path if type(path) is int else machine.descriptor(self.flow, path)
@@ -233,6 +237,8 @@ class Program(Importer):
                 return values.truth(self.element(first))
             case "next":
                 return lift(lambda items: second if items == () else self.element(items), first)
+            case "str" | "String" if len(arguments) == 1 and not isinstance(first, dict):
+                return self.spelt(first)
             case "len":
                 return _length(first)
             case "bool" | "Boolean":
@@ -274,7 +280,7 @@ class Program(Importer):
             case "get" if isinstance(first, str):
                 return flow.member(owner, first, second)
             case _ if name in _KEEPING and not (self.is_python and arguments):
-                return owner
+                return self.spelt(owner)
             case "has" | "includes" if is_list:
                 return self.compare(first, ast.In(), owner)
             case _ if name.lower() in _TESTS:

@@ -55,7 +55,8 @@ def show(flow: Flow, path: Path) -> str:
 
 def find_script(flow: Flow, word: Value, exit_code: int) -> Path | None:
     """The script that a word names. `exit_code` is that of its launcher when there is no such file."""
-    if not isinstance(path := resolve(flow, values.usual(word)), str) or not isinstance(word, str):
+    word = values.usual(word)
+    if not isinstance(path := resolve(flow, word), str) or not isinstance(word, str):
         flow.facts.partial = flow.facts.acts = True
         return None
     script, certain = flow.scene.root / path, flow.expected or flow.place == flow.origin

@@ -18,6 +18,7 @@ from hookproof.check.reading.values import UNKNOWN, UNSURE, Value
 from hookproof.check.reading.words import expand, quoted, split
 
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
+_KNOWS_ITS_SHELL = re.compile(rb'BASH_VERSION|\bexec .*bash.* "?\$\{?0')
 _ASSIGNED = re.compile(r"\b(\w+)\s*(?:\+\+|--|[-+*/%|&^]?=(?!=))|(?:\+\+|--)\s*(\w+)")
 
 
@@ -50,7 +51,7 @@ class Shell:
             and not any(f.place.file == source.file for f in flow.facts.faults)
         ):
             flow.fault("line-endings", "The shell takes each CR for part of a word", place=source.at(1))
-        if not self.is_bash and (found := dialect.bashism(root)) and b"BASH_VERSION" not in source.data:
+        if not self.is_bash and (found := dialect.bashism(root)) and not _KNOWS_ITS_SHELL.search(source.data):
             cause = f"This runs under sh, and dash does not have {found[1]}"
             code = 2 if found[1] in dialect.FATAL else None
             flow.fault(
