@@ -194,7 +194,8 @@ class Flow:
     def step(self, place: Place) -> None:
         self.place = place
         # Each branch copies the variables, and compares the guards of the threads.
-        self._steps += 1 + len(self.state.variables) // 500 + len(self.state.threads) ** 2 // 400
+        conditions = sum(len(thread.guard) for thread in self.state.threads.values())
+        self._steps += 1 + len(self.state.variables) // 500 + conditions // 200
         if (
             self._steps > MOST_STEPS
             or len(self.state.threads) > MOST_THREADS
