@@ -41,7 +41,7 @@ def examine(handler: Handler, root: Path, settings_env: dict[str, str]) -> tuple
         event = event_named(handler.event)
         outcomes = [outcome_of(event, ending) for ending in facts.endings]
         faults += [*answers.faults(event, facts, outcomes), *control.faults(handler, facts, outcomes, place)]
-    return facts.scripts, list(_findings(handler, faults, place))
+    return list(facts.scripts), list(_findings(handler, faults, place))
 
 
 def _findings(handler: Handler, faults: list[Fault], origin: Place) -> Iterator[Finding]:

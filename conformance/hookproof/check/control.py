@@ -8,7 +8,7 @@ from hookproof.check.reading import values
 from hookproof.check.reading.facts import BLOCK, Facts, Fault, Place
 from hookproof.check.reading.flow import is_object
 from hookproof.check.reading.values import has, wording
-from hookproof.host.events import EVENTS, Event
+from hookproof.host.events import EVENTS, STOPS, Event
 from hookproof.host.handlers import Handler
 
 _REFUSAL = re.compile(
@@ -116,7 +116,7 @@ def _powerless(handler: Handler, facts: Facts, outcomes: list[Outcome], origin: 
         elif place and handler.event in _GATES and has(one.ending.guard, "match") and _SAYS_NO.search(said):
             cause = "The answer says that it refuses, but holds no decision, so nothing is blocked."
             yield Fault("unheard", place, cause)
-        elif place and handler.event.endswith("Stop") and '"continue": true' in said and '"reason"' in said:
+        elif place and handler.event in STOPS and '"continue": true' in said and '"reason"' in said:
             cause = '`"continue": true` is the default, and keeps nobody working: that takes a block.'
             yield Fault("cannot-block", place, cause, not facts.acts and not _ALL_IS_WELL.search(said))
     if is_idle and facts.mentions(BLOCK):
@@ -143,7 +143,7 @@ def _swallowed(event: Event, facts: Facts, outcomes: list[Outcome]) -> Iterator[
         if block and not arrives and not has(block.guard[-1:], "failure"):
             cause = "This `exit 2` is lost on its way to the host, so nothing is blocked."
             # A hook that guards nothing may run another script for its side effects alone.
-            is_meant = event.name in _GATES or block.place.file not in facts.scripts[1:]
+            is_meant = event.name in _GATES or block.place.file not in list(facts.scripts)[1:]
             certain = is_meant and (has(block.guard, "match") or not block.guard)
             yield Fault("block-swallowed", block.place, cause, certain)
 
@@ -162,8 +162,8 @@ def _strategy(
         is_gate = handler.event in (*_GATES, "PermissionRequest")
         if is_gate or not handler.keys.get("asyncRewake"):
             cause = "The host does not wait for an async handler, so its block comes too late."
-            yield Fault("async-block", origin, cause, is_gate or handler.event.endswith("Stop"))
-    elif handler.event in ("Stop", "SubagentStop"):
+            yield Fault("async-block", origin, cause, is_gate or handler.event in STOPS)
+    elif handler.event in STOPS:
         usual = [one for one in outcomes if not has(one.ending.guard, "failure")]
         always = bool(usual) and all(one.verdict.decision == "block" for one in usual) and not facts.partial
         last = {one.ending.exit for one in outcomes}

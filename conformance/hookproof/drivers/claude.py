@@ -14,13 +14,14 @@ from hookproof.cells import Options
 from hookproof.drivers import claude_calls, claude_reach, stage
 from hookproof.drivers.claude_binary import ClaudeBinary
 from hookproof.drivers.claude_reading import Reading
-from hookproof.drivers.claude_script import AFTER_A_TOOL, AT_THE_START, Staging
+from hookproof.drivers.claude_script import AT_THE_START, Staging
 from hookproof.drivers.claude_verdict import observation
 from hookproof.drivers.events import payload_for
 from hookproof.drivers.firing import config_for
 from hookproof.drivers.model import arrived
 from hookproof.errors import HookproofError, UnreachableError
 from hookproof.executor.claude_run import REFUSED, play
+from hookproof.host.events import AFTER_A_TOOL
 from hookproof.host.handlers import Handler
 from hookproof.host.matchers import select
 from hookproof.judge import version_key

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from hookproof.cases.case import Step
 from hookproof.drivers.claude_script import (
-    AFTER_A_TOOL,
     AT_THE_START,
     FILE_TOOLS,
     MCP_TOOL,
@@ -15,6 +14,7 @@ from hookproof.drivers.claude_script import (
     TOOL_EVENTS,
 )
 from hookproof.executor.claude_run import Recording
+from hookproof.host.events import AFTER_A_TOOL
 from hookproof.host.schema import Object
 from hookproof.host.tools import TOOLS
 

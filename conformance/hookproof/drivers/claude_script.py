@@ -17,9 +17,9 @@ from hookproof.executor import mcp_stub
 from hookproof.executor.claude_files import is_inside
 from hookproof.executor.claude_run import SERVER, Cue, Script
 from hookproof.executor.messages import Launch
+from hookproof.host.events import AFTER_A_TOOL
 from hookproof.host.payloads import SESSION_ID, TOOL_USE_ID
 
-AFTER_A_TOOL = ("PostToolUse", "PostToolUseFailure", "PostToolBatch")
 TOOL_EVENTS = ("PreToolUse", "PermissionRequest", "PermissionDenied", *AFTER_A_TOOL)
 AT_THE_START = ("SessionStart", "Setup")
 OF_A_SUBAGENT = ("SubagentStart", "SubagentStop")

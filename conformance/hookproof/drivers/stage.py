@@ -12,6 +12,7 @@ from hookproof.cases.case import Call, Step
 from hookproof.cases.content import Fixture
 from hookproof.cases.session import Place, Scripted
 from hookproof.errors import HookproofError
+from hookproof.host.events import AFTER_A_TOOL
 
 STAGE = "<outside>/session"
 MANAGED = f"{STAGE}/managed"  # stands for /etc/claude-code
@@ -30,7 +31,6 @@ _FILES: dict[Place, str] = {
     "local": ".claude/settings.local.json",
     "plugin": f"{_PLUGIN}/hooks/hooks.json",
 }
-_AFTER_A_TOOL = ("PostToolUse", "PostToolUseFailure", "PostToolBatch")
 
 
 def stage(box: Box, step: Step) -> None:
@@ -110,7 +110,7 @@ def agent_call(step: Step) -> Call:
 
 def carries_out(step: Step) -> bool:
     """Whether a shipped step lets its own tool call run."""
-    return step.execute or step.event in _AFTER_A_TOOL
+    return step.execute or step.event in AFTER_A_TOOL
 
 
 def pre_allowed(step: Step) -> list[str]:

@@ -134,13 +134,15 @@ class _Copy:
     def _retarget(self, source: str, text: str, path: str) -> str:
         """Where a link in the copy points, so that nothing written through it gets out."""
         for spelling in self.spellings:
-            if _is_within(text, spelling):
+            if tree.is_within(text, spelling):
                 text = self.source + text[len(spelling) :]
                 break
         target = os.path.realpath(os.path.join(os.path.dirname(source), text))
-        if _is_within(target, self.source):
+        if tree.is_within(target, self.source):
             inside = self.top + target[len(self.source) :]
-            return os.path.relpath(inside, os.path.dirname(path)) if _is_within(path, self.top) else inside
+            return (
+                os.path.relpath(inside, os.path.dirname(path)) if tree.is_within(path, self.top) else inside
+            )
         # A virtual environment's Python finds its libraries only from its own place.
         return target if target == os.devnull or _is_program(target) else self._mirror(target)
 
@@ -150,8 +152,8 @@ class _Copy:
         if project not in self.clean:
             self._make_folders(os.path.dirname(project))
             self._put(project, partial(os.symlink, self.top))
-        covered = any(_is_within(mirrored, wire) for wire in self.wires)
-        if not (covered or mirrored in self.mirrored or _is_within(project, mirrored)):
+        covered = any(tree.is_within(mirrored, wire) for wire in self.wires)
+        if not (covered or mirrored in self.mirrored or tree.is_within(project, mirrored)):
             self.mirrored.add(mirrored)
             self._make_folders(os.path.dirname(mirrored))
             self._offer(target, mirrored, _EAGER)
@@ -255,7 +257,7 @@ class _Copy:
         wanted, self.tripped = self.tripped, set()
         self.rounds += 1
         if self.rounds > _MOST_ROUNDS:
-            wanted.update(wire for wire in self.wires if _is_within(wire, self.top))
+            wanted.update(wire for wire in self.wires if tree.is_within(wire, self.top))
         room, opened = _LARGE, set()
         for wire in wanted:
             weight = _weigh(self.wires[wire], room)
@@ -302,10 +304,6 @@ def _weigh(path: str, limit: int) -> int:
                 if weight > limit:
                     break
     return weight
-
-
-def _is_within(path: str, folder: str) -> bool:
-    return f"{path}/".startswith(f"{folder}/")
 
 
 def _is_program(path: str) -> bool:

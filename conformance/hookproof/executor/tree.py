@@ -56,8 +56,12 @@ def _is_folder(path: str) -> bool:
     return stat.S_ISDIR(os.lstat(path).st_mode)
 
 
+def is_within(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(f"{folder}/")
+
+
 def _require_inside(base: str, path: str) -> None:
-    if not (os.path.realpath(path) + "/").startswith(base + "/"):
+    if not is_within(os.path.realpath(path), base):
         raise ExecutorError(f"{path} is outside the throw-away folder")
 
 

@@ -59,6 +59,8 @@ COMMON_OUTPUT: Schema = {
     "terminalSequence": str,
     "hookSpecificOutput": {"hookEventName!": str},
 }
+STOPS = ("Stop", "SubagentStop")
+AFTER_A_TOOL = ("PostToolUse", "PostToolUseFailure", "PostToolBatch")
 STOP_CAP = 8  # blocks in a row that the host obeys
 MODEL = "claude-opus-5-6"
 TOOL_USE_ID = "toolu_01"

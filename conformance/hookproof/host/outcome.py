@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from hookproof.cases.expect import Decision, State
 from hookproof.executor.messages import Process
-from hookproof.host.events import Event, event_named
+from hookproof.host.events import STOPS, Event, event_named
 from hookproof.host.output import Note, Output, is_an_answer, read_output
 from hookproof.host.schema import Object
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 _STRENGTH: tuple[Decision, ...] = ("none", "allow", "ask", "block")
 _PERMISSIONS: dict[str, Decision] = {"allow": "allow", "ask": "ask", "defer": "ask", "deny": "block"}
-_STOPS = ("Stop", "SubagentStop")
 _PROMPTS = ("UserPromptSubmit", "UserPromptExpansion")
 _LONGEST, _PREVIEW = 10_000, 2000  # longer context goes to a file, of which the model sees the start
 
@@ -123,7 +122,7 @@ def _decision(event: Event, fields: Object, specific: Object) -> tuple[Decision,
         legacy: Decision = "allow" if fields.get("decision") == "approve" else "none"
         decision = _PERMISSIONS.get(specific.get("permissionDecision", ""), legacy)
         return decision, specific.get("permissionDecisionReason") or reason
-    goes_on = event.name in _STOPS and specific.get("additionalContext")
+    goes_on = event.name in STOPS and specific.get("additionalContext")
     declines = "action" in (event.output or ()) and specific.get("action") == "decline"
     return "block" if goes_on or declines else "none", ""
 
@@ -137,7 +136,7 @@ def _settled(event: Event, verdict: Verdict) -> Verdict:
     """Ending the turn overrides a block of Stop, and is a block of a prompt. Then the model hears nothing."""
     if event.name in _PROMPTS and (verdict.ends_turn or verdict.decision == "block"):
         return replace(verdict, state=_unless_failed(verdict, "block"), decision="block", model_sees="")
-    if event.name in _STOPS and verdict.ends_turn:
+    if event.name in STOPS and verdict.ends_turn:
         return replace(verdict, state=_unless_failed(verdict, "none"), decision="none", model_sees="")
     return replace(verdict, model_sees="") if verdict.ends_turn else verdict
 

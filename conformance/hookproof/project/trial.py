@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hookproof.check.reading.facts import BLOCK
-from hookproof.host.events import STOP_CAP
+from hookproof.host.events import STOP_CAP, STOPS
 from hookproof.host.matchers import exact_names
 from hookproof.host.tools import tool_named
 from hookproof.project.conditions import Attempt, conditions
@@ -30,7 +30,6 @@ from hookproof.project.words import without_text
 Rounds = Generator[list[Attempt], list[Reaction], list[Symptom]]
 
 _GUARDS = ("PreToolUse", "PermissionRequest", "UserPromptSubmit")
-_STOPS = ("Stop", "SubagentStop")
 _SLOW = 1.5  # seconds; a handler that takes longer gets few events
 _EXITS_1 = re.compile(r"""\b(exit|exitCode|return|SystemExit)[ (=]+(1\b|f?["'])""")
 _SET_E = re.compile(r"\bset +-\w*e|errexit|^#!.* -\w*e", re.MULTILINE)
@@ -104,7 +103,7 @@ class Trial:
         seen = _Seen([])
         yield self._ordinary(seen)
         yield self._provoking(seen)
-        if self.event in _STOPS and seen.ever_blocks:
+        if self.event in STOPS and seen.ever_blocks:
             yield self._repeated_stop(seen)
         if seen.provoked and not (seen.triggers or seen.ever_blocks):
             yield self._mistaken_input(seen)
@@ -129,7 +128,7 @@ class Trial:
             text = f"is cancelled at its limit of {self.handler.timeout:g} s on {seen.occasion}"
             return [error("hang", text).softened(self.event == "SessionEnd")]
         may_be_long = (
-            "timeout" in self.handler.keys or self.event in _STOPS or self.handler.condition is not None
+            "timeout" in self.handler.keys or self.event in STOPS or self.handler.condition is not None
         )
         text = f"has not ended after {seen.seconds:.0f} s on {seen.occasion}, and the session waits for it"
         return [error("hang", text).softened(may_be_long or bool(_NEEDS_THE_NETWORK.search(self.source)))]
@@ -176,7 +175,7 @@ class Trial:
     def _not_blocked(self, one: Reaction, seen: _Seen) -> Symptom | None:
         """It objected, and the event went through."""
         notes = {note.kind: note.text for note in one.verdict.notes}
-        guards = self.event in (*_GUARDS, *_STOPS)
+        guards = self.event in (*_GUARDS, *STOPS)
         told = f"{one.ending} on {one.occasion}"
         if "async" in notes and not self.handler.keys.get("asyncRewake"):
             return error("no-block", f"{told}, but {notes['async']}").softened(not guards)
@@ -190,7 +189,7 @@ class Trial:
             )
         usual = seen.usual(one)
         stands_out = one.code != usual.code or (bool(one.unheard) and not usual.unheard)
-        is_a_gate = one is usual and (self.event in _STOPS or self.handler.condition is not None)
+        is_a_gate = one is usual and (self.event in STOPS or self.handler.condition is not None)
         if not (stands_out or is_a_gate) or not (one.unheard or one.code):
             return None
         cause = notes.get(

@@ -57,7 +57,7 @@ class Fault(Struct, frozen=True):
 
 
 class Facts(Struct):
-    scripts: list[Path] = []
+    scripts: dict[Path, str] = {}  # with their text, in the order that they are reached
     faults: list[Fault] = []
     endings: list[Ending] = []
     says: list[Say] = []
@@ -70,11 +70,10 @@ class Facts(Struct):
     tripwires: dict[Place, str] = {}  # commands that end an ordinary run under `set -e`
     sleeps: float = 0  # seconds, on an ordinary run
     reads_stdin: bool = False
-    texts: list[str] = []  # of the scripts
     acts: bool = False  # it writes a file or starts a program that we cannot follow
     partial: bool = False  # some of its code was not followed, so it may do more than is listed here
     diverted: bool = False  # such code can change its mode, streams or exit code: the endings prove nothing
 
     def mentions(self, pattern: re.Pattern[str]) -> bool:
         """Anywhere in its scripts, reached or not."""
-        return any(map(pattern.search, self.texts))
+        return any(map(pattern.search, self.scripts.values()))

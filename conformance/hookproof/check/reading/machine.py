@@ -172,6 +172,5 @@ def read_script(flow: Flow, script: Path) -> bytes | None:
         flow.facts.partial = flow.facts.acts = True
         return None
     if script not in flow.facts.scripts:
-        flow.facts.scripts.append(script)
-        flow.facts.texts.append(data.decode(errors="replace"))
+        flow.facts.scripts[script] = data.decode(errors="replace")
     return data
