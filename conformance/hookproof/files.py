@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Callable
 from pathlib import Path
 
 from hookproof.errors import HookproofError
@@ -31,6 +32,16 @@ def decode(data: bytes, origin: object) -> str:
 
 def read_text(path: Path) -> str:
     return decode(read_bytes(path), path)
+
+
+def refuse_to_replace(path: Path, kind: str, is_of_kind: Callable[[bytes], object]) -> None:
+    """An output may take the place of an empty file, or of one whose first bytes show the same kind."""
+    if not path.is_file():
+        return
+    with path.open("rb") as stream:
+        start = stream.read(4096)
+    if start and not is_of_kind(start):
+        raise HookproofError(f"{path}: it exists and is no {kind}, so it is left as it is; name another file")
 
 
 def write_atomically(path: Path, data: bytes) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from hookproof.cases.content import listed, spell_out
 from hookproof.cases.expect import Match, Text
+from hookproof.masking import masked
 from hookproof.results import Mismatch
 from hookproof.text import clip, count, printable
 
@@ -41,7 +42,7 @@ def text_mismatches(what: str, wanted: Text | None, text: str) -> Iterator[Misma
     match = wanted if isinstance(wanted, Match) else Match(text=wanted)
     if match.text is not None and (exact := spell_out(match.text)) != text:
         long = "\n" in exact.rstrip("\n") or len(exact) > _SHORT
-        yield mismatch(what, _quote(exact), _quote(text), _diff(exact, text) if long else "")
+        yield mismatch(what, _quote(exact), _quote(text), _diff(masked(exact), masked(text)) if long else "")
     for condition in _unmet(match, text):
         yield mismatch(what, condition, _quote(text))
 
@@ -76,6 +77,7 @@ def _parsed(text: str) -> Any:
 def _quote(text: str) -> str:
     if not text:
         return "nothing"
+    text = masked(text)
     quoted = json.dumps(text[:_SHORT], ensure_ascii=False)
     return quoted if len(text) <= _SHORT else f"{quoted}… ({len(text.encode(errors='replace')):,} bytes)"
 
@@ -95,5 +97,7 @@ def _diff(expected: str, observed: str) -> str:
             return shown
         return shown[:-1] if text.endswith("\n") else [*shown, "\\ no newline at the end"]
 
+    if expected == observed:  # they differ only in a secret
+        return ""
     body = list(difflib.unified_diff(window(expected), window(observed), lineterm=""))
     return "\n".join([f"--- expected, from line {first + 1}", "+++ observed", *body[3:]])

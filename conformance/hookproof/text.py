@@ -2,17 +2,20 @@
 
 import re
 
+from hookproof.masking import masked, safe_cut
+
 # Controls, bidirectional overrides, undecodable bytes, and the two characters that XML forbids.
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def printable(text: str) -> str:
-    """Spell out what a terminal would obey, or what XML and UTF-8 cannot hold."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1].replace("\\udc", "\\x"), text)
+    """Mask secrets, and spell out what a terminal would obey, or what XML and UTF-8 cannot hold."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1].replace("\\udc", "\\x"), masked(text))
 
 
 def clip(text: str, limit: int = 2000) -> str:
-    return text if len(text) <= limit else text[:limit] + "…"
+    """The start of the true text. A secret stays whole or goes whole, so it can still be masked."""
+    return text if len(text) <= limit else text[: safe_cut(text, limit)] + "…"
 
 
 def count(number: int, noun: str) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from hookproof import __version__
 from hookproof.check.findings import Finding, Rule
 from hookproof.check.table import RULES
+from hookproof.masking import masked
 from hookproof.reports.terminal import paint
 from hookproof.text import count, printable
 
@@ -42,8 +43,9 @@ def _paragraph(finding: Finding, root: Path, rules: Mapping[str, Rule]) -> str:
 
 
 def _entry(finding: Finding, rules: Mapping[str, Rule]) -> dict[str, object]:
-    entry = {name: getattr(finding, name) for name in ("rule", "severity", "file", "line", "message")}
-    return {**entry, "fix": _advice(finding, rules), "fixable": finding.edit is not None}
+    entry = {name: getattr(finding, name) for name in ("rule", "severity", "file", "line")}
+    texts = {"message": masked(finding.message), "fix": masked(_advice(finding, rules))}
+    return {**entry, **texts, "fixable": finding.edit is not None}
 
 
 def _sarif(findings: Sequence[Finding], root: Path, rules: Mapping[str, Rule]) -> dict[str, object]:

@@ -8,6 +8,7 @@ from hookproof.check.checker import survey
 from hookproof.check.fixes import apply_fixes
 from hookproof.check.report import render, tally
 from hookproof.check.table import manual
+from hookproof.project.secrets import hide_secrets
 from hookproof.text import count, printable
 
 _MOST_ROUNDS = 50  # one fix can uncover, or overlap, another
@@ -34,6 +35,7 @@ def command(path: Path, user: bool, fix: bool, ignore: tuple[str, ...], rules: b
     if rules:
         print(manual(), end="")
         return 0
+    hide_secrets(path, user=user, in_subfolders=False)
     found = survey(path, user, ignore)
     for _ in range(_MOST_ROUNDS if fix else 0):
         if not (fixed := apply_fixes(found.findings, path)):

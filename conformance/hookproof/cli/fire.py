@@ -21,6 +21,7 @@ from hookproof.project.cases import job_in, within_copy
 from hookproof.project.copies import Copies
 from hookproof.project.explaining import as_json, as_text
 from hookproof.project.firing import deliver
+from hookproof.project.secrets import hide_secrets
 from hookproof.runner import open_stations
 
 _PATIENCE = 60.0  # seconds, for a handler whose own time-out is longer
@@ -63,6 +64,7 @@ def command(
     """
     if len({(cell.mode, cell.python) for cell in cells}) > 1 or (len(cells) > 1 and not options.containers):
         raise click.UsageError("fire uses one cell; `hookproof test` takes several")
+    hide_secrets(path)
     project = Copies(path, installed=False)
     step = within_copy(project, _step(project, captured, flags))
     watched = replace(step, timeout=options.timeout or _PATIENCE, expect=[Expect(other_files="any")])

@@ -7,6 +7,8 @@ import click
 
 from hookproof.errors import HookproofError
 from hookproof.install.changes import Change, Installation
+from hookproof.masking import masked
+from hookproof.project.secrets import hide_secrets
 from hookproof.suite import hook_suites
 
 local_flag = click.option("--local", is_flag=True, help="Use .claude/settings.local.json.")
@@ -17,6 +19,7 @@ def open_installation(name: str, path: Path, local: bool) -> Installation:
     suites = {suite.name: suite for suite in hook_suites()}
     if name not in suites:
         raise HookproofError(f"no hook is named {name}; there are {', '.join(suites)}")
+    hide_secrets(path, in_subfolders=False)
     return Installation(suites[name], path, local)
 
 
@@ -24,4 +27,4 @@ def carry_out(installation: Installation, changes: Sequence[Change], dry_run: bo
     if not dry_run:
         installation.apply(changes)
     lines = [change.diff if dry_run else str(change) for change in changes] or ["Nothing to change"]
-    click.echo("\n".join([*lines, *installation.notes]))
+    click.echo(masked("\n".join([*lines, *installation.notes])))

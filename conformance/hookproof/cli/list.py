@@ -12,6 +12,8 @@ from hookproof.host.events import EVENTS
 from hookproof.host.handlers import Handler
 from hookproof.host.launch import refusal
 from hookproof.host.matchers import identity, matches_all, regex_error
+from hookproof.masking import masked_data
+from hookproof.project.secrets import hide_secrets
 from hookproof.reports.terminal import paint
 from hookproof.text import clip, count, printable
 
@@ -32,13 +34,14 @@ def command(path: Path, user: bool, style: str) -> int:
       hookproof list my-plugin --format json
     """
     path = path.resolve()
+    hide_secrets(path, user=user, in_subfolders=False)
     found = survey(path, user=user)
     order = {name: index for index, name in enumerate(EVENTS)}
     handlers = sorted(found.handlers, key=lambda handler: order.get(handler.event, len(order)))
     entries = [_entry(handler, found, path) for handler in handlers]
     problems = [f"{one.file}:{one.line}: {one.message}" for one in found.findings if one.severity == "error"]
     if style == "json":
-        click.echo(json.dumps({"handlers": entries, "problems": problems}, indent=2))
+        click.echo(json.dumps(masked_data({"handlers": entries, "problems": problems}), indent=2))
     else:
         click.echo(_text(entries, problems, found), color=None)
     return 0

@@ -1,5 +1,6 @@
 """hookproof report"""
 
+import re
 import sys
 from pathlib import Path
 
@@ -7,10 +8,17 @@ import click
 
 from hookproof.evidence.bag import DamagedError
 from hookproof.evidence.bundle import Bundle, open_bundle
-from hookproof.files import write_atomically
+from hookproof.files import refuse_to_replace, write_atomically
 from hookproof.reports.html import badge, html_report
 from hookproof.reports.markdown import markdown_report
 from hookproof.text import printable
+
+# How each kind of report starts.
+_STARTS = {
+    "html": re.compile(rb"\s*<!doctype html>.*<title>hookproof: ", re.DOTALL),
+    "markdown": re.compile(rb"(?s).*^## .*SHA-256 `|\| Case".replace(b"(?s)", b"(?sm)")),
+    "svg": re.compile(rb'\s*<svg [^>]*aria-label="hookproof: '),
+}
 
 
 @click.command("report")
@@ -33,6 +41,7 @@ def command(bundles: tuple[Path, ...], style: str | None, output: Path | None) -
     style = style or {".md": "markdown", ".svg": "svg"}.get(output.suffix if output else "", "html")
     page = {"html": html_report, "markdown": markdown_report, "svg": badge}[style](shown).encode()
     if output:
+        refuse_to_replace(output, f"{style} report of hookproof", _STARTS[style].match)
         write_atomically(output, page)
     else:
         sys.stdout.buffer.write(page)

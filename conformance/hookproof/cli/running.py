@@ -27,6 +27,10 @@ def _writable(ctx: click.Context, param: click.Parameter, path: Path | None) -> 
 def _has_a_bundle(ctx: click.Context, param: click.Parameter, key: Path | None) -> Path | None:
     if key and not ctx.params.get("evidence"):
         raise click.UsageError("--sign needs --evidence")
+    if evidence := ctx.params.get("evidence"):  # click calls this with or without a key
+        from hookproof.evidence.bundle import make_way
+
+        make_way(evidence, signed=key is not None)
     return key
 
 

@@ -45,17 +45,20 @@ def pack(payload: Mapping[str, bytes]) -> bytes:
     return _zip({**files, **tags, _TAG_MANIFEST: _manifest(tags)})
 
 
+def starts_as_ours(data: bytes) -> bool:
+    """The first entry is stored, so a bundle that has lost its end is still known by its start."""
+    return data.startswith(b"PK") and _AGENT.encode() in data[:200]
+
+
 def unpack(data: bytes, origin: object) -> dict[str, bytes]:
     """The payload of an undamaged bag."""
-    # The first entry is stored, so a bundle that has lost its end is still known by its start.
-    starts_as_ours = data.startswith(b"PK") and _AGENT.encode() in data[:200]
     try:
         archive = zipfile.ZipFile(io.BytesIO(data))
     except _ZIP_ERRORS:
-        if starts_as_ours:
+        if starts_as_ours(data):
             raise DamagedError("it is cut off, or the ZIP's table of contents is damaged") from None
         raise HookproofError(f"{origin}: not a hookproof bundle: it is no ZIP file") from None
-    if not starts_as_ours and not {"data/run.json", "data/results.jsonl"} & set(archive.namelist()):
+    if not starts_as_ours(data) and not {"data/run.json", "data/results.jsonl"} & set(archive.namelist()):
         raise HookproofError(f"{origin}: not a hookproof bundle: it has no data/run.json")
     files = _read(archive)
     payload = {name: files[name] for name in files if name.startswith("data/")}

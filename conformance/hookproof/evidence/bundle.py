@@ -7,7 +7,7 @@ from msgspec import Struct
 from hookproof.evidence import bag, signing
 from hookproof.evidence.audit import audit
 from hookproof.evidence.contents import files_of, run_of
-from hookproof.files import read_bytes, write_atomically
+from hookproof.files import read_bytes, refuse_to_replace, write_atomically
 from hookproof.runner import Run
 
 
@@ -16,6 +16,17 @@ class Bundle(Struct, frozen=True):
     sha256: str
     gaps: list[str]  # how the run is incomplete, or at odds with itself
     signer: str | None = None
+
+
+def make_way(path: Path, signed: bool) -> None:
+    """Raise unless the bundle and its signature would replace only their like."""
+    refuse_to_replace(path, "hookproof bundle", bag.starts_as_ours)
+    if signed:
+        refuse_to_replace(
+            signing.signature_of(path),
+            "signature",
+            lambda start: start.startswith(b"-----BEGIN SSH SIGNATURE"),
+        )
 
 
 def write_bundle(run: Run, path: Path, key: Path | None) -> str:

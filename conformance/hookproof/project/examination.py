@@ -18,10 +18,12 @@ from hookproof.check.switches import enabled
 from hookproof.errors import HookproofError
 from hookproof.files import MIB, read_bytes
 from hookproof.host.handlers import Handler
+from hookproof.masking import spare
 from hookproof.matching import mismatch
 from hookproof.plan import Job, Plan, select
 from hookproof.project.cases import case_files, jobs_in, line_of
 from hookproof.project.copies import Copies
+from hookproof.project.secrets import hide_secrets, is_env_file
 from hookproof.project.symptoms import NOT_TOLD, Symptom
 from hookproof.project.trials import Bench, Subject, run_trials, subject_for
 from hookproof.results import Result, Status
@@ -45,6 +47,7 @@ class Examination:
         self, path: Path, files: Sequence[Path], keyword: str | None, ignore: Collection[str]
     ) -> None:
         self.path, self.ignore = path, ignore
+        hide_secrets(path)
         self.project = Copies(path)
         self.survey = survey(path, ignore=ignore)
         self.files = {file: read_bytes(file) for file in files or case_files(path)}
@@ -61,6 +64,7 @@ class Examination:
         self.plan = Plan(subject=self.project.name, jobs=select(jobs, keyword), keyword=keyword)
         self.cases = [job for job in self.plan.jobs if job.case.steps]
         self.chosen = {job.case.id for job in self.plan.jobs}
+        spare(self.chosen)
 
     def _subjects(self) -> Iterator[tuple[Subject, Reading]]:
         projects = {(self.project.folder, self.project.is_plugin): self.project}
@@ -156,6 +160,7 @@ class Examination:
         """The case files, and only hashes of the rest: settings and scripts may hold secrets."""
         judged = {Path(handler.file) for handler in self.survey.handlers}
         judged |= {script for reading in self.survey.readings for script in reading.scripts}
+        judged = {file for file in judged if not is_env_file(file.name)}  # a short one could be guessed
         hashes = []
         for name in sorted(name for name in map(self.project.relative, judged) if not name.startswith("../")):
             with suppress(HookproofError):

@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 
 from hookproof.host.events import event_named
 from hookproof.host.handlers import Handler
+from hookproof.masking import masked_data
 from hookproof.project.firing import Delivery, Matched
 from hookproof.reports.terminal import paint
 from hookproof.text import clip, count, printable
@@ -31,7 +32,7 @@ def as_json(delivery: Delivery) -> str:
         "changes": _changes(delivery),
         "payload": delivery.payload,
     }
-    return json.dumps(report, indent=2)
+    return json.dumps(masked_data(report), indent=2)
 
 
 def _entry(one: Matched) -> dict[str, Any]:

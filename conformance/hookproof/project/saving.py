@@ -13,6 +13,7 @@ from hookproof.cases.loader import load_cases
 from hookproof.cases.spelling import toml_key, toml_string
 from hookproof.errors import HookproofError
 from hookproof.files import read_bytes, write_atomically
+from hookproof.masking import MASK, masked, masked_data
 from hookproof.observation import Observation
 from hookproof.project.probes import subject_of
 
@@ -26,6 +27,10 @@ def save_cases(file: Path, seen: Iterable[tuple[Step, Observation]], heading: st
     newline = b"\r\n" if b"\r\n" in data else b"\n"
     names = []
     for step, observation in seen:
+        if holds_a_secret(step):
+            raise HookproofError(
+                f"{file}: not saved, because the event holds a secret of the project; send a made-up value"
+            )
         names.append(_unique(step, taken))
         data += newline * bool(data) * (1 if data.endswith(b"\n") else 2)
         try:
@@ -35,6 +40,12 @@ def save_cases(file: Path, seen: Iterable[tuple[Step, Observation]], heading: st
     load_cases(data, str(file), "")  # never leave a file that cannot be read
     write_atomically(file, data)
     return [f"{file.stem}/{name}" for name in names]
+
+
+def holds_a_secret(step: Step) -> bool:
+    """With the secret masked it would be another event, which may lead to something else."""
+    given = [step.input, step.fields, step.prompt, step.message]
+    return bool(masked_data(given) != given)
 
 
 def _unique(step: Step, taken: set[str]) -> str:
@@ -66,10 +77,16 @@ def _lines(name: str, step: Step, seen: Observation) -> Iterator[str]:
                 yield f"{key}{'' if inner is None else f'.{toml_key(inner)}'} = {_value(member)}"
     if any(run.state in _TROUBLED for run in seen.handlers):
         yield "# A handler failed on this event, so the case fails until that is mended."
-    if seen.decision == "none" and (heard := seen.model_sees.strip()):
-        yield f'expect = {{ decision = "none", model_sees = {_value(heard.splitlines()[0][:60])} }}'
+    if seen.decision == "none" and (heard := _first_words(seen.model_sees)):
+        yield f'expect = {{ decision = "none", model_sees = {_value(heard)} }}'
     else:
         yield f"expect = {_value(seen.decision)}"
+
+
+def _first_words(text: str) -> str:
+    """The start of the text, up to a secret or the end of the line."""
+    parts = (part.strip() for line in masked(text).splitlines() for part in line.split(MASK))
+    return next(filter(None, parts), "")[:60]
 
 
 def _value(value: Any) -> str:

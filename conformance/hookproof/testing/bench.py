@@ -15,7 +15,9 @@ from hookproof.errors import HookproofError
 from hookproof.examiner import Examiner
 from hookproof.plan import Job, Plan
 from hookproof.project.copies import Copies
+from hookproof.project.secrets import hide_secrets
 from hookproof.runner import open_stations
+from hookproof.testing import reports
 
 _KEY = pytest.StashKey["Bench"]()
 
@@ -33,6 +35,7 @@ class Bench:
         self._open = ExitStack()
         self.options = Options()
         config.add_cleanup(self._open.close)
+        config.pluginmanager.register(reports)
 
     @classmethod
     def of(cls, config: pytest.Config) -> "Bench":
@@ -68,6 +71,7 @@ class Bench:
 
     def project(self, folder: Path) -> tuple[Copies, Plan]:
         if folder not in self._projects:
+            hide_secrets(folder)
             copies = Copies(folder)
             plan = Plan(subject=copies.name, jobs=[Job(case=Case(id=copies.name), project=copies)])
             self._projects[folder] = copies, plan

@@ -13,6 +13,7 @@ from hookproof.errors import HookproofError
 from hookproof.executor.messages import ExecutorError
 from hookproof.files import read_bytes
 from hookproof.implementation import load_implementation
+from hookproof.masking import spare
 from hookproof.plan import Job, Plan, plan_suites
 from hookproof.project.cases import jobs_in
 from hookproof.reports.failures import explain, rerun_command
@@ -54,6 +55,7 @@ class CaseItem(pytest.Item):
 
 class _Cases(pytest.Collector):
     def items(self, plan: Plan, jobs: list[Job], cells: list[Cell], command: list[str]) -> list[CaseItem]:
+        spare(job.case.id for job in jobs)
         return [
             CaseItem.from_parent(
                 self,

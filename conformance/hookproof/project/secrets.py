@@ -1,0 +1,151 @@
+"""Find the secrets of a project: in its settings, its `.env` files and its handlers' command lines."""
+
+import io
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import unquote
+
+from hookproof import masking
+from hookproof.check.layout import load_folder
+from hookproof.errors import HookproofError
+from hookproof.host.handlers import Handler
+from hookproof.host.schema import as_text, parse_json
+from hookproof.host.settings import read_local
+from hookproof.host.sources import Source
+
+Named = tuple[str, str]  # a name and its value
+
+_SECRET_WORD = (
+    r"(?:secret|token|passw(?:or)?d|passphrase|credentials?|apikey|authorization"
+    r"|(?<![a-z])(?:key|pass|pwd?|pin|auth|salt|cookie|signature|sig))"
+)
+_SAYS_SECRET = re.compile(rf"{_SECRET_WORD}(?![a-z])", re.IGNORECASE)
+_ENDS_IN_SECRET = re.compile(rf"{_SECRET_WORD}$", re.IGNORECASE)
+_PLAIN_WORD = re.compile(r"[A-Za-z][a-z]{,19}|[A-Z]{,20}")
+_NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?")
+_SWITCHES = ("true", "false", "null", "none")
+_VARIABLE = re.compile(r"\$\{?\w+\}?")
+_ENV_FILE = re.compile(r"\.env.*|.+\.env")
+_EXAMPLE = re.compile(r"example|sample|template|\.(dist|tmpl|tpl)$", re.IGNORECASE)
+_NOT_THE_USERS = {".git", "node_modules", "site-packages", "__pycache__"}
+
+_VALUE = r"""(?:'([^']+)'|"([^"$`]+)"|(\w[^\s'"`;&|<>()]*))"""
+_ASSIGNMENT = re.compile(rf"(?<![\w-])([\w-]+)(?:=|:-|:=){_VALUE}")
+_OPTION = re.compile(rf"(?<!\S)(--[\w-]+) +{_VALUE}")
+_HEADER = re.compile(r"""(?:-H|--header)[ =]*["']?([\w-]+): *(?:\w+ )?([^\s'"$]+)""")
+_JSON_MEMBER = re.compile(r'"([\w-]+)\\?": *\\?"([^"\\$]+)')
+_PASSWORDS = (
+    re.compile(r"://[^\s/:@]*:([^\s/]+)@"),
+    re.compile(r"""(?<!\S)(?:-u|--user)[ =]*["']?[^\s:'"]*:([^\s'"]+)"""),
+    re.compile(r"\bBearer +([\w.~+/=-]+)"),
+)
+
+
+def hide_secrets(folder: Path, *, user: bool = False, in_subfolders: bool = True) -> None:
+    """From now on no output of this process shows them. Subfolders matter only where hooks are run."""
+    if not folder.is_dir():
+        return
+    root = folder.resolve()
+    config = load_folder(root, user)
+    found = [pair for source, _ in config.settings for pair in _settings_env(source)]
+    found += [pair for file in _env_files(root, in_subfolders) for pair in _variables_in(file)]
+    found += [pair for _, value in found for pair in _parts_of(value)]
+    found += [pair for handler in config.handlers for pair in _of_handler(handler)]
+    masking.hide(value.strip() for name, value in found if _is_secret(name, value.strip(), root))
+
+
+def is_env_file(name: str) -> bool:
+    return bool(_ENV_FILE.fullmatch(name)) and not _EXAMPLE.search(name)
+
+
+def _is_secret(name: str, value: str, root: Path) -> bool:
+    if len(value) < 4 or value.lower() in _SWITCHES or _VARIABLE.fullmatch(value):
+        return False
+    if _NUMBER.fullmatch(value):  # TOKEN_LIFETIME=3600 is none
+        return bool(_ENDS_IN_SECRET.search(name))
+    if _SAYS_SECRET.search(name):
+        return not ("/" in value and os.path.exists(root / value))
+    return len(value) >= 8 and not _PLAIN_WORD.fullmatch(value) and not _is_a_path(value, root)
+
+
+def _is_a_path(value: str, root: Path) -> bool:
+    """Of something that exists, or that a hook may yet make in a folder of the project."""
+    if value in root.parts or os.path.exists(root / value):
+        return True
+    if masking.tokens_in(value.removeprefix(str(root))):
+        return False
+    first_folder = value.partition("/")[0]
+    if "CLAUDE_PROJECT_DIR" in first_folder or value.startswith(f"{root}/"):
+        return True
+    return bool(first_folder) and os.path.isdir(root / first_folder)
+
+
+def _settings_env(source: Source) -> Iterator[Named]:
+    """From the text, so that a broken file and a repeated key count too."""
+    for path, span in source.json_values if '"env"' in source.text else ():
+        if len(path) == 2 and path[0] == "env":
+            with suppress(ValueError):
+                yield str(path[1]), as_text(parse_json(source.text[span.start : span.end]))
+
+
+def _env_files(root: Path, in_subfolders: bool) -> Iterator[str]:
+    for top in (root, root / ".claude", *_rest_of_the_repository(root)):
+        for folder, subfolders, names in os.walk(top):
+            yield from (os.path.join(folder, name) for name in names if ".env" in name and is_env_file(name))
+            if top != root or not in_subfolders:
+                break
+            subfolders[:] = set(subfolders) - _NOT_THE_USERS
+
+
+def _rest_of_the_repository(root: Path) -> list[Path]:
+    """The folders above a package in a monorepo."""
+    folders = [root, *root.parents]
+    for index, folder in enumerate(folders):
+        if os.path.exists(folder / ".git"):
+            return folders[1 : index + 1]
+    return []
+
+
+def _variables_in(file: str) -> Iterator[Named]:
+    from dotenv.parser import parse_stream
+
+    try:
+        text = read_local(file) or ""
+    except HookproofError:  # a file that we may not read, no hook can read either
+        return
+    for binding in parse_stream(io.StringIO(text.removeprefix("\ufeff"))):
+        if binding.key and binding.value:
+            yield binding.key, binding.value
+        elif binding.error:  # a shell may still make sense of it
+            yield from _credentials_in(binding.original.string)
+
+
+def _parts_of(value: str) -> Iterator[Named]:
+    """What a hook may print without the rest: one line of a key, or the password of a URL."""
+    yield from (("", line) for line in re.split(r"[\r\n]|\\n", value) if line != value)
+    yield from _credentials_in(value)
+
+
+def _of_handler(handler: Handler) -> Iterator[Named]:
+    yield from _credentials_in(handler.name)
+    headers = handler.keys.get("headers")
+    for name, value in headers.items() if isinstance(headers, dict) else ():
+        yield from _credentials_in(f"-H '{name}: {value}'")
+
+
+def _credentials_in(text: str) -> Iterator[Named]:
+    for pattern in (_ASSIGNMENT, _OPTION, _HEADER, _JSON_MEMBER):
+        for name, *spellings in pattern.findall(text):
+            if _ENDS_IN_SECRET.search(name):
+                yield name, "".join(spellings)
+    for pattern in _PASSWORDS:
+        for password in pattern.findall(text):
+            yield "password", password
+            yield "password", unquote(password)
+    # A token with no name, such as the end of a webhook's address.
+    yield from (
+        ("", word) for word in re.findall(r"[\w-]+(?![\w-]|\.\w{1,4}\b)", text) if masking.tokens_in(word)
+    )
