@@ -24,7 +24,7 @@ CASES = f"""
 [[case]]
 id = "uses-blue-green-7"
 prompt = "hi"
-expect = {{ exit = 0, stderr = "{"x" * 130}" }}
+expect = {{ exit = 1, stderr = "{"x" * 130}" }}
 """
 
 
@@ -136,9 +136,24 @@ def test_saved_cases_hold_no_secret_and_pass(hookproof, write):
     assert hookproof("test", "--init", cwd=folder).returncode == 0
     assert 'model_sees = "Database:"' in (folder / "hook-tests/hooks.toml").read_text()
     assert hookproof("test", "-k", "hooks/", cwd=folder).returncode == 0
-    refused = hookproof("fire", "--prompt", f"use {PASSWORD}", "--save", cwd=folder)
+    saved = hookproof("fire", "--prompt", f"use {PASSWORD}", "--save", cwd=folder)
+    assert not leaks(saved.stdout + saved.stderr + (folder / "hook-tests/saved.toml").read_text())
+    assert hookproof("test", "-k", "saved/", cwd=folder).returncode == 0
+
+
+def test_an_event_whose_decision_rests_on_a_secret_is_not_saved(hookproof, write):
+    folder = write({".claude/settings.json": settings('grep -q "$T" && exit 2; exit 0', {"T": TOKEN})})
+    refused = hookproof("fire", "--prompt", TOKEN, "--save", cwd=folder)
     assert (refused.returncode, leaks(refused.stdout + refused.stderr)) == (2, [])
     assert not (folder / "hook-tests/saved.toml").exists()
+
+
+def test_a_password_that_is_one_of_our_words_leaves_the_format_whole(hookproof, write):
+    folder = write(
+        {".claude/settings.json": settings("pwd"), ".env": "A_PASS=root\nB_PASS=user\nC_PASS=none"}
+    )
+    report = json.loads(hookproof("fire", folder, "--prompt=hi", "--format=json").stdout)
+    assert (report["user_sees"], report["model_sees"].strip()) == ("", "<root>")
 
 
 def test_pytest_compares_the_true_text_and_prints_it_masked(project):

@@ -1,6 +1,7 @@
 """hookproof fire"""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,12 @@ from hookproof.cases.case import Case, Step, default_event
 from hookproof.cases.expect import Expect
 from hookproof.cells import Cell, Options
 from hookproof.cli.cell_flags import cell_flags
+from hookproof.errors import HookproofError
 from hookproof.files import decode, read_text
 from hookproof.host.events import EVENTS
 from hookproof.host.tools import tool_named
-from hookproof.plan import Plan
+from hookproof.observation import Observation
+from hookproof.plan import Job, Plan
 from hookproof.project import CASES_FOLDER
 from hookproof.project.captured import captured_step, read_object
 from hookproof.project.cases import job_in, within_copy
@@ -67,17 +70,31 @@ def command(
     hide_secrets(path)
     project = Copies(path, installed=False)
     step = within_copy(project, _step(project, captured, flags))
-    watched = replace(step, timeout=options.timeout or _PATIENCE, expect=[Expect(other_files="any")])
-    job = job_in(project, Case(id="fire", steps=[watched]))
-    with open_stations(Plan(subject=project.name, jobs=[job]), cells[:1], options) as (station,):
-        delivery = deliver(station, job)
-    click.echo(as_json(delivery) if style == "json" else as_text(delivery, payload), color=None)
-    if save:
-        from hookproof.project.saving import save_cases
 
-        file = path / CASES_FOLDER / "saved.toml"
-        click.echo(f"Saved as {save_cases(file, [(step, delivery.seen)])[0]} in {file}", err=True)
+    def job_for(step: Step) -> Job:
+        watched = replace(step, timeout=options.timeout or _PATIENCE, expect=[Expect(other_files="any")])
+        return job_in(project, Case(id="fire", steps=[watched]))
+
+    with open_stations(Plan(subject=project.name, jobs=[job_for(step)]), cells[:1], options) as (station,):
+        delivery = deliver(station, job_for(step))
+        click.echo(as_json(delivery) if style == "json" else as_text(delivery, payload), color=None)
+        if save:
+            _save(path, step, delivery.seen, lambda other: deliver(station, job_for(other)).seen)
     return 0
+
+
+def _save(path: Path, step: Step, seen: Observation, observe: Callable[[Step], Observation]) -> None:
+    from hookproof.project.saving import save_cases, without_secrets
+
+    file = path / CASES_FOLDER / "saved.toml"
+    saved = without_secrets(step)
+    outcome = seen if saved == step else observe(saved)
+    if outcome.decision != seen.decision:
+        raise HookproofError(
+            f"{file}: not saved: the event holds a secret, and with that masked the decision is "
+            f"`{outcome.decision}`; send a made-up value in its place"
+        )
+    click.echo(f"Saved as {save_cases(file, [(saved, outcome)])[0]} in {file}", err=True)
 
 
 def _step(project: Copies, captured: str | None, flags: dict[str, str | None]) -> Step:

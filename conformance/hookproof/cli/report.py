@@ -16,7 +16,7 @@ from hookproof.text import printable
 # How each kind of report starts.
 _STARTS = {
     "html": re.compile(rb"\s*<!doctype html>.*<title>hookproof: ", re.DOTALL),
-    "markdown": re.compile(rb"(?s).*^## .*SHA-256 `|\| Case".replace(b"(?s)", b"(?sm)")),
+    "markdown": re.compile(rb"(\|.*\n)*\n?## \S+ (Passed|Failed).*\n\n\d+ passed, "),
     "svg": re.compile(rb'\s*<svg [^>]*aria-label="hookproof: '),
 }
 

@@ -22,11 +22,7 @@ def make_way(path: Path, signed: bool) -> None:
     """Raise unless the bundle and its signature would replace only their like."""
     refuse_to_replace(path, "hookproof bundle", bag.starts_as_ours)
     if signed:
-        refuse_to_replace(
-            signing.signature_of(path),
-            "signature",
-            lambda start: start.startswith(b"-----BEGIN SSH SIGNATURE"),
-        )
+        refuse_to_replace(signing.signature_of(path), "signature", signing.is_a_signature)
 
 
 def write_bundle(run: Run, path: Path, key: Path | None) -> str:

@@ -13,6 +13,10 @@ def signature_of(bundle: Path) -> Path:
     return bundle.with_name(f"{bundle.name}.sig")
 
 
+def is_a_signature(data: bytes) -> bool:
+    return data.startswith(b"-----BEGIN SSH SIGNATURE-----")
+
+
 def sign(data: bytes, key: Path) -> bytes:
     done = _ssh_keygen("sign", "-f", key, "-n", NAMESPACE, data=data)
     if done.returncode != 0:

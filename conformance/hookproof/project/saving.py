@@ -27,10 +27,6 @@ def save_cases(file: Path, seen: Iterable[tuple[Step, Observation]], heading: st
     newline = b"\r\n" if b"\r\n" in data else b"\n"
     names = []
     for step, observation in seen:
-        if holds_a_secret(step):
-            raise HookproofError(
-                f"{file}: not saved, because the event holds a secret of the project; send a made-up value"
-            )
         names.append(_unique(step, taken))
         data += newline * bool(data) * (1 if data.endswith(b"\n") else 2)
         try:
@@ -42,10 +38,10 @@ def save_cases(file: Path, seen: Iterable[tuple[Step, Observation]], heading: st
     return [f"{file.stem}/{name}" for name in names]
 
 
-def holds_a_secret(step: Step) -> bool:
-    """With the secret masked it would be another event, which may lead to something else."""
-    given = [step.input, step.fields, step.prompt, step.message]
-    return bool(masked_data(given) != given)
+def without_secrets(step: Step) -> Step:
+    """Another event, if it held one. Send it before saving it, since it may lead to something else."""
+    given = {name: getattr(step, name) for name in ("input", "fields", "prompt", "message")}
+    return msgspec.structs.replace(step, **masked_data(given))
 
 
 def _unique(step: Step, taken: set[str]) -> str:

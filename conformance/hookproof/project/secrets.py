@@ -37,6 +37,7 @@ _ASSIGNMENT = re.compile(rf"(?<![\w-])([\w-]+)(?:=|:-|:=){_VALUE}")
 _OPTION = re.compile(rf"(?<!\S)(--[\w-]+) +{_VALUE}")
 _HEADER = re.compile(r"""(?:-H|--header)[ =]*["']?([\w-]+): *(?:\w+ )?([^\s'"$]+)""")
 _JSON_MEMBER = re.compile(r'"([\w-]+)\\?": *\\?"([^"\\$]+)')
+_WORD_BUT_NO_FILE = re.compile(r"(?<![\w-])[\w-]++(?!\.\w{1,4}\b)")
 _PASSWORDS = (
     re.compile(r"://[^\s/:@]*:([^\s/]+)@"),
     re.compile(r"""(?<!\S)(?:-u|--user)[ =]*["']?[^\s:'"]*:([^\s'"]+)"""),
@@ -146,6 +147,4 @@ def _credentials_in(text: str) -> Iterator[Named]:
             yield "password", password
             yield "password", unquote(password)
     # A token with no name, such as the end of a webhook's address.
-    yield from (
-        ("", word) for word in re.findall(r"[\w-]+(?![\w-]|\.\w{1,4}\b)", text) if masking.tokens_in(word)
-    )
+    yield from (("", word) for word in _WORD_BUT_NO_FILE.findall(text) if masking.tokens_in(word))

@@ -9,7 +9,7 @@ from hookproof.observation import Observation
 from hookproof.project.cases import job_in
 from hookproof.project.firing import deliver
 from hookproof.project.probes import Probes
-from hookproof.project.saving import holds_a_secret, save_cases
+from hookproof.project.saving import save_cases, without_secrets
 from hookproof.project.trials import Subject
 from hookproof.station import Station
 from hookproof.workers import Workers
@@ -42,12 +42,10 @@ def _starters(subject: Subject, station: Station) -> Iterator[tuple[Step, Observ
         if not usual.handlers:
             return
         yield harmless, usual
-        steps, found = probes.provoking(), 0
+        steps, found = [without_secrets(step) for step in probes.provoking()], 0
         for step in steps:  # the last holds all the words at once, and makes a poor example
             if found == _MOST_REACTIONS or (found and step is steps[-1]):
                 return
-            if holds_a_secret(step):
-                continue
             seen = observed(step)
             if (seen.decision, bool(seen.model_sees)) != (usual.decision, bool(usual.model_sees)):
                 found += 1
