@@ -8,6 +8,7 @@ MATRIX ?= matrix.zip
 CONFORM = $(BIN)/hookproof conform --suite formatter --suite gate --shell dash,bash --mode normal,optimized $(ARGS)
 HAS_ENGINE = $(BIN)/python -Ic 'from hookproof.machines.engine import connect; connect()' 2> /dev/null
 NO_ENGINE = No Docker engine answers: the cells ran on this machine's own dash and bash, as the bundle records.
+TOO_OLD = hookproof needs Python 3.11 or later, and $(PYTHON) is not. Name one: make PYTHON=python3.13
 
 # Without cached bytecode every start of hookproof compiles it anew.
 unexport PYTHONDONTWRITEBYTECODE
@@ -48,7 +49,8 @@ clean:
 	rm -rf .venv .tox dist
 
 .venv/bin/uv:
-	$(PYTHON) -m venv .venv
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { echo "$(TOO_OLD)" >&2; exit 1; }
+	$(PYTHON) -m venv --clear .venv
 	.venv/bin/python -m pip install --quiet uv
 
 .venv/installed: pyproject.toml | .venv/bin/uv

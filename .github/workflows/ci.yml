@@ -39,6 +39,25 @@ jobs:
         env:
           TOXENV: ${{ matrix.python }}-${{ matrix.shell }}-${{ matrix.mode }}
 
+  macos:
+    runs-on: macos-15
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - run: make .venv/installed-dev && echo "$PWD/.venv/bin" >> "$GITHUB_PATH"
+      - name: A sound project passes
+        run: |
+          mkdir "$RUNNER_TEMP/project"
+          hookproof add guard "$RUNNER_TEMP/project"
+          hookproof test "$RUNNER_TEMP/project"
+      - run: hookproof conform --set 38
+      - run: pytest conformance/tests/test_sandbox.py
+
   evidence:
     runs-on: ubuntu-24.04
     timeout-minutes: 45

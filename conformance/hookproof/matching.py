@@ -3,13 +3,13 @@
 import hashlib
 import json
 import os
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from hookproof.cases.content import listed, spell_out
 from hookproof.cases.expect import Match, Text
 from hookproof.masking import masked
+from hookproof.patterns import search
 from hookproof.results import Mismatch
 from hookproof.text import clip, count, printable
 
@@ -43,14 +43,16 @@ def text_mismatches(what: str, wanted: Text | None, text: str) -> Iterator[Misma
     if match.text is not None and (exact := spell_out(match.text)) != text:
         long = "\n" in exact.rstrip("\n") or len(exact) > _SHORT
         yield mismatch(what, _quote(exact), _quote(text), _diff(masked(exact), masked(text)) if long else "")
-    for condition in _unmet(match, text):
+    for condition in _unmet(what, match, text):
         yield mismatch(what, condition, _quote(text))
 
 
-def _unmet(match: Match, text: str) -> Iterator[str]:
+def _unmet(what: str, match: Match, text: str) -> Iterator[str]:
     yield from (f"to hold {_quote(part)}" for part in listed(match.has) if part not in text)
     yield from (f"not to hold {_quote(part)}" for part in listed(match.lacks) if part in text)
-    yield from (f"to match /{pattern}/" for pattern in listed(match.matches) if not re.search(pattern, text))
+    for pattern in listed(match.matches):
+        if not search(pattern, text, "python", f"a case's pattern for {what}"):
+            yield f"to match /{pattern}/"
     if match.lines is not None and len(_lines(text)) != match.lines:
         yield count(match.lines, "line")
     if match.sha256 is not None and sha256(text) != match.sha256:

@@ -40,14 +40,9 @@ def command(name: str, path: Path, local: bool, dry_run: bool, words: list[str])
       hookproof add formatter --dry-run
       hookproof add stop-gate --local -- npm test
     """
-    installation = open_installation(name, path, local)
-    if takes_command(name) and not "".join(words).strip():
-        raise click.UsageError(f"{name} needs the command to run, as in: hookproof add {name} -- npm test")
-    if words and not takes_command(name):
-        raise click.UsageError(f"{name} takes no COMMAND")
-    if any("\ud800" <= char <= "\udfff" for word in words for char in word):
-        raise click.UsageError("COMMAND is not UTF-8")
-    carry_out(installation, installation.to_add(words), dry_run)
+    with open_installation(name, path, local) as installation:
+        _check_words(name, words)
+        carry_out(installation, installation.to_add(words), dry_run)
     if dry_run:
         return 0
     if problem := obstacle(installation):
@@ -63,3 +58,12 @@ def command(name: str, path: Path, local: bool, dry_run: bool, words: list[str])
         return 1
     click.echo(f"Alive: in a throw-away tree, {trial_for(name).about}")
     return 0
+
+
+def _check_words(name: str, words: list[str]) -> None:
+    if takes_command(name) and not "".join(words).strip():
+        raise click.UsageError(f"{name} needs the command to run, as in: hookproof add {name} -- npm test")
+    if words and not takes_command(name):
+        raise click.UsageError(f"{name} takes no COMMAND")
+    if any("\ud800" <= char <= "\udfff" for word in words for char in word):
+        raise click.UsageError("COMMAND is not UTF-8")

@@ -1,11 +1,13 @@
 """What `add` and `remove` have in common."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
 from hookproof.errors import HookproofError
+from hookproof.files import locked
 from hookproof.install.changes import Change, Installation
 from hookproof.masking import masked
 from hookproof.project.secrets import hide_secrets
@@ -15,12 +17,15 @@ local_flag = click.option("--local", is_flag=True, help="Use .claude/settings.lo
 dry_run_flag = click.option("--dry-run", is_flag=True, help="Show the diff and change nothing.")
 
 
-def open_installation(name: str, path: Path, local: bool) -> Installation:
+@contextmanager
+def open_installation(name: str, path: Path, local: bool) -> Iterator[Installation]:
+    """No other hookproof changes the project until this is left."""
     suites = {suite.name: suite for suite in hook_suites()}
     if name not in suites:
         raise HookproofError(f"no hook is named {name}; there are {', '.join(suites)}")
-    hide_secrets(path, in_subfolders=False)
-    return Installation(suites[name], path, local)
+    with locked(path):
+        hide_secrets(path, in_subfolders=False)
+        yield Installation(suites[name], path, local)
 
 
 def carry_out(installation: Installation, changes: Sequence[Change], dry_run: bool) -> None:

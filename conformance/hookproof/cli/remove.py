@@ -22,6 +22,6 @@ def command(name: str, path: Path, local: bool, dry_run: bool) -> int:
       hookproof remove guard
       hookproof remove stop-gate --local --dry-run
     """
-    installation = open_installation(name, path, local)
-    carry_out(installation, installation.to_remove(), dry_run)
+    with open_installation(name, path, local) as installation:
+        carry_out(installation, installation.to_remove(), dry_run)
     return 0

@@ -4,13 +4,10 @@ import posixpath
 import re
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from hookproof.host.schema import Object
 from hookproof.host.tools import tool_named
-
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
+from hookproof.patterns import search
 
 _RULE = re.compile(r"([^(]+)\((.*)\)", re.DOTALL)
 _ONLY_A_NAME = re.compile(r"[^\s*]+(?: \*|:\*|\*)")
@@ -70,14 +67,19 @@ def _path_matches(pattern: str, path: str, cwd: str, root: str, home: str) -> bo
 
 def _is_ignored(pattern: str, path: str, folder: str) -> bool:
     relative = posixpath.relpath(path or ".", folder)
-    return not relative.startswith("../") and _gitignore(pattern.lower()).match_file(relative.lower())
+    regex = _gitignore_regex(pattern.lower())
+    if regex is None or relative.startswith("../"):
+        return False
+    return search(regex, relative.lower(), "python", f"the `if` with `{pattern}`, as the pattern")
 
 
 @lru_cache(maxsize=256)
-def _gitignore(pattern: str) -> "GitIgnoreSpec":
+def _gitignore_regex(pattern: str) -> str | None:
+    """None if it can match nothing."""
     from pathspec import GitIgnoreSpec
 
     try:
-        return GitIgnoreSpec.from_lines([pattern])
+        rules = GitIgnoreSpec.from_lines([pattern]).patterns
     except (ValueError, re.error):
-        return GitIgnoreSpec.from_lines([])
+        return None
+    return next((rule.regex.pattern for rule in rules if rule.include and rule.regex), None)

@@ -2,13 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from functools import lru_cache
 
 from hookproof.host.events import event_named
 from hookproof.host.handlers import Handler
 from hookproof.host.schema import Object
 from hookproof.host.tools import tool_named
+from hookproof.patterns import search
 
 _NAMES = re.compile(r"[A-Za-z0-9_|, -]+")
 _STRICT_NAMES = re.compile(r"[A-Za-z0-9_|]+")
@@ -27,21 +28,21 @@ def exact_names(matcher: str, event: str = "PreToolUse") -> list[str] | None:
 
 
 @lru_cache(maxsize=1024)
-def _compiled(pattern: str) -> Callable[[str], object] | str:
+def _syntax_error(pattern: str) -> str | None:
     from regress import Regex, RegressError
 
     try:
-        return Regex(pattern).find
+        Regex(pattern)
     except (RegressError, UnicodeError) as error:
         return str(error)
+    return None
 
 
 def regex_error(matcher: str | None, event: str = "PreToolUse") -> str | None:
     """Why JavaScript rejects the matcher, which then matches nothing."""
     if not matcher or matches_all(matcher) or exact_names(matcher, event) is not None:
         return None
-    compiled = _compiled(matcher)
-    return compiled if isinstance(compiled, str) else None
+    return _syntax_error(matcher)
 
 
 def matches(matcher: str | None, value: str, event: str = "PreToolUse") -> bool:
@@ -52,8 +53,9 @@ def matches(matcher: str | None, value: str, event: str = "PreToolUse") -> bool:
     values = [posixpath.basename(value) if event == "FileChanged" else value, *filter(None, [former])]
     if (names := exact_names(matcher, event)) is not None:
         return any(one in names for one in values)
-    find = _compiled(matcher)
-    return not isinstance(find, str) and any(find(one.encode(errors="replace").decode()) for one in values)
+    if _syntax_error(matcher):
+        return False
+    return any(search(matcher, one, "javascript", f"the {event} matcher") for one in values)
 
 
 def why_not(handler: Handler, payload: Object, root: str, home: str) -> str | None:

@@ -38,8 +38,6 @@ class Installation:
     """One reference hook in one settings file of one project."""
 
     def __init__(self, suite: Suite, root: Path, local: bool) -> None:
-        if not root.is_dir():
-            raise HookproofError(f"{root}: no such folder")
         self.root, self.installs, self.script = root, suite.manifest.install, str(suite.manifest.script)
         self.source = read_text(REFERENCE / self.script)
         self.script_name = f"{HOOKS_FOLDER}/{self.script}"
@@ -63,6 +61,12 @@ class Installation:
             raise HookproofError(
                 f"{self.root / self.settings_name}: these are your settings for every project, "
                 "and in the others the script would be missing; name a project's folder"
+            )
+        if self._is_shared(self.settings_name):
+            settings = self.root / self.settings_name
+            raise HookproofError(
+                f"{settings}: a link leads to {os.path.realpath(settings)}, which other projects may share, "
+                "and without the script they would block every call; give this project its own file"
             )
         if self._is_edited():
             raise HookproofError(
@@ -89,6 +93,8 @@ class Installation:
             self.notes.append(f"Kept {self.script_name}: {users[0]} still names it")
         elif self._is_edited():
             self.notes.append(f"Kept {self.script_name}: it has been edited")
+        elif self._is_shared(self.script_name):
+            self.notes.append(f"Kept {self.script_name}: other projects may share its folder")
         else:
             changes.append(Change(self.script_name, self.source, None))
         return changes
@@ -119,6 +125,13 @@ class Installation:
         data = read_bytes(self.root / name)
         decode(data, self.root / name)  # for its error
         return data.decode()
+
+    def _is_shared(self, name: str) -> bool:
+        """Whether links lead out of the project, or to the settings of another one inside it."""
+        root, real = self.root.resolve(), Path(os.path.realpath(self.root / name))
+        if not real.is_relative_to(root):
+            return True
+        return real.parent.name == ".claude" and real.parent.parent != root
 
     def _is_edited(self) -> bool:
         """Line ends do not count, because git may have changed them."""

@@ -12,7 +12,7 @@ from hookproof.cases.case import Step, default_event
 from hookproof.cases.loader import load_cases
 from hookproof.cases.spelling import toml_key, toml_string
 from hookproof.errors import HookproofError
-from hookproof.files import read_bytes, write_atomically
+from hookproof.files import locked, read_bytes, write_atomically
 from hookproof.masking import MASK, masked, masked_data
 from hookproof.observation import Observation
 from hookproof.project.probes import subject_of
@@ -22,6 +22,11 @@ _TROUBLED = ("crashed", "not-started", "timed-out")
 
 def save_cases(file: Path, seen: Iterable[tuple[Step, Observation]], heading: str = "") -> list[str]:
     """Add them to the end of the file, and give their ids."""
+    with locked(file.parent.parent):  # the project, since the folder of cases may not exist yet
+        return _append(file, seen, heading)
+
+
+def _append(file: Path, seen: Iterable[tuple[Step, Observation]], heading: str) -> list[str]:
     data = read_bytes(file) if file.exists() else heading.encode()
     taken = {case.id.split("/")[1] for case in load_cases(data, str(file), "")}
     newline = b"\r\n" if b"\r\n" in data else b"\n"
