@@ -123,11 +123,25 @@ def test_what_is_no_secret_is_shown(hookproof, write):
 def test_credentials_in_a_command_line_are_masked(hookproof, write):
     command = (
         "SLACK_TOKEN=zebra1 true -H 'Authorization: Bearer zebra2' -u me:zebra3 --password='zebra 4' "
-        f"https://me:zebra5@example.invalid/hook/{TOKEN}?key=zebra6 -H 'X-Api-Key: zebra7' --level high"
+        f"https://me:zebra5@example.invalid/hook/{TOKEN}?key=zebra6 -H 'X-Api-Key: zebra7' "
+        r"--token 'a'\''zebra8' --env='DB_PASS=zebra9' --level high"
     )
     shown = said(hookproof, write, "", {}, command)
     assert not leaks(json.dumps(shown))
     assert shown["command"].endswith("--level high")
+
+
+def test_an_env_file_is_also_read_as_a_shell_reads_it(hookproof, write):
+    dotenv = 'PW=zebra1 OTHER=x\ndeclare -x S_KEY="zebra2"\nA_TOKEN=zeb"ra3"\n'
+    command = "bash -c '. ./.env; echo $PW $S_KEY $A_TOKEN'"
+    folder = write({".claude/settings.json": settings(command), ".env": dotenv})
+    assert "model sees  *** *** ***" in hookproof("fire", folder, "--prompt=hi").stdout
+
+
+def test_the_real_host_shows_no_secret(hookproof, project, claude):
+    done = hookproof("fire", project, "--prompt=hi", "--claude", claude)
+    assert "***" in done.stdout
+    assert not leaks(done.stdout + done.stderr)
 
 
 def test_saved_cases_hold_no_secret_and_pass(hookproof, write):

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -32,8 +33,9 @@ _ENV_FILE = re.compile(r"\.env.*|.+\.env")
 _EXAMPLE = re.compile(r"example|sample|template|\.(dist|tmpl|tpl)$", re.IGNORECASE)
 _NOT_THE_USERS = {".git", "node_modules", "site-packages", "__pycache__"}
 
-_VALUE = r"""(?:'([^']+)'|"([^"$`]+)"|(\w[^\s'"`;&|<>()]*))"""
-_ASSIGNMENT = re.compile(rf"(?<![\w-])([\w-]+)(?:=|:-|:=){_VALUE}")
+# One word of a shell, with no expansion in it.
+_VALUE = r"""(?=[\w'"\\])((?:'[^']*'|"[^"$`]*"|\\.|[^\s'"`$;&|<>()\\])+)"""
+_ASSIGNMENT = re.compile(rf"(?<![\w-])([\w-]+)(?:=|:-|:=)(?={_VALUE})")  # one may hold another
 _OPTION = re.compile(rf"(?<!\S)(--[\w-]+) +{_VALUE}")
 _HEADER = re.compile(r"""(?:-H|--header)[ =]*["']?([\w-]+): *(?:\w+ )?([^\s'"$]+)""")
 _JSON_MEMBER = re.compile(r'"([\w-]+)\\?": *\\?"([^"\\$]+)')
@@ -120,8 +122,7 @@ def _variables_in(file: str) -> Iterator[Named]:
     for binding in parse_stream(io.StringIO(text.removeprefix("\ufeff"))):
         if binding.key and binding.value:
             yield binding.key, binding.value
-        elif binding.error:  # a shell may still make sense of it
-            yield from _credentials_in(binding.original.string)
+        yield from _credentials_in(binding.original.string)  # a shell may read the line otherwise
 
 
 def _parts_of(value: str) -> Iterator[Named]:
@@ -139,9 +140,11 @@ def _of_handler(handler: Handler) -> Iterator[Named]:
 
 def _credentials_in(text: str) -> Iterator[Named]:
     for pattern in (_ASSIGNMENT, _OPTION, _HEADER, _JSON_MEMBER):
-        for name, *spellings in pattern.findall(text):
+        for name, written in pattern.findall(text):
             if _ENDS_IN_SECRET.search(name):
-                yield name, "".join(spellings)
+                yield name, written.strip("'\"")
+                with suppress(ValueError):
+                    yield name, " ".join(shlex.split(written))
     for pattern in _PASSWORDS:
         for password in pattern.findall(text):
             yield "password", password
