@@ -186,17 +186,18 @@ def test_a_failing_run_gives_an_honest_bundle(hookproof, write, tmp_path, flags,
     assert json.loads(entries(bundle)["data/statement.json"])["predicate"]["result"] == "FAILED"
 
 
-def test_a_full_disk_leaves_the_old_bundle_whole(hookproof, tmp_path):
+def test_a_full_disk_leaves_the_old_bundle_whole(hookproof, good, tmp_path):
     def fill_the_disk():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
 
     bundle = tmp_path / "e.zip"
-    bundle.write_bytes(b"old")
+    old = good.read_bytes()
+    bundle.write_bytes(old)
     ran = hookproof("conform", *SMALL, "-k", "hard-link", "--evidence", bundle, preexec_fn=fill_the_disk)
     assert ran.returncode == 2
     assert "e.zip: cannot write" in ran.stderr
-    assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [("e.zip", b"old")]
+    assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [("e.zip", old)]
 
 
 def test_a_signature_is_detached_and_names_its_signer(hookproof, good, tmp_path):
