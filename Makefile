@@ -6,7 +6,7 @@ EVIDENCE ?= evidence.zip
 MATRIX ?= matrix.zip
 
 CONFORM = $(BIN)/hookproof conform --suite formatter --suite gate --shell dash,bash --mode normal,optimized $(ARGS)
-HAS_ENGINE = $(BIN)/python -Ic 'from hookproof.machines.engine import connect; connect()' 2> /dev/null
+HAS_ENGINE = $(BIN)/python -Ic 'from hookproof.backends.docker.connection import connect; connect()' 2> /dev/null
 NO_ENGINE = No Docker engine answers: the cells ran on this machine's own dash and bash, as the bundle records.
 TOO_OLD = hookproof needs Python 3.11 or later, and $(PYTHON) is not. Name one: make PYTHON=python3.13
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hookproof.executor import confine
+from hookproof.executor import measure
 
 
 @dataclass
@@ -46,7 +46,7 @@ class Command:
         reader, writer = os.pipe()
         with open(reader, "rb") as report:
             self.seconds(
-                (sys.executable, "-IS", confine.__file__, str(writer), "-1", str(self.argv[0])), (writer,)
+                (sys.executable, "-IS", measure.__file__, str(writer), "-1", str(self.argv[0])), (writer,)
             )
             os.close(writer)
             return int(report.read()) / 1024

@@ -1,34 +1,39 @@
-"""A box is the throw-away tree of one case, wherever its machine is."""
+"""A box is the throw-away tree of one case, wherever its executor is."""
 
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from hookproof.backends.backend import Executor
 from hookproof.cases.case import Step
 from hookproof.cases.content import File, Fixture, as_piece, runs
-from hookproof.executor import process, tree
+from hookproof.executor import changes, process, tree, workspaces
 from hookproof.executor.cell import Setup
-from hookproof.executor.messages import Change, Entry, Launch, Process
-from hookproof.machines.machine import Machine
+from hookproof.executor.messages import RUN_FOLDER, Change, Entry, Launch, Process, Refusal
 
+_FOLDERS = ("<root>", "<home>", "<tmp>", "<outside>")
 _NAME = re.compile(r"<[a-z]+>")
 
 
 class Box:
-    def __init__(self, machine: Machine, setup: Setup, base: str, root_name: str, timeout: float) -> None:
-        self.machine, self.setup, self.base, self.timeout = machine, setup, base, timeout
-        self.root, self.home = f"{base}/work/{root_name}", f"{base}/home"
-        self.folders = {
-            "<root>": self.root,
+    def __init__(self, executor: Executor, setup: Setup, base: str, root_name: str, timeout: float) -> None:
+        self.executor, self.setup, self.base, self.timeout = executor, setup, base, timeout
+        self.home = f"{base}/home"
+        self.names = {
+            "<root>": f"{base}/work/{root_name}",
             "<home>": self.home,
             "<tmp>": f"{base}/tmp",
             "<outside>": f"{base}/outside",
+            "<base>": base,
+            "<cell>": setup["scratch"],
         }
-        # Longer paths come first, because scrub() replaces them in this order.
-        self.names = {**self.folders, "<base>": base, "<cell>": setup["scratch"]}
         self.aliases: dict[str, str] = {}  # names that are expanded but never put back
-        self.kept = False
+        self.is_watched = True  # for changes
         self.impatient = False
+
+    @property
+    def root(self) -> str:
+        return self.names["<root>"]
 
     def time_limit(self, step: Step) -> float:
         """Seconds after which a hook has hung."""
@@ -48,9 +53,14 @@ class Box:
         return self.expand(value) if isinstance(value, str) else value
 
     def scrub(self, text: str) -> str:
-        if self.setup["scratch"] in text:
-            for name, path in self.names.items():
+        """Put names in the place of paths, the longest first."""
+        for name, path in sorted(self.names.items(), key=lambda entry: -len(entry[1])):
+            if path not in text:
+                continue
+            if RUN_FOLDER in path:
                 text = text.replace(path, name)
+            else:  # a real path, such as /app, may be part of a word or of another path
+                text = re.sub(rf"(?<![\w.>-]){re.escape(path)}(?![\w-]|\.\w)", name, text)
         return text
 
     def locate(self, name: str) -> str:
@@ -59,16 +69,17 @@ class Box:
         return path if path.startswith("/") else f"{self.root}/{path}"
 
     def create(self, entries: Mapping[str, Entry]) -> None:
-        folders = {path: Entry(kind="folder") for path in self.folders.values()}
-        self.machine.call(
-            tree.write, self.base, folders | {self.locate(name): entries[name] for name in entries}
-        )
+        """Make the folders that every box has, and these files."""
+        self.executor.call(workspaces.make_folders, self.base, [self.names[name] for name in _FOLDERS])
+        self.executor.call(tree.write, self.base, {self.locate(name): entries[name] for name in entries})
 
     def write(self, files: Mapping[str, Fixture]) -> None:
+        if not files:
+            return
         entries = {self.locate(name): self._entry(fixture) for name, fixture in files.items()}
         # A hard link needs its target first.
         ordered = dict(sorted(entries.items(), key=lambda item: item[1]["kind"] == "hardlink"))
-        self.machine.call(tree.write, self.base, ordered)
+        self.executor.call(tree.write, self.base, ordered)
 
     def _entry(self, fixture: Fixture) -> Entry:
         file = fixture if isinstance(fixture, File) else File(text=fixture)
@@ -85,27 +96,38 @@ class Box:
         return entry
 
     def read(self, name: str) -> str | None:
-        return self.machine.call(tree.read, self.locate(name))
+        return self.executor.call(tree.read, self.locate(name))
 
     def env(self, step: Step, host: Mapping[str, str]) -> dict[str, str]:
         """A clean environment, with the variables that the host sets and then the step's own."""
-        env = {**self.setup["env"], "HOME": self.home, "TMPDIR": self.folders["<tmp>"], **host, **step.env}
+        env = {**self.setup["env"], "HOME": self.home, "TMPDIR": self.names["<tmp>"], **host, **step.env}
         return {name: self.expand(value) for name, value in env.items() if value is not False}
 
     def launch(self, launches: list[Launch]) -> list[Process]:
         """Run these at the same time. Their output comes back scrubbed."""
-        ended = self.machine.call(process.launch, self.setup["shell"], launches)
+        ended = self.executor.call(process.launch, self.base, self.setup["shell"], launches)
         for one in ended:
             one["stdout"], one["stderr"] = self.scrub(one["stdout"]), self.scrub(one["stderr"])
+            one["refusals"] = self.scrubbed_refusals(one["refusals"])
         return ended
 
+    def scrubbed_refusals(self, refusals: list[Refusal]) -> list[Refusal]:
+        return [Refusal(action=one["action"], target=self.scrub(one["target"])) for one in refusals]
+
+    def holds(self, path: str) -> bool:
+        """Whether a file can be put at this absolute path, with nothing real changed."""
+        return self.executor.call(tree.is_throw_away, self.base, path)
+
     def mark(self) -> None:
-        self.machine.call(tree.mark, self.base)
+        if self.is_watched:
+            self.executor.call(changes.mark, self.base)
 
     def changes(self, also: Iterable[str] = ()) -> dict[str, Change]:
         """What changed since the last mark, and the files named in `also`, under the names given there."""
+        if not self.is_watched:
+            return {}
         names = {self.locate(name): name for name in also}
-        found = self.machine.call(tree.changes, self.base, list(names))
+        found = self.executor.call(changes.since_mark, self.base, list(names))
         for change in found.values():
             change["text"] = self.scrub(change["text"])
         return {names.get(path) or self.scrub(path).removeprefix("<root>/"): found[path] for path in found}

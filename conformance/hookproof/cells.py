@@ -5,17 +5,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-Mode = Literal["normal", "optimized"]
+from hookproof.backends.backend import Cell, Mode
+
 Version = Annotated[str, Meta(pattern=r"^\d+\.\d+\.\d+\Z")]
 DriverName = Literal["local", "container", "claude"]
-
-
-class Cell(Struct, frozen=True):
-    """What was asked for. None means this machine's own, or the image's."""
-
-    shell: str | None = None
-    mode: Mode = "normal"
-    python: str | None = None
 
 
 class Proof(Struct, frozen=True, order=True):
@@ -46,6 +39,9 @@ class Options(Struct, frozen=True, kw_only=True):
 
     containers: bool = False
     image: str | None = None
+    no_sandbox: bool = False
+    allow_network: bool = False
+    allow_write: tuple[str, ...] = ()
     claude: str | None = None
     execute: bool = False
     workers: int = 1

@@ -1,5 +1,7 @@
 """The errors that users see."""
 
+ONLY_IN_CONTAINERS = "needs --containers: outside them, only shipped cases may run a command"
+
 
 class HookproofError(Exception):
     """The job could not be done. Commands print the message, with no traceback, and exit 2."""

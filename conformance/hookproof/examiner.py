@@ -1,14 +1,14 @@
 """Take jobs through a station: observe each step, have it judged, and give the case its status."""
 
-from functools import partial
-
 from msgspec.structs import replace
 
+from hookproof import refusals
 from hookproof.box import Box
 from hookproof.cases.case import LaunchRow
 from hookproof.cases.expect import Expect
 from hookproof.errors import UnreachableError
 from hookproof.judge import applicable, judge
+from hookproof.keeping import keep
 from hookproof.matching import mismatch
 from hookproof.matrix.reviews import Matrix
 from hookproof.matrix.rows import Record, expected_of, run_row
@@ -33,15 +33,16 @@ class Examiner:
         if job.case.review:
             return self._graded(job, replace(result, mismatches=self._review(job, job.case.review)))
         try:
-            return self._graded(job, station.in_box(job, partial(self._examine, job, result)))
+            with station.box_for(job) as box:
+                return self._graded(job, self._examine(job, result, box))
         except UnreachableError as why:
             return replace(result, status="skip", reason=printable(str(why)))
 
     def _examine(self, job: Job, result: Result, box: Box) -> Result:
         row = job.case.launch
         result = self._launch(job, row, result, box) if row else self._steps(job, result, box)
-        keep = result.mismatches and self.station.options.keep
-        return replace(result, kept=self.station.keep(box)) if keep else result
+        is_wanted = result.mismatches and self.station.options.keep
+        return replace(result, kept=keep(box)) if is_wanted else result
 
     def _steps(self, job: Job, result: Result, box: Box) -> Result:
         for number, step in enumerate(job.case.steps, 1):
@@ -74,6 +75,7 @@ class Examiner:
         reached = [printable(run.name) for run in seen.handlers] if job.project else []
         return replace(
             so_far,
+            refused=printable(refusals.describe(seen.refusals)) if seen.refusals else so_far.refused,
             exits=so_far.exits + [run.exit_code for run in seen.handlers],
             handlers=list(dict.fromkeys(so_far.handlers + reached)),
             mismatches=[replace(one, step=number) for one in mismatches]
@@ -103,6 +105,8 @@ class Examiner:
         return Matrix(records, job.hook, plan.implementation.files[job.hook.script]).review(name)
 
     def _graded(self, job: Job, result: Result) -> Result:
+        if result.mismatches and result.refused:
+            return replace(result, status="skip", reason=f"not judged, because {result.refused}")
         if job.known_failure is not None:
             if result.mismatches:
                 return replace(result, status="xfail", reason=printable(job.known_failure))

@@ -48,6 +48,7 @@ class Implementation(Struct, frozen=True):
     files: dict[str, bytes]
     executable: frozenset[str] = frozenset()
     known_failures: dict[str, str] = {}  # case id or glob: why
+    is_shipped: bool = False
 
 
 class SuiteEntry(Table, frozen=True):
@@ -80,7 +81,7 @@ def _references(suites: list[Suite]) -> Implementation:
         name: Hook(("python3",), script, files=(script,), tuning=("-IS",)) for name, script in scripts.items()
     }
     files = {script: read_bytes(REFERENCE / script) for script in scripts.values()}
-    return Implementation(REFERENCES if suites else HOST, hooks, files)
+    return Implementation(REFERENCES if suites else HOST, hooks, files, is_shipped=True)
 
 
 def _single_script(path: Path, suites: list[Suite]) -> Implementation:

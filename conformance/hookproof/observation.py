@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from hookproof.cases.expect import Decision, State
-from hookproof.executor.messages import Change, Process
+from hookproof.executor.messages import Change, Process, Refusal
 
 
 def trouble(process: Process) -> str | None:
@@ -27,6 +27,7 @@ class HandlerRun(Struct, kw_only=True):
     trouble: str | None = None  # why there is no exit code, or that it flooded its output
     state: State = "none"
     memory_kib: int | None = None
+    refusals: list[Refusal] = []  # by the sandbox
 
     @classmethod
     def of(cls, name: str, argv: list[str], process: Process, state: State) -> "HandlerRun":
@@ -39,6 +40,7 @@ class HandlerRun(Struct, kw_only=True):
             trouble=trouble(process),
             state=state,
             memory_kib=process["memory_kib"],
+            refusals=process["refusals"],
         )
 
 
@@ -51,3 +53,8 @@ class Observation(Struct, kw_only=True):
     facts: dict[str, Any] = {}  # whatever else a protocol case can ask about
     changes: dict[str, Change] = {}  # also holds, as "unchanged", the other files that the step names
     strays: bool | None = None
+    host_refusals: list[Refusal] = []  # anywhere in a whole session
+
+    @property
+    def refusals(self) -> list[Refusal]:
+        return [*self.host_refusals, *(one for run in self.handlers for one in run.refusals)]

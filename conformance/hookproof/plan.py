@@ -1,7 +1,7 @@
 """A plan is the jobs that every cell runs, and what they were made from."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -9,18 +9,12 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from hookproof.backends.backend import Provides
 from hookproof.box import Box
 from hookproof.cases.case import Case
 from hookproof.errors import HookproofError
 from hookproof.implementation import Hook, Implementation
 from hookproof.suite import Clause, Suite, suite_names
-
-# Makes a box, with nothing on disk yet, from the name of its root.
-NewBox = Callable[[str], Box]
-
-
-class StartOver(Exception):  # noqa: N818 (no error)
-    """The copy lacked a folder that the hook reached for. It has it now, and the case must run again."""
 
 
 class Project(Protocol):
@@ -30,11 +24,11 @@ class Project(Protocol):
     def shared(self) -> Sequence[Path]:
         """What a container has to see, read-only."""
 
-    def lend(self, new_box: NewBox, case: Case) -> AbstractContextManager[Box]:
-        """A box with a clean copy, for the length of one case. One that is then `kept` is left alone.
+    def turn(self, provides: Provides) -> AbstractContextManager[object]:
+        """Held for the length of a case."""
 
-        Leaving may raise StartOver.
-        """
+    def furnish(self, box: Box, case: Case, provides: Provides) -> None:
+        """Put the project into an empty box."""
 
 
 class Job(Struct, frozen=True, kw_only=True):
@@ -45,6 +39,7 @@ class Job(Struct, frozen=True, kw_only=True):
     known_failure: str | None = None
     # Shipped cases may have the real CLI carry out their tool calls. A user's may not.
     shipped: bool = False
+    may_run_commands: bool = False  # outside a container
 
     @property
     def only_warns(self) -> bool:
@@ -59,6 +54,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     sets: list[str] = []
     keyword: str | None = None
     launch_rows: list[Job] = []  # what the reviews among the jobs look at
+    is_all_ours: bool = False  # hookproof ships every hook and case, so they could run without a sandbox
     attachments: dict[str, bytes] = {}  # more for the evidence, such as a user's case files
 
 
@@ -80,6 +76,7 @@ def plan_suites(
         suites=suites,
         sets=list(sets),
         keyword=keyword,
+        is_all_ours=implementation.is_shipped and all(job.may_run_commands for job in jobs),
         launch_rows=[
             job_for(implementation, suite, case)
             for suite in suites
@@ -99,6 +96,7 @@ def job_for(implementation: Implementation, suite: Suite, case: Case) -> Job:
         hook=implementation.hooks.get(suite.name),
         known_failure=next(reasons, None),
         shipped=True,
+        may_run_commands=suite.ships(case),
     )
 
 

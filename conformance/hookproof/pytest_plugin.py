@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from hookproof.nesting import NESTED_NOTE, is_nested
 from hookproof.project import CASES_FOLDER
 
 if TYPE_CHECKING:
@@ -19,6 +20,9 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "python": {"action": "append", "metavar": "3.10,3.14", "help": "What python3 is."},
     "containers": {**_FLAG, "help": "Run each cell in a container."},
     "image": {"metavar": "NAME", "help": "Build the containers on this image."},
+    "allow-network": {**_FLAG, "help": "Let hooks connect."},
+    "allow-write": {"action": "append", "metavar": "PATH", "help": "Let hooks change what is below PATH."},
+    "no-sandbox": {**_FLAG, "help": "Run hooks as you, on a copy."},
     "claude": {"metavar": "PATH", "help": "Drive the cases through this Claude Code."},
     "timeout": {"metavar": "SECONDS", "help": "When a hook has hung."},
     "project": {"metavar": "PATH", "help": "The project of the claude_hooks fixture. Default: the rootdir."},
@@ -36,14 +40,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if any(config.getoption(f"hookproof_{name}") for name in _OPTIONS):
+    if any(config.getoption(f"--hookproof-{name}") for name in _OPTIONS):
         from hookproof.testing.bench import Bench
 
         Bench.of(config).cells(["normal"])  # a wrong option is a usage error, before any worker starts
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    if file_path.suffix != ".toml" or file_path.parent.name != CASES_FOLDER:
+    if file_path.suffix != ".toml" or file_path.parent.name != CASES_FOLDER or is_nested():
         return None
     from hookproof.testing.items import CaseFile
 
@@ -52,7 +56,9 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 @pytest.hookimpl(tryfirst=True)  # before -k and --lf choose
 def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.Item]) -> None:
-    if any(session.config.getoption(f"hookproof_{name}") for name in ("suite", "set", "impl")):
+    if not is_nested() and any(
+        session.config.getoption(f"hookproof_{name}") for name in ("suite", "set", "impl")
+    ):
         from hookproof.testing.items import Suites
 
         items += session.genitems(Suites.from_parent(session, name="hookproof", nodeid="hookproof"))
@@ -79,5 +85,7 @@ def claude_hooks(pytestconfig: pytest.Config, _hookproof_cell: Any) -> Hooks:
     from hookproof.testing import Hooks
     from hookproof.testing.bench import Bench
 
+    if is_nested():
+        pytest.skip(NESTED_NOTE)
     folder = Path(pytestconfig.getoption("hookproof_project") or pytestconfig.rootpath)
     return Hooks(Bench.of(pytestconfig), _hookproof_cell, folder)

@@ -34,11 +34,17 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="case"):
     stderr: str = ""  # of the step that went wrong
     reason: str = ""  # for a skip or a known failure
     handlers: list[str] = []  # the handlers of a user's project that the case reached
+    refused: str = ""  # what the sandbox kept from a hook; a skip with this was not judged
     kept: str = ""  # where --keep left the tree
     # Rows of the launch matrix only.
     target: Literal["probe", "formatter"] | UnsetType = UNSET
     reached: bool | UnsetType = UNSET
     exit_code: int | UnsetType | None = UNSET
+
+    @property
+    def is_unjudged(self) -> bool:
+        """It did not hold, but that may be the sandbox's doing."""
+        return self.status == "skip" and bool(self.refused)
 
 
 class Summary(Struct, frozen=True, tag="summary"):

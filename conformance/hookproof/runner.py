@@ -1,12 +1,15 @@
 """Run a plan in every cell, on a pool of threads."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 
 from msgspec import Struct
 
-from hookproof.cells import Cell, Host, Options, Proof
+from hookproof.backends.backend import Backend, Cell, Request
+from hookproof.backends.local.sandbox import open_sandbox, open_unconfined
+from hookproof.cells import Host, Options, Proof
 from hookproof.errors import HookproofError
 from hookproof.examiner import Examiner
 from hookproof.executor.messages import ExecutorError
@@ -15,6 +18,7 @@ from hookproof.ordering import cheap_first, dear_first
 from hookproof.plan import Plan
 from hookproof.results import Result
 from hookproof.station import Station
+from hookproof.text import announce
 from hookproof.workers import Workers
 
 
@@ -41,22 +45,43 @@ def open_stations(plan: Plan, cells: Sequence[Cell], options: Options) -> Iterat
         from hookproof.drivers.claude_binary import find_claude
 
         claude = find_claude(options.claude)
-    if options.containers:
-        from hookproof.machines.images import cell_image
-
-        for cell in cells:  # images are built in this thread, which Ctrl-C reaches
-            cell_image(cell, options.image)
-    opening: list[Future[Station]] = []
-    with ThreadPoolExecutor(max(2, options.workers)) as pool:
-        try:
-            opening += [pool.submit(Station, cell, plan, options, claude) for cell in cells]
+    shared = {path for job in plan.jobs if job.project for path in job.project.shared}
+    request = Request(
+        cells=list(cells),
+        workers=options.workers,
+        shared=sorted(shared | ({claude.path} if claude else set())),
+        alone=bool(shared),
+        # Suites default to the running Python. A user's hooks get the one on the PATH, as from the host.
+        default_python=sys.executable if plan.implementation else None,
+        allow_network=options.allow_network,
+        allow_write=list(options.allow_write),
+    )
+    try:
+        with closing(_open_backend(request, options, plan.is_all_ours)) as backend:
+            with ThreadPoolExecutor(max(2, options.workers)) as pool:
+                opened = list(pool.map(lambda cell: Station(cell, plan, options, backend, claude), cells))
+            _announce_sandbox(backend, opened)
             # Two ways to ask for one cell, such as 3.12 and 3.12.1, make one cell.
-            yield list({station.proof: station for station in (one.result() for one in opening)}.values())
-        except ExecutorError as error:
-            raise HookproofError(str(error)) from None
-        finally:
-            started = [one for one in opening if not one.cancel()]
-            list(pool.map(Station.close, [one.result() for one in started if one.exception() is None]))
+            yield list({station.proof: station for station in opened}.values())
+    except ExecutorError as error:
+        raise HookproofError(str(error)) from None
+
+
+def _open_backend(request: Request, options: Options, may_be_unconfined: bool) -> Backend:
+    if options.containers:
+        from hookproof.backends.docker.backend import DockerBackend
+
+        return DockerBackend(request, options.image)
+    if options.no_sandbox:
+        return open_unconfined(request)
+    return open_sandbox(request, may_be_unconfined)
+
+
+def _announce_sandbox(backend: Backend, stations: list[Station]) -> None:
+    if backend.description:
+        announce(f"sandbox: {backend.description}")
+    if shells := sorted({one.proof.shell for one in stations if not one.is_bin_sh}):
+        announce(f"a `#!/bin/sh` script gets this machine's own sh, not {' or '.join(shells)}")
 
 
 def run_plan(plan: Plan, cells: Sequence[Cell], options: Options, on_result: Callable[[Result], None]) -> Run:

@@ -73,6 +73,19 @@ class Suite:
     def clauses(self) -> dict[str, Clause]:
         return {clause.id: clause for clause in self.spec}
 
+    def ships(self, case: Case) -> bool:
+        """Whether hookproof itself has this very case."""
+        return case.id not in self._foreign_ids
+
+    @cached_property
+    def _foreign_ids(self) -> set[str]:
+        shipped = shipped_suite(self.name).files if self.name in suite_names() else {}
+        foreign = [name for name in self._case_files() if shipped.get(name) != self.files[name]]
+        return {case.id for name in foreign for case in self._file(name)}
+
+    def _case_files(self) -> list[str]:
+        return sorted(name for name in self.files if name.endswith(".toml") and name != "suite.toml")
+
     def extended(self, paths: Iterable[Path]) -> "Suite":
         """This suite with more case files."""
         files = dict(self.files)
@@ -89,7 +102,7 @@ class Suite:
     def cases(self, sets: Iterable[str] = ()) -> list[Case]:
         """The cases of these sets, or all."""
         names = [name for chosen in sets for name in self._set(chosen)]
-        everything = sorted(name for name in self.files if name.endswith(".toml") and name != "suite.toml")
+        everything = self._case_files()
         in_a_set = [name for members in self.manifest.sets.values() for name in members]
         return [case for name in dict.fromkeys(names or in_a_set + everything) for case in self._file(name)]
 

@@ -1,6 +1,7 @@
 """Making text from hooks and users safe to show."""
 
 import re
+import sys
 
 from hookproof.masking import masked, safe_cut
 
@@ -16,6 +17,11 @@ def printable(text: str) -> str:
 def clip(text: str, limit: int = 2000) -> str:
     """The start of the true text. A secret stays whole or goes whole, so it can still be masked."""
     return text if len(text) <= limit else text[: safe_cut(text, limit)] + "…"
+
+
+def announce(news: str) -> None:
+    """On stderr, so that it is part of no report."""
+    print(f"hookproof: {printable(news)}", file=sys.stderr, flush=True)
 
 
 def count(number: int, noun: str) -> str:

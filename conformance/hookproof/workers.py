@@ -2,11 +2,8 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
 from typing import Any, ParamSpec, Self, TypeVar
 
-from hookproof.errors import HookproofError
-from hookproof.executor.messages import ExecutorError
 from hookproof.station import Station
 
 P = ParamSpec("P")
@@ -32,8 +29,7 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         running = {one for one in self._submitted if not one.cancel() and not one.done()}
         while running:
-            for station in self._stations:
-                with suppress(HookproofError, ExecutorError):  # a dead container has nothing left to stop
-                    station.interrupt()
+            for backend in {station.backend for station in self._stations}:
+                backend.interrupt()
             running = wait(running, timeout=0.05).not_done
         self._pool.shutdown()

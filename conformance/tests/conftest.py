@@ -5,7 +5,10 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
@@ -27,9 +30,9 @@ class Ran(subprocess.CompletedProcess):
 def hookproof():
     """Run the command. No run may end in a traceback of ours."""
 
-    def run(*arguments, env=None, **options):
+    def run(*arguments, env=None, under=(), **options):
         done = subprocess.run(
-            [COMMAND, *map(str, arguments)],
+            [*under, COMMAND, *map(str, arguments)],
             capture_output=True,
             encoding="utf-8",
             env={**os.environ, **(env or {})},
@@ -68,6 +71,82 @@ def require(available, what):
     """A missing prerequisite is a skip on a developer's machine and a failure in CI."""
     if not available:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not available")
+
+
+@cache
+def can_unshare():
+    command = ["unshare", "-Urm", "mount", "-t", "tmpfs", "none", "/tmp"]
+    return shutil.which("unshare") and subprocess.run(command, capture_output=True).returncode == 0
+
+
+def in_namespaces(set_up):
+    """The start of a command that runs after this shell code, which may mount things that only it sees."""
+    require(can_unshare(), "unshare")
+    return ["unshare", "-Urm", "sh", "-ec", f'{set_up}; exec "$@"', "-"]
+
+
+def without_namespaces():
+    """The start of a command to which user namespaces are refused, as on Ubuntu 24.04."""
+    if not can_unshare():
+        return []
+    drop = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
+    return [*in_namespaces("echo 0 > /proc/sys/user/max_user_namespaces"), *drop]
+
+
+class Sandbox(NamedTuple):
+    name: str  # as hookproof prints it
+    under: list[str]  # the start of a command that gets it
+
+
+def sandbox_named(name):
+    if sys.platform == "darwin":
+        return Sandbox("sandbox-exec", [])
+    if name == "namespaces":
+        require(can_unshare(), "a user namespace")
+        return Sandbox(name, [])
+    abi = name.partition("-")[2]
+    return Sandbox(f"Landlock ABI {abi}", ["env", f"HOOKPROOF_LANDLOCK_ABI={abi}", *without_namespaces()])
+
+
+@pytest.fixture(scope="session", params=["namespaces", "landlock"])
+def sandbox(request):
+    return sandbox_named(request.param)
+
+
+@pytest.fixture(scope="session", params=["namespaces", "landlock", "landlock-4", "landlock-2"])
+def each_sandbox(request):
+    return sandbox_named(request.param)
+
+
+@pytest.fixture
+def real_folder():
+    """A folder outside /tmp, where namespaces would take a hook's writes and forget them."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        yield Path(folder).resolve()
+
+
+def snapshot(folder):
+    """All that a hook could change there."""
+    return {
+        path: (path.lstat().st_mode, path.lstat().st_mtime_ns, path.read_bytes() if path.is_file() else None)
+        for path in folder.rglob("*")
+    }
+
+
+def settings(command, event="UserPromptSubmit", **keys):
+    handler = {"type": "command", "command": command}
+    return {".claude/settings.json": json.dumps({"hooks": {event: [{"hooks": [handler]}]}, **keys})}
+
+
+def git(folder, *commands):
+    for words in commands:
+        identity = ["-c", "user.name=t", "-c", "user.email=t@example.invalid"]
+        subprocess.run(["git", *identity, *words.split()], cwd=folder, check=True, capture_output=True)
+
+
+def processes_named(name):
+    listing = subprocess.run(["ps", "-axww", "-o", "args="], capture_output=True, text=True, errors="replace")
+    return [line for line in listing.stdout.splitlines() if line.startswith(name)]
 
 
 @pytest.fixture(scope="session")

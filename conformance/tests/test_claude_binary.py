@@ -100,7 +100,7 @@ def test_a_version_is_fetched_and_kept(conform, index, tmp_path, spec, version):
     assert f"Claude Code {version}" in conform(spec, env=index).stdout
     assert os.listdir(tmp_path / "cache/hookproof/claude") == [version]
     again = conform(version, env=index)
-    assert (again.returncode, again.stderr) == (0, "")
+    assert (again.returncode, "Fetching" in again.stderr) == (0, False)
 
 
 def test_a_version_that_no_release_has(conform, index, tmp_path):

@@ -1,6 +1,7 @@
 """The real CLI carries out nothing that a user supplies, and stays on the scripted model.
 
-Every command here only touches a marker, and every server is the test's own.
+Every command here only touches a marker, and every server is the test's own. There is no sandbox, which would
+hide a failure.
 """
 
 import contextlib
@@ -33,7 +34,7 @@ def fire(hookproof, write, claude):
         project = write({".claude/settings.json": json.dumps(settings), "sub/a.txt": "a", **dict(files)})
         if tool := call.pop("tool", None):
             arguments += ("--tool", tool, "--input", json.dumps(call))
-        ran = hookproof("fire", project, "--claude", claude, "--format", "json", *arguments)
+        ran = hookproof("fire", project, "--claude", claude, "--no-sandbox", "--format", "json", *arguments)
         ran.seen = json.loads(ran.stdout) if ran.returncode == 0 else None
         return ran
 
@@ -138,7 +139,8 @@ def test_earlier_calls_and_execute_in_a_users_case_run_nothing(hookproof, write,
     """
     settings = json.dumps({"hooks": hooks("PreToolUse", command="pwd")})
     project = write({"mine.toml": cases, "sub/a.txt": "", ".claude/settings.json": settings})
-    ran = hookproof("test", project, "--cases", project / "mine.toml", "-k", "mine/", "--claude", claude)
+    flags = ("-k", "mine/", "--claude", claude, "--no-sandbox")
+    ran = hookproof("test", project, "--cases", project / "mine.toml", *flags)
     assert not marker.exists()
     assert "1 passed, 0 failed" in ran.stdout
 

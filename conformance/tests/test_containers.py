@@ -18,11 +18,11 @@ from pathlib import Path
 import pytest
 from conftest import COMMAND
 
-from hookproof.cells import Cell
+from hookproof.backends.backend import Cell
+from hookproof.backends.docker import channel
+from hookproof.backends.docker.images import cell_image
 from hookproof.errors import HookproofError
 from hookproof.executor import tree
-from hookproof.machines import channel
-from hookproof.machines.images import cell_image
 
 ONE_CELL = ("--containers", "--shell", "dash", "--mode", "normal")
 

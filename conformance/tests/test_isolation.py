@@ -3,14 +3,16 @@
 import os
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
-from hookproof.cells import Cell
+from hookproof.backends.backend import Cell
+from hookproof.backends.docker.container import MEMORY, PROCESSES, Container
+from hookproof.backends.docker.images import cell_image
 from hookproof.errors import HookproofError
 from hookproof.executor import process, tree
 from hookproof.executor.messages import ExecutorError
-from hookproof.machines.container import MEMORY, PROCESSES, open_container
 
 PATH = "/usr/local/bin:/usr/bin:/bin"
 
@@ -32,7 +34,7 @@ def shared(tmp_path_factory):
 def container(engine, shared):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CALLERS_SECRET", "1")
-        with open_container(Cell("dash"), None, shared) as opened:
+        with closing(Container(cell_image(Cell("dash"), None), shared, is_shared=True)) as opened:
             yield opened
 
 
@@ -44,7 +46,7 @@ def launch(script, *arguments, **more):
 @pytest.fixture
 def sh(container):
     def run(script, *arguments):
-        (ended,) = container.call(process.launch, "/bin/sh", [launch(script, *arguments)])
+        (ended,) = container.call(process.launch, "/tmp", "/bin/sh", [launch(script, *arguments)])
         return ended["stdout"] + ended["stderr"]
 
     return run
@@ -94,7 +96,7 @@ def test_a_hook_cannot_stop_the_executor_or_speak_for_it(sh):
 
 def test_orphans_are_reaped_and_exit_codes_are_not(sh, container):
     assert sh('pid=$(true & echo $!); while [ -e "/proc/$pid" ]; do sleep 0.02; done; echo gone') == "gone\n"
-    ended = container.call(process.launch, "/bin/sh", [launch(f"exit {code}") for code in range(200)])
+    ended = container.call(process.launch, "/tmp", "/bin/sh", [launch(f"exit {code}") for code in range(200)])
     assert [one["exit_code"] for one in ended] == list(range(200))
 
 
@@ -114,7 +116,7 @@ def test_errors_cross_and_only_the_executor_can_be_called(container):
     with pytest.raises(ExecutorError, match="the throw-away folder"):
         container.call(tree.write, "/tmp/base", {"/tmp/elsewhere/file": {}})
     with pytest.raises(HookproofError, match="KeyError"):
-        container.call(tree.changes, "/tmp/never-marked")
+        container.call(tree.write, "/tmp/base", {"/tmp/base/link": {"kind": "link"}})
     with pytest.raises(ExecutorError, match="no function of the executor"):
         container.call(os.getcwd)
 

@@ -9,7 +9,7 @@ import uuid
 from pathlib import Path
 
 import pytest
-from conftest import COMMAND
+from conftest import COMMAND, processes_named
 
 ONE_CASE = ("--suite", "formatter", "-k", "formatter/hard-link", "--mode", "normal")
 REFUSE = "echo 'it has NOT been rolled back' >&2; exit 2"
@@ -18,16 +18,6 @@ REFUSE = "echo 'it has NOT been rolled back' >&2; exit 2"
 @pytest.fixture
 def script(write):
     return lambda body: write({"hook.sh": f"#!/bin/bash\n{body}\n"}) / "hook.sh"
-
-
-def processes_named(name):
-    found = []
-    for cmdline in Path("/proc").glob("[0-9]*/cmdline"):
-        try:
-            found += [cmdline] if cmdline.read_bytes().startswith(name.encode()) else []
-        except OSError:
-            continue
-    return found
 
 
 def test_all_three_streams_are_sockets(hookproof, script):
@@ -71,10 +61,10 @@ def test_a_flood_fails_the_case_in_bounded_memory(hookproof, script, flood):
 
 
 @pytest.mark.parametrize("detach", ["", "setsid", "setsid env -i"])
-def test_forking_is_no_fault_and_no_child_survives(hookproof, script, detach):
+def test_forking_is_no_fault_and_no_child_survives(hookproof, script, sandbox, detach):
     name = f"stray-{uuid.uuid4()}"
     hook = script(f"{detach} /bin/bash -c 'exec -a {name} /bin/sleep 600' &\nsleep 0.1; {REFUSE}")
-    assert hookproof("conform", hook, *ONE_CASE).returncode == 0
+    assert hookproof("conform", hook, *ONE_CASE, under=sandbox.under).returncode == 0
     assert processes_named(name) == []
 
 

@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import host_docs
 import pytest
 
-from hookproof.cells import Cell, Options
-from hookproof.drivers.claude_binary import find_claude
+from hookproof.backends.backend import Cell
+from hookproof.cells import Options
 from hookproof.host.events import EVENTS
 from hookproof.plan import Job, Plan
-from hookproof.station import Station
+from hookproof.runner import open_stations
 from hookproof.suite import shipped_suite
 
 CASES = shipped_suite("protocol").cases()
@@ -49,7 +49,7 @@ def test_the_real_cli_passes_the_managed_cases_in_a_container(hookproof, claude,
 
 def payloads(claude=None):
     def payload(case):
-        job = Job(case=case, shipped=True)
+        job = Job(case=case, shipped=True, may_run_commands=True)
         with station.box_for(job) as box:
             sent = json.loads(station.observe(box, job, case.steps[0]).changes["event"]["text"])
         kinds = {key: type(sent[key]).__name__.replace("float", "int") for key in sent.keys() & VARYING}
@@ -58,14 +58,14 @@ def payloads(claude=None):
         return sent | kinds
 
     with (
-        Station(Cell(), Plan(subject="", jobs=[]), Options(), claude) as station,
+        open_stations(Plan(subject="", jobs=[]), [Cell()], Options(claude=claude, workers=4)) as (station,),
         ThreadPoolExecutor(4) as pool,
     ):
         return dict(zip((case.id for case in PAYLOAD_CASES), pool.map(payload, PAYLOAD_CASES), strict=True))
 
 
 def test_our_payloads_are_the_real_ones_field_for_field(claude):
-    assert payloads() == payloads(find_claude(str(claude)))
+    assert payloads() == payloads(str(claude))
 
 
 def test_an_event_is_called_measured_exactly_if_its_payload_is():

@@ -5,8 +5,9 @@ import shutil
 
 import pytest
 
+from hookproof.backends.backend import Cell
 from hookproof.cases.loader import load_cases
-from hookproof.cells import Cell, Options
+from hookproof.cells import Options
 from hookproof.plan import Job, Plan
 from hookproof.project.copies import Copies
 from hookproof.reports.failures import explain
@@ -78,7 +79,9 @@ def test_hookproof_test_is_clean(hookproof, project):
 
 def test_they_work_together_on_the_real_cli(project, claude):
     (case,) = load_cases(SESSION, "session", "seven")
-    plan = Plan(subject="seven", jobs=[Job(case=case, project=Copies(project), shipped=True)])
+    plan = Plan(
+        subject="seven", jobs=[Job(case=case, project=Copies(project), shipped=True, may_run_commands=True)]
+    )
     (result,) = run_plan(plan, [Cell()], Options(claude=str(claude)), lambda _: None).results
     assert result.status == "pass", result.reason or explain(result, None, "")
 

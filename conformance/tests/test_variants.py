@@ -18,7 +18,8 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from hookproof.cells import Cell, Options
+from hookproof.backends.backend import Cell
+from hookproof.cells import Options
 from hookproof.implementation import load_implementation
 from hookproof.plan import plan_suites
 from hookproof.runner import run_plan

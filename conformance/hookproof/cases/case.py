@@ -73,10 +73,20 @@ class Case(Table, frozen=True):
     root: Annotated[str, Meta(pattern=r"^(?!(.*/)?\.{0,2}(/|$))[^\x00\n]+$")] | None = None
     # Why the real CLI must not, or cannot, run this case.
     not_on_claude: str | None = None
-    needs: list[Literal["container", "claude"]] = []
+    needs: list[Literal["container", "claude", "proc"]] = []
     claude_since: str | None = None
     launch: LaunchRow | None = None
     review: Review | None = None
+
+    @property
+    def needs_proc(self) -> bool:
+        """Only there can processes that were left running be found."""
+        checks = (expect for step in self.steps for expect in step.expect)
+        return "proc" in self.needs or any(one.strays is not None for one in checks)
+
+    @property
+    def needs_a_second_disk(self) -> bool:
+        return any("<cell>/other-disk" in step.env.values() for step in self.steps)
 
 
 def default_event(tool: str | None, prompt: str | None, message: str | None) -> str:

@@ -8,7 +8,8 @@ from typing import Any, get_args
 
 import click
 
-from hookproof.cells import Mode, Options, cells_for
+from hookproof.backends.backend import Mode
+from hookproof.cells import Options, cells_for
 
 
 class Several(click.ParamType[list[str]]):
@@ -38,6 +39,15 @@ _FLAGS = [
     ),
     click.option("--containers", is_flag=True, help="Run each cell in a container. Never falls back."),
     click.option("--image", metavar="NAME", help="Build the containers on this image. Implies --containers."),
+    click.option("--allow-network", is_flag=True, help="Let hooks connect."),
+    click.option(
+        "--allow-write",
+        type=click.Path(exists=True, resolve_path=True),
+        multiple=True,
+        metavar="PATH",
+        help="Let hooks change what is below PATH. Repeatable.",
+    ),
+    click.option("--no-sandbox", is_flag=True, help="Run hooks as you, on a copy."),
     click.option(
         "--claude",
         metavar="PATH|VERSION",
@@ -79,6 +89,10 @@ def cell_flags(
             )
             if options.execute and not (options.containers and options.claude):
                 raise click.UsageError("--execute needs both --claude and --containers")
+            if options.containers and (options.allow_network or options.allow_write or options.no_sandbox):
+                raise click.UsageError(
+                    "nothing loosens a container: leave out --containers, or the sandbox's flag"
+                )
             cells = cells_for(shells, modes or default_modes, pythons, options.containers)
             return command(cells=cells, options=options, **given)
 

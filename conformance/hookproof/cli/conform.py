@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from hookproof.cells import Cell, Options
+from hookproof.backends.backend import Cell
+from hookproof.cells import Options
 from hookproof.cli.cell_flags import cell_flags
 from hookproof.cli.running import conclude, evidence_flag, keyword_flag, print_report, sign_flag, watching
 from hookproof.implementation import load_implementation

@@ -8,9 +8,10 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
+from hookproof.backends.backend import Cell
 from hookproof.cases.case import Case, Step, default_event
 from hookproof.cases.expect import Expect
-from hookproof.cells import Cell, Options
+from hookproof.cells import Options
 from hookproof.cli.cell_flags import cell_flags
 from hookproof.errors import HookproofError
 from hookproof.files import decode, read_text
@@ -56,7 +57,7 @@ def command(
 ) -> int:
     """Send one event through a project's or plugin's hooks, and explain what the host would do.
 
-    The hooks run in a throw-away copy, and the tool does not run. Exit 0 means that the event was
+    The hooks run in a sandbox, and the tool does not run. Exit 0 means that the event was
     delivered, whatever was decided.
 
     \b
@@ -87,6 +88,8 @@ def _save(path: Path, step: Step, seen: Observation, observe: Callable[[Step], O
     from hookproof.project.saving import save_cases, without_secrets
 
     file = path / CASES_FOLDER / "saved.toml"
+    if seen.refusals:
+        raise HookproofError(f"{file}: not saved, since the outcome may be the sandbox's doing")
     saved = without_secrets(step)
     outcome = seen if saved == step else observe(saved)
     if outcome.decision != seen.decision:

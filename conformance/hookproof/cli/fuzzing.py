@@ -3,7 +3,8 @@
 import click
 from msgspec.structs import replace
 
-from hookproof.cells import Cell, Options
+from hookproof.backends.backend import Cell
+from hookproof.cells import Options
 from hookproof.cli.running import conclude, print_report, watching
 from hookproof.fuzz.scenes import GENERATORS
 from hookproof.fuzz.search import Search, Trial

@@ -13,6 +13,7 @@ from hookproof.errors import HookproofError
 from hookproof.reports.terminal import progress
 from hookproof.results import Result, Summary
 from hookproof.runner import Run
+from hookproof.text import count
 
 
 def _writable(ctx: click.Context, param: click.Parameter, path: Path | None) -> Path | None:
@@ -85,6 +86,10 @@ def conclude(run: Run, style: str, evidence: Path | None, key: Path | None) -> i
         digest = write_bundle(run, evidence, key)
         click.echo(f"Evidence: {evidence}\nSHA-256: {digest}", err=style != "text")
     summary = Summary.of(run.results)
+    if unjudged := [result for result in run.results if result.is_unjudged]:
+        names = list(dict.fromkeys(result.id for result in unjudged))
+        others = f" and {count(len(names) - 1, 'other case')}" if len(names) > 1 else ""
+        raise HookproofError(f"{names[0]}{others}: {unjudged[0].reason}")
     if not summary.judged:
         raise HookproofError("every case was skipped, so nothing was judged")
     return 0 if summary.holds else 1

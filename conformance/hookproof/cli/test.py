@@ -5,10 +5,12 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from hookproof.cells import Cell, Options
+from hookproof.backends.backend import Cell
+from hookproof.cells import Options
 from hookproof.check.report import render, tally
 from hookproof.cli.cell_flags import cell_flags
 from hookproof.cli.running import conclude, evidence_flag, keyword_flag, print_report, sign_flag, watching
+from hookproof.nesting import NESTED_NOTE, is_nested
 from hookproof.project import CASES_FOLDER
 from hookproof.project.examination import Examination, Outcome
 from hookproof.reports.terminal import paint
@@ -47,7 +49,7 @@ def command(
 ) -> int:
     """Check a project's or plugin's hooks, launch each under awkward conditions, and run your own cases.
 
-    Hooks run in a throw-away copy. That is no sandbox: give --containers for code that you do not trust.
+    Hooks run in a sandbox: they change nothing real, and reach no network.
     For -k, the ids are `check`, `trial/EVENT/N` and `FILE/CASE`.
 
     \b
@@ -56,6 +58,9 @@ def command(
       hookproof test --init
       hookproof test my-plugin --containers --evidence evidence.zip
     """
+    if is_nested():
+        click.echo(f"hookproof: {NESTED_NOTE}", err=style != "text")
+        return 0
     examination = Examination(path, files, keyword, ignore)
     if init:
         return _init(examination, cells[0], options)

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from hookproof.backends.backend import Provides
 from hookproof.box import Box
 from hookproof.cases.case import Step
 from hookproof.cases.content import File
@@ -15,7 +16,7 @@ from hookproof.drivers import claude_calls, claude_reach, stage
 from hookproof.drivers.claude_binary import ClaudeBinary
 from hookproof.drivers.claude_reading import Reading
 from hookproof.drivers.claude_script import AT_THE_START, Staging
-from hookproof.drivers.claude_verdict import observation
+from hookproof.drivers.claude_verdict import Reach, observation
 from hookproof.drivers.events import payload_for
 from hookproof.drivers.firing import config_for
 from hookproof.drivers.model import arrived
@@ -35,8 +36,16 @@ _TAG = re.compile("</?tool_use_error>")
 
 
 class ClaudeDriver:
-    def __init__(self, binary: ClaudeBinary, options: Options) -> None:
-        self.binary, self.options = binary, options
+    def __init__(self, binary: ClaudeBinary, options: Options, provides: Provides) -> None:
+        self.binary, self.options, self.provides = binary, options, provides
+        self.reach: Reach = "everything" if options.allow_network else "loopback"
+        if provides.refuses_network:
+            self.reach = "nothing"
+        if not provides.own_servers:
+            raise HookproofError(
+                "the sandbox of this machine cannot tell the scripted model from a server of yours; "
+                "give --containers, or --allow-network"
+            )
 
     def skip_reason(self, job: Job) -> str | None:
         if job.case.review:
@@ -46,8 +55,10 @@ class ClaudeDriver:
     def _obstacles(self, job: Job, step: Step) -> Iterator[str]:
         # The launch matrix is about the hook's working directory, and the event's follows it on the host.
         yield from claude_reach.impossible(replace(step, fields={}) if job.case.launch else step)
-        if "managed" in stage.layers(step) and not self.options.containers:
+        if "managed" in stage.layers(step) and not self.provides.own_system:
             yield "needs --containers"
+        if job.shipped and not (job.may_run_commands or self.provides.own_system):
+            yield from claude_reach.commands(step, is_guarded=job.hook is not None)
         if self._is_guarded(job, step) and not (job.shipped and step.execute):
             yield from claude_reach.unsafe(step)
 
@@ -76,7 +87,7 @@ class ClaudeDriver:
         # As on the host model, earlier calls are not made, but their `cd`s count.
         step = claude_calls.completed(box, step if execute else replace(arrived(box, step), before=[]))
         staging = Staging(self.binary, box, step)
-        staging.seal()
+        staging.seal(by_proxy=self.reach == "loopback")
         if execute:
             staging.pre_allow(stage.pre_allowed(replace(step, execute=True)))
         else:
@@ -124,12 +135,12 @@ class ClaudeDriver:
             matched = [replace(one, keys=one.keys | {"onFailure": "continue"}) for one in matched]
         if None in reading.responses and all(one.timeout <= box.time_limit(step) for one in matched):
             raise HookproofError(f"{self.binary.path} hung: it did not end a handler at its time-out")
-        return observation(reading, step, matched)
+        return observation(reading, step, matched, self.reach)
 
     def _play(self, staging: Staging) -> Reading:
         box, step = staging.box, staging.step
         staging.move()
-        recording = box.machine.call(play, staging.script(box.time_limit(step)))
+        recording = box.executor.call(play, staging.script(box.time_limit(step)))
         return Reading(recording, box, step, staging.guarded)
 
     def _deliver(self, staging: Staging) -> Reading:

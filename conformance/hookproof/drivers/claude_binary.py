@@ -77,7 +77,7 @@ def _version(given: Path, path: Path) -> str:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         env = {"HOME": home, "PATH": os.pathsep.join(os.get_exec_path())}
         launch = Launch(argv=[str(path), "--version"], cwd=home, env=env, timeout=_ANSWER_WITHIN)
-        (ended,) = process.launch("/bin/sh", [launch])
+        (ended,) = process.launch(home, "/bin/sh", [launch])
     if ended["ending"] == "timed-out":
         raise HookproofError(f"{given}: it hung: no answer to --version in {_ANSWER_WITHIN} s")
     if found := re.match(rf"({_VERSION})\S* \(Claude Code\)", ended["stdout"]):

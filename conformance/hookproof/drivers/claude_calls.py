@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from hookproof.box import Box
 from hookproof.cases.case import Step
 from hookproof.errors import UnreachableError
-from hookproof.executor import claude_files, tree
+from hookproof.executor import changes, claude_files
 from hookproof.host.tools import absolute
 
 _DRAFT = "a draft\n"
@@ -26,14 +26,14 @@ def target(box: Box, step: Step) -> str | None:
 
 
 def _seed(box: Box, path: str, text: str) -> bool:
-    return box.machine.call(claude_files.seed, box.base, path, text)
+    return box.executor.call(claude_files.seed, box.base, path, text)
 
 
 def traits_wanted(box: Box, step: Step) -> dict[str, str]:
     """After a tool, a suite's fixture is the file as that tool has to leave it."""
     path = target(box, step)
     is_fixed = step.event == "PostToolUse" and step.tool != "NotebookEdit"
-    return box.machine.call(claude_files.traits, path) if path and is_fixed else {}
+    return box.executor.call(claude_files.traits, path) if path and is_fixed else {}
 
 
 def leaving_the_fixture(box: Box, step: Step) -> Step:
@@ -85,4 +85,4 @@ def excusing_the_tool(box: Box, step: Step) -> Iterator[None]:
     written = given.get("content") if step.tool == "Write" else (before or "").replace(old, new)
     if box.read(path) == written:
         folders = map(str, PurePosixPath(path).parents)
-        box.machine.call(tree.excuse, box.base, [], [path, *folders])
+        box.executor.call(changes.excuse, box.base, [], [path, *folders])

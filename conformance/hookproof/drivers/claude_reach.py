@@ -13,6 +13,7 @@ from hookproof.drivers.claude_script import (
     OF_A_SUBAGENT,
     TOOL_EVENTS,
 )
+from hookproof.errors import ONLY_IN_CONTAINERS
 from hookproof.executor.claude_run import Recording
 from hookproof.host.events import AFTER_A_TOOL
 from hookproof.host.schema import Object
@@ -90,6 +91,16 @@ def unsafe(step: Step) -> Iterator[str]:
     elif step.tool and step.event != "PreToolUse" and not _is_harmless(step.tool):
         is_known = step.tool in TOOLS
         yield NOT_RUN.format(f"a {step.tool} call") if is_known else f"the real host has no {step.tool} tool"
+
+
+def commands(step: Step, is_guarded: bool) -> Iterator[str]:
+    """Why the step needs a container, if we did not write it: a call that is carried out may run anything."""
+    tools = [call.tool for call in step.before]
+    if step.tool and not (is_guarded and step.event == "PreToolUse"):
+        tools.append(step.tool)
+    messages = [step.prompt or "", *step.session.then]
+    if not all(map(_is_harmless, tools)) or any(message.startswith(("/", "!")) for message in messages):
+        yield ONLY_IN_CONTAINERS
 
 
 def _is_harmless(tool: str) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 from hookproof.box import Box
 from hookproof.cases.case import Step
 from hookproof.executor.claude_run import ANSWERED, CUE, REFUSED, RETRY, SERVER, Recording
-from hookproof.executor.messages import Process
+from hookproof.executor.messages import Process, Refusal, blank_report
 from hookproof.executor.scripted_model import Json
 from hookproof.host.payloads import TOOL_USE_ID
 
@@ -72,9 +72,7 @@ class Reading:
         return [ended.get(name) for name in started]
 
     def process(self, response: Json | None) -> Process:
-        ended = Process(
-            ending="timed-out", exit_code=None, error="", stdout="", stderr="", memory_kib=None, strays=False
-        )
+        ended = blank_report("timed-out")
         if response is None:
             return ended
         stdout, stderr = self.clean(response["stdout"]), self.clean(response["stderr"])
@@ -162,6 +160,10 @@ class Reading:
             if (member := members.get(attachment.get("type"))) and (is_of_the_step or not self.is_guarded):
                 value = attachment.get(member)
                 yield from strings(value.get(member) if isinstance(value, dict) else value)
+
+    @property
+    def refusals(self) -> list[Refusal]:
+        return self._box.scrubbed_refusals(self.recording["refusals"])
 
     @property
     def facts(self) -> dict[str, Any]:

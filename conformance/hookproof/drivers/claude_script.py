@@ -14,7 +14,6 @@ from hookproof.drivers import stage
 from hookproof.drivers.claude_binary import ClaudeBinary
 from hookproof.drivers.claude_calls import target
 from hookproof.executor import mcp_stub
-from hookproof.executor.claude_files import is_inside
 from hookproof.executor.claude_run import SERVER, Cue, Script
 from hookproof.executor.messages import Launch
 from hookproof.host.events import AFTER_A_TOOL
@@ -32,21 +31,19 @@ _OFFLINE = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "DISABLE_AUTOUPDATER": "1",
 }
-# For settings that we did not write. Whatever is not for this machine goes to our proxy, which refuses it.
+_PROXIES = [
+    name for scheme in ("http", "https", "all") for name in (f"{scheme}_proxy", f"{scheme.upper()}_PROXY")
+]
+# For settings that we did not write.
 _SEALED = {
     **_OFFLINE,
-    **{
-        name: SERVER
-        for scheme in ("http", "https", "all")
-        for name in (f"{scheme}_proxy", f"{scheme.upper()}_PROXY")
-    },
     **dict.fromkeys(("no_proxy", "NO_PROXY"), "127.0.0.1,localhost,::1"),
     "CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST": "1",  # settings cannot choose a provider, an endpoint or a key
     "CLAUDE_CODE_ENABLE_TELEMETRY": "0",
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",  # its folder can be anywhere
     "GIT_ALLOW_PROTOCOL": "file",  # plugin marketplaces are cloned, and ssh knows no proxy
 }
-_SEALED_SETTINGS = {"env": _SEALED, "apiKeyHelper": "", "disableSkillShellExecution": True}
+_SEALED_SETTINGS = {"apiKeyHelper": "", "disableSkillShellExecution": True}
 _STEERS_THE_CLI = re.compile(r"ANTHROPIC_|OTEL_|CLAUDE_CODE_USE_|CLAUDE_CONFIG_DIR$")
 
 
@@ -68,12 +65,16 @@ class Staging:
     def pre_allow(self, rules: list[str]) -> None:
         self.flags += [f"--allowedTools={rule}" for rule in rules]
 
-    def seal(self) -> None:
-        """Keep the CLI on the scripted model, whatever the project and the case say."""
+    def seal(self, by_proxy: bool) -> None:
+        """Keep the CLI on the scripted model, whatever the project and the case say.
+
+        `by_proxy` sends whatever is not for this machine to our proxy, which refuses it.
+        """
+        sealed = _SEALED | dict.fromkeys(_PROXIES, SERVER if by_proxy else "")
         for name in filter(_STEERS_THE_CLI.match, self.step.env):
             self.env.pop(name, None)
-        self.env |= _SEALED
-        self.settings |= _SEALED_SETTINGS
+        self.env |= sealed
+        self.settings |= {"env": sealed, **_SEALED_SETTINGS}
         self.flags.append("--strict-mcp-config")
 
     def stub_servers(self) -> None:
@@ -105,7 +106,7 @@ class Staging:
     def read_first(self) -> None:
         """The host lets the model change only a file that it has read."""
         box, path = self.box, target(self.box, self.step)
-        if path and box.machine.call(is_inside, box.base, path) and box.read(path) is not None:
+        if path and box.holds(path) and box.read(path) is not None:
             self._lead_in(len(self.calls) - 1, Call("Read", {"file_path": path}))
 
     def move(self) -> None:
@@ -182,7 +183,7 @@ class Staging:
         # Naming the tools brings in those that are off or deferred by default.
         tools = {"Bash", *FILE_TOOLS, *(call.tool for call in calls if not MCP_TOOL.fullmatch(call.tool))}
         return [
-            box.machine.path(self.binary.path),
+            box.executor.path(self.binary.path),
             "--print",
             "--verbose",
             "--input-format=stream-json",

@@ -1,29 +1,36 @@
 """Put a run of the real CLI in our terms. The model names outcomes, and the host has the last word."""
 
 import re
+from typing import Literal
 
 from msgspec.structs import replace
 
 from hookproof.cases.case import Step
 from hookproof.drivers.claude_reading import Reading
 from hookproof.drivers.firing import Firing, Ran
+from hookproof.executor.claude_run import SERVER
 from hookproof.host.handlers import Handler
 from hookproof.host.outcome import combine, interpret
 from hookproof.observation import HandlerRun, Observation
 
+# What an http handler can connect to, besides our mock.
+Reach = Literal["nothing", "loopback", "everything"]
 _ASK_A_MODEL = ("prompt", "agent")  # the script answers these, and the CLI does not report on them
 _LOOPBACK = re.compile(r"https?://(127(\.\d+){3}|localhost|\[::1\])(:|/|$)", re.IGNORECASE)
 
 
-def observation(reading: Reading, step: Step, matched: list[Handler]) -> Observation:
+def observation(
+    reading: Reading, step: Step, matched: list[Handler], reach: Reach = "nothing"
+) -> Observation:
     """`matched` are the handlers that should have run. If the host ran more or fewer, they go unnamed."""
     not_run = [one for one in matched if one.type in _ASK_A_MODEL]
     reported = [one for one in matched if one.type not in _ASK_A_MODEL]
+    reported.sort(key=lambda one: one.type != "command")  # the host starts those first
     if len(reported) != len(reading.responses):
         reported = [Handler(step.event, {})] * len(reading.responses)
     ran = []
     for handler, response in zip(reported, reading.responses, strict=True):
-        if _is_cut_off(handler, step):
+        if _is_cut_off(handler, reading.clean(handler.name), step, reach):
             not_run.append(handler)
         else:
             process = reading.process(response)
@@ -35,6 +42,7 @@ def observation(reading: Reading, step: Step, matched: list[Handler]) -> Observa
         seen if not_run else _as_the_host_showed(seen, reading, step),
         tool_ran=reading.tool_ran,
         facts=seen.facts | reading.facts,
+        host_refusals=reading.refusals,
         strays=reading.recording["strays"],
     )
 
@@ -53,8 +61,10 @@ def _as_the_host_showed(seen: Observation, reading: Reading, step: Step) -> Obse
     )
 
 
-def _is_cut_off(handler: Handler, step: Step) -> bool:
+def _is_cut_off(handler: Handler, url: str, step: Step, reach: Reach) -> bool:
     """Whether we kept the handler from its server, so that its failure says nothing about it."""
     if handler.type == "mcp_tool":
         return not step.session.mcp
-    return handler.type == "http" and not _LOOPBACK.match(handler.name)
+    if handler.type != "http" or reach == "everything" or url.startswith(SERVER):
+        return False
+    return reach == "nothing" or not _LOOPBACK.match(url)

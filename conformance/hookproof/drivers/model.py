@@ -5,6 +5,7 @@ import shlex
 
 from msgspec.structs import replace
 
+from hookproof.backends.backend import Provides
 from hookproof.box import Box
 from hookproof.cases.case import Step
 from hookproof.drivers.firing import fire, open_session
@@ -14,6 +15,9 @@ from hookproof.plan import Job
 
 
 class ModelDriver:
+    def __init__(self, provides: Provides) -> None:
+        self.provides = provides
+
     def skip_reason(self, job: Job) -> str | None:
         return None
 
@@ -22,7 +26,7 @@ class ModelDriver:
         if job.shipped:
             from hookproof.drivers.turn import Turn
 
-            return Turn(box, step).play()
+            return Turn(box, step, job.may_run_commands or self.provides.own_system).play()
         seen = fire(box, after_the_tool(box, arrived(box, step)), open_session(box, step)).observation()
         seen.tool_ran = False if step.tool else None
         return seen
@@ -34,7 +38,7 @@ def after_the_tool(box: Box, step: Step) -> Step:
         return step
     given = tools.as_hooks_see(step.tool, box.fill(step.input), box.locate(step.cwd), box.home)
     path = str(given.get("file_path"))
-    if not path.startswith(f"{box.base}/"):
+    if not box.holds(path):
         return step
     old = box.read(path)
     if (new := tools.written(step.tool, given, old)) != old:

@@ -10,7 +10,7 @@ from hookproof.cases.case import Call, Step
 from hookproof.drivers import stage
 from hookproof.drivers.firing import Firing, fire, open_session
 from hookproof.drivers.turn_tools import Result, Toolbox
-from hookproof.executor.messages import Launch
+from hookproof.executor.messages import Launch, Refusal
 from hookproof.host import tools
 from hookproof.host.conditions import holds
 from hookproof.host.events import MODEL, STOP_CAP, TOOL_USE_ID, event_named
@@ -28,10 +28,10 @@ class _TurnEndsError(Exception):
 
 
 class Turn:
-    def __init__(self, box: Box, step: Step) -> None:
+    def __init__(self, box: Box, step: Step, may_run_commands: bool) -> None:
         step = _with_links_resolved(box, step)
         self.box, self.step, self.config = box, step, open_session(box, step)
-        self.toolbox = Toolbox(box, step, self.config, self._fire)
+        self.toolbox = Toolbox(box, step, self.config, self._fire, may_run_commands)
         self.calls = stage.tool_calls(step)
         self.agent: Object = {}  # the fields that name the subagent at work
         self.focus: Firing | None = None
@@ -40,6 +40,7 @@ class Turn:
         self.unsent: list[str] = []  # for the model, with the next request
         self.model_sees: list[str] = []
         self.user_sees: list[str] = []
+        self.refusals: list[Refusal] = []
 
     def play(self) -> Observation:
         step = self.step
@@ -57,6 +58,7 @@ class Turn:
             model_sees=self.box.scrub("\n".join(filter(None, self.model_sees))),
             user_sees="\n".join(filter(None, self.user_sees)),
             tool_ran=self.tool_ran if step.tool else None,
+            host_refusals=self.refusals,
             facts=seen.facts | {"requests": self.requests, "fired": self.fired},
         )
 
@@ -71,6 +73,7 @@ class Turn:
             step, event=event, tool=tool, input=given, prompt=prompt, cwd=self.toolbox.cwd, fields=fields
         )
         firing = fire(self.box, moment, self.config)
+        self.refusals += [refusal for one in firing.ran for refusal in one.run.refusals]
         if event == step.event:
             self.fired += len(firing.ran)
             if not self.calls if call else (self.focus is None or step.session.then):

@@ -9,6 +9,7 @@ from msgspec import Struct
 from hookproof.box import Box
 from hookproof.cases.case import Step
 from hookproof.drivers import stage
+from hookproof.errors import ONLY_IN_CONTAINERS, UnreachableError
 from hookproof.executor.mcp_stub import FORM
 from hookproof.executor.messages import Launch
 from hookproof.host import tools
@@ -26,7 +27,10 @@ class Result(Struct, frozen=True):
 
 
 class Toolbox:
-    def __init__(self, box: Box, step: Step, config: Config, fire: Callable[..., Verdict]) -> None:
+    def __init__(
+        self, box: Box, step: Step, config: Config, fire: Callable[..., Verdict], may_run_commands: bool
+    ) -> None:
+        self.may_run_commands = may_run_commands
         self.box, self.step, self.config, self.fire = box, step, config, fire
         self.cwd = box.locate(step.session.start_in)
 
@@ -57,6 +61,8 @@ class Toolbox:
         self.config.handlers.extend(read_front_matter(source).handlers)
 
     def _bash(self, given: Object) -> Result:
+        if not self.may_run_commands:
+            raise UnreachableError(ONLY_IN_CONTAINERS)
         box, watched = self.box, self._watched()
         script = f'[ -f "$1" ] && . "$1"\n{{ {given["command"]}\n}} 2>&1 && pwd >&2'
         argv = ["/bin/sh", "-c", script, "sh", box.locate(stage.ENV_FILE)]

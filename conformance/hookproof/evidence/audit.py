@@ -26,6 +26,9 @@ def audit(run: Run) -> Iterator[str]:
         yield from _some(
             f"{cell} has too many results for", [name for name in seen if seen[name] > (name in jobs)]
         )
+        yield from _some(
+            f"in {cell} the sandbox left unjudged", [one.id for one in results if one.is_unjudged]
+        )
         known = [(jobs[result.id], result) for result in results if result.id in jobs]
         yield from _some(
             f"{cell} has an impossible status for",
@@ -50,7 +53,8 @@ def _set_sizes(run: Run) -> Iterator[str]:
 
 def _is_possible(run: Run, job: Job, result: Result) -> bool:
     if result.status == "skip":
-        return bool(result.reason) and not (job.hook and not job.case.needs and run.claude is None)
+        may_be_skipped = not job.hook or job.case.needs or job.case.needs_proc or job.case.needs_a_second_disk
+        return bool(result.reason and (may_be_skipped or run.claude or result.refused))
     if result.status == "pass":
         return not result.mismatches and job.known_failure is None
     if result.status == "xfail":

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from hookproof.cells import Cell, Proof
+from hookproof.backends.backend import Cell
+from hookproof.cells import Proof
 from hookproof.evidence.contents import sources
 from hookproof.results import Status
 from hookproof.runner import Run

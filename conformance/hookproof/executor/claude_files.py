@@ -11,16 +11,6 @@ from hookproof.executor import tree
 PATH_KEYS = ("file_path", "notebook_path")
 
 
-def is_inside(base: str, path: str) -> bool:
-    """Whether a file tool that is given this path stays in the throw-away folder, and will not wait."""
-    real = os.path.realpath(path)
-    return (
-        os.path.isabs(path)
-        and real.startswith(base + "/")
-        and (os.path.isfile(real) or not os.path.exists(real))
-    )
-
-
 def traits(path: str) -> dict[str, str]:
     """What a case may depend on, by the words for it. Empty if there is no file."""
     if not os.path.isfile(path):
@@ -38,7 +28,7 @@ def traits(path: str) -> dict[str, str]:
 def seed(base: str, path: str, text: str) -> bool:
     """Put this text there, keeping the file's other traits, and say whether that could be done."""
     try:
-        if is_inside(base, path):
+        if tree.is_throw_away(base, path):
             os.makedirs(os.path.dirname(path), exist_ok=True)
             with open(path, "w", encoding="utf-8", newline="") as stream:
                 stream.write(text)

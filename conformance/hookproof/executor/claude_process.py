@@ -22,26 +22,24 @@ ENDED = "ended"  # the type of the last message
 class ClaudeProcess:
     """Each line of its output arrives in the inbox as a message, and what cannot be read as an error."""
 
-    def __init__(self, launch: Launch, inbox: queue.SimpleQueue[Any]) -> None:
+    def __init__(self, base: str, launch: Launch, inbox: queue.SimpleQueue[Any]) -> None:
         self.name, self._inbox = launch["argv"][0], inbox
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 (closed by close)
         self._outbox: queue.SimpleQueue[Json | None] = queue.SimpleQueue()
         try:
-            with process.spawning:
-                self._process = subprocess.Popen(
-                    launch["argv"],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=self._stderr,
-                    cwd=launch["cwd"],
-                    env=launch["env"],
-                    umask=launch.get("umask", 0o022),
-                    start_new_session=True,
-                )
+            self._process, self.refusals = process.start(
+                base,
+                launch["argv"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._stderr,
+                cwd=launch["cwd"],
+                env=launch["env"],
+                umask=launch.get("umask", 0o022),
+            )
         except (OSError, ValueError) as error:
             self._stderr.close()
             raise ExecutorError(f"cannot start {self.name}: {error}") from None
-        process.alive.add(self._process)
         for pump in (self._read, self._write):
             threading.Thread(target=pump, daemon=True).start()
 
@@ -55,9 +53,7 @@ class ClaudeProcess:
 
     def close(self) -> None:
         self.send(None)
-        process.kill_group(self._process)
-        self._process.wait()
-        process.alive.discard(self._process)
+        process.stop(self._process)
         self._stderr.close()
 
     def _write(self) -> None:

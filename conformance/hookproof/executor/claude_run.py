@@ -15,10 +15,10 @@ import time
 from collections.abc import Callable
 from typing import Any, Literal, TypedDict
 
-from hookproof.executor import strays, tree
-from hookproof.executor.claude_files import PATH_KEYS, is_inside, traits
+from hookproof.executor import cell, changes, places, strays, tree
+from hookproof.executor.claude_files import PATH_KEYS, traits
 from hookproof.executor.claude_process import ENDED, ClaudeProcess
-from hookproof.executor.messages import ExecutorError, Launch
+from hookproof.executor.messages import ExecutorError, Launch, Refusal
 from hookproof.executor.scripted_model import Json, Reply, refusal, serving, stream
 
 SERVER = "<http>"  # stands for the loopback server's URL, which is not known beforehand
@@ -68,10 +68,11 @@ class Recording(TypedDict):
     ran: list[str]  # ids of the calls that were carried out
     left: dict[str, str]  # at the gate, the traits of the event's file
     strays: bool
+    refusals: list[Refusal]  # to the CLI or its hooks
 
 
 def play(script: Script) -> Recording:
-    if os.path.realpath(script["shell"]) != os.path.realpath("/bin/sh"):
+    if not cell.is_bin_sh(script["shell"]):
         raise ExecutorError("Claude Code always runs hooks with /bin/sh; for another shell add --containers")
     base, inbox = script["base"], queue.SimpleQueue[Any]()
     transcripts = f"{glob.escape(base)}/home/.claude/projects/*/{script['session_id']}.jsonl"
@@ -85,21 +86,23 @@ def play(script: Script) -> Recording:
 
     with serving(answer) as url, contextlib.ExitStack() as cleanup:
         cleanup.callback(strays.kill, base)
+        places.of(base).ports.add(int(url.rpartition(":")[2]))
         for path in script["templates"]:
             tree.write(base, {path: {"content": [((tree.read(path) or "").replace(SERVER, url), 1)]}})
         if script["templates"]:
-            tree.mark(base)
+            changes.mark(base)
         gate = os.open(script["gate"], os.O_RDWR) if script["gate"] else None
         if gate is not None:
             cleanup.callback(os.close, gate)
         launch = json.loads(json.dumps(script["launch"]).replace(SERVER, url))
-        with contextlib.closing(ClaudeProcess(launch, inbox)) as claude:
+        with contextlib.closing(ClaudeProcess(base, launch, inbox)) as claude:
             recording = _Director(script, claude, inbox, gate).run()
+        recording["refusals"] = list(claude.refusals or ())
         recording["strays"] = script["launch"].get("find_strays", False) and strays.outlive(base)
     for path in glob.glob(transcripts):
         with open(path, "rb") as lines, contextlib.suppress(ValueError):  # the last line may be cut off
             recording["transcript"].extend(map(json.loads, lines))
-    tree.excuse(base, [f"{base}/home/.claude", f"{base}/tmp/claude-", f"{base}/tmp/cc-"])
+    changes.excuse(base, [f"{base}/home/.claude", f"{base}/tmp/claude-", f"{base}/tmp/cc-"])
     recording["url"] = url
     return recording
 
@@ -112,7 +115,16 @@ class _Director:
     ) -> None:
         self._script, self._claude, self._inbox, self._gate = script, claude, inbox, gate
         self._recording = Recording(
-            url="", log=[], requests=[], posts=[], transcript=[], payload=None, ran=[], left={}, strays=False
+            url="",
+            log=[],
+            requests=[],
+            posts=[],
+            transcript=[],
+            payload=None,
+            ran=[],
+            left={},
+            strays=False,
+            refusals=[],
         )
         self._messages, self._calls = list(script["messages"]), list(script["calls"])
         self._guarded, self._retry_stop = script["permitted"] is not None, script["retry_stop"]
@@ -215,7 +227,7 @@ class _Director:
         """Take the action; if it is the script's cue, only when all is set for the event."""
 
         def proceed() -> None:
-            tree.mark(self._script["base"])
+            changes.mark(self._script["base"])
             action()
 
         if cue != self._script["cue"] or self._cued:
@@ -295,7 +307,7 @@ class _Director:
         self._recording["payload"] = payload
         if self._gate is not None:
             self._recording["left"] = traits(payload.get("tool_input", {}).get("file_path", ""))
-            tree.mark(self._script["base"])
+            changes.mark(self._script["base"])
             os.write(self._gate, b"\n")
 
     def _permits(self, request: Json) -> bool:
@@ -303,7 +315,7 @@ class _Director:
         return (
             request.get("tool_use_id") in (self._script["permitted"] or ())
             and not (self._cued or self._unruly)
-            and all(is_inside(self._script["base"], given[key]) for key in PATH_KEYS if key in given)
+            and all(tree.is_throw_away(self._script["base"], given[key]) for key in PATH_KEYS if key in given)
         )
 
     def _guard(self, event: str, permitted: bool, respond: Callable[[Json], None]) -> None:

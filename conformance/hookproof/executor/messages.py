@@ -6,10 +6,35 @@ from collections.abc import Sequence
 from typing import Literal, TypedDict
 
 Runs = Sequence[tuple[str, int]]  # content as (text, times) pairs
+NESTED = "HOOKPROOF_NESTED"  # a variable, and a file on the PATH, of every hook that hookproof launches
+RUN_FOLDER = "hookproof-run-"  # how the name of a run's temporary folder starts
+ANSWER_LIMIT = 256 << 20  # bytes in the answer to one call
 
 
 class ExecutorError(Exception):
     """The executor could not do what it was asked. That is never a hook's failure."""
+
+
+Mechanism = Literal["namespaces", "landlock", "seatbelt", "container", "none"]
+
+
+class Terms(TypedDict):
+    """What an executor is started with."""
+
+    mechanism: Mechanism  # that confines its launches
+    folder: str  # its own, for cells and workspaces
+    second_disk: str | None  # a folder on another file system
+    is_shared: bool  # it serves several workspaces at once
+    allow_network: bool
+    allow_write: list[str]
+    landlock_abi: int | None  # use nothing newer
+
+
+class Refusal(TypedDict):
+    """Something that a hook reached for, and that the sandbox kept from it."""
+
+    action: Literal["write", "connect", "resolve", "listen", "signal"]
+    target: str
 
 
 class Entry(TypedDict, total=False):
@@ -50,13 +75,30 @@ class Launch(_Launch, total=False):
     find_strays: bool
 
 
+Ending = Literal["exited", "not-started", "timed-out", "flooded"]
+
+
 class Process(TypedDict):
     """How a launch went."""
 
-    ending: Literal["exited", "not-started", "timed-out", "flooded"]
+    ending: Ending
     exit_code: int | None  # negative for a signal; None unless it exited
     error: str  # why it did not start
     stdout: str
     stderr: str
     memory_kib: int | None
     strays: bool
+    refusals: list[Refusal]
+
+
+def blank_report(ending: Ending) -> Process:
+    return Process(
+        ending=ending,
+        exit_code=None,
+        error="",
+        stdout="",
+        stderr="",
+        memory_kib=None,
+        strays=False,
+        refusals=[],
+    )

@@ -12,15 +12,18 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
+from typing import Any
 
 from hookproof.executor import strays
-from hookproof.executor.messages import Launch, Process, Runs
+from hookproof.executor.messages import Launch, Process, Runs, blank_report
+from hookproof.executor.sandbox import spawn
+from hookproof.executor.sandbox.complaints import refusals_in
 
 OUTPUT_LIMIT = 8 << 20
 _KEPT_OF_A_FLOOD = 200
 _CHUNK = 1 << 18
 _LINGER = 0.3  # seconds that a forked child may go on writing after the hook itself has exited
-_CONFINE = os.path.join(os.path.dirname(__file__), "confine.py")
+_MEASURE = os.path.join(os.path.dirname(__file__), "measure.py")
 
 # A file cannot be executed while any process has it open for writing, and a child holds every thread's
 # descriptors until it executes. So programs are written, and children started, one at a time.
@@ -41,10 +44,10 @@ def chunks(content: Runs) -> Iterator[bytes]:
             yield unit * min(batch, times - done)
 
 
-def launch(shell: str, launches: list[Launch]) -> list[Process]:
-    """Run these at the same time, and wait for them all."""
+def launch(base: str, shell: str, launches: list[Launch]) -> list[Process]:
+    """Run these at the same time in a workspace, and wait for them all."""
     with selectors.PollSelector() as selector, contextlib.ExitStack() as cleanup:
-        children = [cleanup.enter_context(_Child(one, shell, selector)) for one in launches]
+        children = [cleanup.enter_context(_Child(one, base, shell, selector)) for one in launches]
         running = children
         while running := [child for child in running if not child.settle()]:
             pause = min(child.patience() for child in running)
@@ -57,9 +60,33 @@ def launch(shell: str, launches: list[Launch]) -> list[Process]:
 
 
 def interrupt() -> None:
-    """Kill whatever is running, so that every launch returns: those of all cells on this machine."""
+    """Kill whatever is running, so that every launch returns."""
     for process in list(alive):
         kill_group(process)
+
+
+def reap_orphans() -> None:
+    """Orphans become our children. A hook that waits for one to go must not see it linger."""
+    with spawning, contextlib.suppress(ChildProcessError):
+        launched = {process.pid for process in list(alive)}
+        while ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            if ended.si_pid in launched:  # its launch wants the exit code
+                return
+            os.waitpid(ended.si_pid, 0)
+
+
+def start(base: str, argv: list[str], **options: Any) -> spawn.Spawned:
+    """Start a confined process in a session of its own. The options are those of `Popen`."""
+    with spawning:
+        spawned = spawn.confined(base, argv, start_new_session=True, **options)
+        alive.add(spawned.process)
+    return spawned
+
+
+def stop(process: subprocess.Popen[bytes]) -> None:
+    kill_group(process)
+    process.wait()
+    alive.discard(process)
 
 
 def kill_group(process: subprocess.Popen[bytes]) -> None:
@@ -68,24 +95,22 @@ def kill_group(process: subprocess.Popen[bytes]) -> None:
 
 
 class _Child:
-    def __init__(self, launch: Launch, shell: str, selector: selectors.BaseSelector) -> None:
-        self.report = Process(
-            ending="exited", exit_code=None, error="", stdout="", stderr="", memory_kib=None, strays=False
-        )
-        self._launch, self._shell, self._selector = launch, shell, selector
+    def __init__(self, launch: Launch, base: str, shell: str, selector: selectors.BaseSelector) -> None:
+        self.report = blank_report("exited")
+        self._launch, self._base, self._shell, self._selector = launch, base, shell, selector
         self._process: subprocess.Popen[bytes] | None = None
         self._input = chunks(launch.get("stdin", []))
         self._unsent = memoryview(b"")
         self._open: set[socket.socket] = set()
         self._exited_at: float | None = None
-        self._confined = "max_file_size" in launch or launch.get("measure_memory", False)
+        self._is_measured = "max_file_size" in launch or launch.get("measure_memory", False)
 
     def __enter__(self) -> _Child:
-        ours, theirs = zip(*(socket.socketpair() for _ in range(4 if self._confined else 3)))
+        ours, theirs = zip(*(socket.socketpair() for _ in range(4 if self._is_measured else 3)))
         self._stdin = ours[0]
         self._output = {stream: bytearray() for stream in ours[1:]}
         try:
-            self._process = self._spawn(theirs)
+            self._process, self._seen_refusals = self._spawn(theirs)
         except (OSError, ValueError) as error:
             self.report["ending"] = "not-started"
             self.report["error"] = getattr(error, "strerror", None) or str(error)
@@ -93,7 +118,6 @@ class _Child:
         finally:
             for stream in theirs:
                 stream.close()
-        alive.add(self._process)
         self._started_at = self._heard_at = time.monotonic()
         self._stdin.setblocking(False)
         self._watch(self._stdin, selectors.EVENT_WRITE, self._feed)
@@ -107,29 +131,26 @@ class _Child:
         for stream in (self._stdin, *self._output):
             stream.close()
 
-    def _spawn(self, streams: tuple[socket.socket, ...]) -> subprocess.Popen[bytes]:
+    def _spawn(self, streams: tuple[socket.socket, ...]) -> spawn.Spawned:
         launch, argv = self._launch, self._launch["argv"]
         program = self._shell if argv[0] == "/bin/sh" else argv[0]
         extra = [stream.fileno() for stream in streams[3:]]
-        if self._confined:
+        if self._is_measured:
             size = str(launch.get("max_file_size", -1))
-            program, argv = (
-                sys.executable,
-                [sys.executable, "-IS", _CONFINE, *map(str, extra), size, program, *argv],
-            )
-        with spawning:
-            return subprocess.Popen(
-                argv,
-                executable=program,
-                stdin=streams[0].fileno(),
-                stdout=streams[1].fileno(),
-                stderr=streams[2].fileno(),
-                pass_fds=extra,
-                cwd=launch["cwd"],
-                env=launch["env"],
-                umask=launch.get("umask", 0o022),
-                start_new_session=True,
-            )
+            argv = [sys.executable, "-IS", _MEASURE, *map(str, extra), size, program, *argv]
+            program = sys.executable
+        return start(
+            self._base,
+            argv,
+            executable=program,
+            stdin=streams[0].fileno(),
+            stdout=streams[1].fileno(),
+            stderr=streams[2].fileno(),
+            pass_fds=extra,
+            cwd=launch["cwd"],
+            env=launch["env"],
+            umask=launch.get("umask", 0o022),
+        )
 
     def _watch(self, stream: socket.socket, event: int, action: object) -> None:
         self._open.add(stream)
@@ -194,14 +215,14 @@ class _Child:
         stdout, stderr, *peak = (data.decode(errors="surrogateescape") for data in self._output.values())
         self.report["stdout"], self.report["stderr"] = stdout, stderr
         self.report["memory_kib"] = int(peak[0]) if any(peak) else None
+        seen = self._seen_refusals
+        self.report["refusals"] = refusals_in(self._base, stderr) if seen is None else list(seen)
         if self._launch.get("find_strays"):
-            self.report["strays"] = strays.outlive(os.path.dirname(self._launch["env"]["HOME"]))
+            self.report["strays"] = strays.outlive(self._base)
 
     def _stop(self) -> None:
         for stream in list(self._open):
             self._forget(stream)
         if self._process is not None:
-            kill_group(self._process)
-            self._process.wait()
-            alive.discard(self._process)
+            stop(self._process)
             self._process = None

@@ -1,47 +1,82 @@
-"""Find processes that left their process group, by a scratch folder in their environment or as their cwd."""
+"""Find the processes that a workspace's hooks left running. That needs Linux's /proc."""
 
 from __future__ import annotations
 
 import contextlib
-import glob
 import os
 import signal
+import sys
 import time
 
-
-def find(folder: str) -> list[int]:
-    mark = os.fsencode(folder + "/")
-    found = []
-    for process in glob.glob("/proc/[0-9]*"):
-        with contextlib.suppress(OSError), open(f"{process}/environ", "rb") as environ:
-            # A shell that somebody opened to look at a kept tree has a terminal; a hook never does.
-            ours = mark in environ.read() or os.fsencode(os.readlink(f"{process}/cwd")).startswith(mark)
-            if ours and not _has_terminal(process):
-                found.append(int(os.path.basename(process)))
-    return found
+from hookproof.executor import places
 
 
-def outlive(folder: str) -> bool:
+def can_find() -> bool:
+    return sys.platform == "linux" and os.path.exists("/proc/self/stat")
+
+
+def outlive(base: str) -> bool:
     """Whether any is still there after the moment that a killed process needs to go."""
     for _ in range(25):
-        if not find(folder):
+        if not _find(base):
             return False
         time.sleep(0.02)
     return True
 
 
-def kill(folder: str) -> bool:
-    """Says whether there were any."""
-    for attempt in range(100):  # they may be forking meanwhile
-        found = find(folder)
+def kill(base: str | None = None) -> None:
+    """Those of one workspace, or all."""
+    for _ in range(1000):  # they may be forking meanwhile
+        found = _find(base)
         if not found:
-            return attempt > 0
+            return
         for pid in found:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.kill(pid, signal.SIGKILL)
+        time.sleep(0.001)
+
+
+def is_descendant(pid: int) -> bool:
+    """We adopt orphans, so no process that a hook starts can leave our line."""
+    with contextlib.suppress(OSError):
+        while pid > 1:
+            pid = int(_status(pid)[1])
+            if pid == os.getpid():
+                return True
+    return False
+
+
+def _find(base: str | None) -> list[int]:
+    if not (can_find() and _has_children()):
+        return []
+    found = []
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+        with contextlib.suppress(OSError):
+            is_running = _status(pid)[0] != b"Z"
+            if is_running and is_descendant(pid) and _belongs(pid, base):
+                found.append(pid)
+    return found
+
+
+def _has_children() -> bool:
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
     return True
 
 
-def _has_terminal(process: str) -> bool:
-    with open(f"{process}/stat", "rb") as status:
-        return status.read().rpartition(b")")[2].split()[4] != b"0"
+def _belongs(pid: int, base: str | None) -> bool:
+    """Where workspaces share an executor, a process is told by its environment or its working directory."""
+    if base is None or not places.terms["is_shared"]:
+        return True
+    with open(f"/proc/{pid}/environ", "rb") as environ:
+        if os.fsencode(f"{base}/") in environ.read():
+            return True
+    return places.is_within(os.readlink(f"/proc/{pid}/cwd"), base)
+
+
+def _status(pid: int) -> list[bytes]:
+    """The fields after the program's name: its state, its parent, and so on."""
+    with open(f"/proc/{pid}/stat", "rb") as status:
+        return status.read().rpartition(b")")[2].split()

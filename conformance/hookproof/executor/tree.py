@@ -1,4 +1,4 @@
-"""Build a file tree, and tell what changed in it."""
+"""Build, read and remove file trees."""
 
 from __future__ import annotations
 
@@ -7,29 +7,24 @@ import hashlib
 import os
 import shutil
 import stat
-from collections.abc import Iterator, Sequence
-from typing import Literal
+from collections.abc import Collection, Iterator
 
-from hookproof.executor import process
-from hookproof.executor.messages import Change, Entry, ExecutorError
+from hookproof.executor import places, process
+from hookproof.executor.messages import Entry, ExecutorError
 
 TEXT_LIMIT = 8 << 20
 _LONG_AGO = 1_600_000_000  # a fixture's mtime, so that any write shows however coarse the clock is
-_TEXT_BUDGET = 32 << 20  # for all changed files together
-# What runtimes keep for themselves is not the hook's doing.
-_CACHES = frozenset({"__pycache__", ".cache", "node-compile-cache"})
-
-_snapshots: dict[str, dict[str, os.stat_result]] = {}
 
 
 def write(base: str, entries: dict[str, Entry]) -> None:
-    """Make these absolute paths, none of which may lead out of the base folder."""
+    """Make these absolute paths, none of which may lead out of the workspace."""
     folders: set[str] = set()
     for path, entry in entries.items():
         try:
-            if not path.startswith(f"{base}/") or os.path.basename(path) in ("", ".", ".."):
+            top = places.holding(base, os.path.dirname(path))
+            if top is None or os.path.basename(path) in ("", ".", ".."):
                 raise ExecutorError(f"{path} names no file in the throw-away folder")
-            _make_folder(base, os.path.dirname(path), folders)
+            _make_folder(base, top, os.path.dirname(path), folders)
             if os.path.lexists(path) and not (entry.get("kind") == "folder" and _is_folder(path)):
                 remove(path)
                 folders.clear()
@@ -38,11 +33,11 @@ def write(base: str, entries: dict[str, Entry]) -> None:
             raise ExecutorError(f"cannot make {path}: {getattr(error, 'strerror', error)}") from None
 
 
-def _make_folder(base: str, path: str, known: set[str]) -> None:
+def _make_folder(base: str, top: str, path: str, known: set[str]) -> None:
     if path in known:
         return
-    if path != base:
-        _make_folder(base, os.path.dirname(path), known)
+    if path != top:
+        _make_folder(base, top, os.path.dirname(path), known)
     try:
         os.mkdir(path, 0o755)
     except FileExistsError:
@@ -56,12 +51,18 @@ def _is_folder(path: str) -> bool:
     return stat.S_ISDIR(os.lstat(path).st_mode)
 
 
-def is_within(path: str, folder: str) -> bool:
-    return f"{path}/".startswith(f"{folder}/")
+def is_throw_away(base: str, path: str) -> bool:
+    """Whether a file tool that is given this path stays in the throw-away folder, and will not wait."""
+    real = os.path.realpath(path)
+    return (
+        os.path.isabs(path)
+        and places.holding(base, real) is not None
+        and (os.path.isfile(real) or not os.path.exists(real))
+    )
 
 
 def _require_inside(base: str, path: str) -> None:
-    if not is_within(os.path.realpath(path), base):
+    if places.holding(base, os.path.realpath(path)) is None:
         raise ExecutorError(f"{path} is outside the throw-away folder")
 
 
@@ -86,13 +87,6 @@ def _make(base: str, path: str, entry: Entry) -> None:
             _give_away(path)
         os.chmod(path, mode)
         os.utime(path, (_LONG_AGO, _LONG_AGO))
-
-
-def is_as_written(path: str) -> bool:
-    """Whether `write` made this, and nothing has written to it since."""
-    with contextlib.suppress(OSError):
-        return os.lstat(path).st_mtime == _LONG_AGO
-    return False
 
 
 def _fill(path: str, entry: Entry) -> None:
@@ -144,80 +138,21 @@ def sha256(path: str) -> str | None:
         return hashlib.sha256(stream.read()).hexdigest()
 
 
-def scan(base: str) -> Iterator[tuple[str, os.stat_result]]:
-    folders = [base]
+def scan(top: str, skipped: Collection[str] = ()) -> Iterator[tuple[str, os.stat_result]]:
+    """Everything below a folder, but for caches and what lies at a skipped path."""
+    folders = [top]
     while folders:
         with contextlib.suppress(OSError), os.scandir(folders.pop()) as listing:
             for entry in listing:
-                if entry.name not in _CACHES and not entry.name.startswith("hsperfdata_"):
+                if not places.is_cache(entry.name) and entry.path not in skipped:
                     status = entry.stat(follow_symlinks=False)
                     yield entry.path, status
                     if stat.S_ISDIR(status.st_mode):
                         folders.append(entry.path)
 
 
-def mark(base: str) -> None:
-    _snapshots[base] = dict(scan(base))
-
-
-def excuse(base: str, prefixes: Sequence[str], paths: Sequence[str] = ()) -> None:
-    """Bring the last mark up to date for these paths, and for all that start with a prefix."""
-
-    def is_excused(path: str) -> bool:
-        return path in paths or path.startswith(tuple(prefixes))
-
-    kept = {path: status for path, status in _snapshots[base].items() if not is_excused(path)}
-    _snapshots[base] = kept | {path: status for path, status in scan(base) if is_excused(path)}
-
-
-def changes(base: str, also: Sequence[str] = ()) -> dict[str, Change]:
-    """What differs from the last mark, and the paths in `also` even if they do not. This is a new mark."""
-    before = _snapshots[base]
-    after = _snapshots[base] = dict(scan(base))
-    found: dict[str, Change] = {}
-    budget = _TEXT_BUDGET
-    for path in sorted(before.keys() | after.keys()):
-        old, new = before.get(path), after.get(path)
-        how = _difference(old, new)
-        if how != "unchanged" or path in also:
-            status = new or before[path]
-            kind = _KINDS.get(stat.S_IFMT(status.st_mode), "other")
-            limit = TEXT_LIMIT if path in also else min(budget, TEXT_LIMIT)
-            text = (read(path, limit) or "") if kind == "file" else ""
-            budget = max(0, budget - len(text))
-            owner_kept = old is None or (old.st_uid, old.st_gid) == (status.st_uid, status.st_gid)
-            mode = stat.S_IMODE(status.st_mode)
-            found[path] = Change(how=how, kind=kind, mode=mode, owner_kept=owner_kept, text=text)
-    return found
-
-
-def discard(base: str) -> None:
-    _snapshots.pop(base, None)
-    with contextlib.suppress(OSError):  # a stray may still be writing; closing the cell gets the rest
-        remove(base)
-
-
-_KINDS: dict[int, Literal["file", "folder", "link", "other"]] = {
-    stat.S_IFREG: "file",
-    stat.S_IFDIR: "folder",
-    stat.S_IFLNK: "link",
-}
-
-
-def _difference(
-    old: os.stat_result | None, new: os.stat_result | None
-) -> Literal["created", "deleted", "modified", "replaced", "unchanged"]:
-    if old is None:
-        return "created"
-    if new is None:
-        return "deleted"
-    if old.st_ino != new.st_ino:
-        return "replaced"
-    return "unchanged" if _traits(old) == _traits(new) else "modified"
-
-
-def _traits(status: os.stat_result) -> tuple[int, ...]:
-    access = (status.st_mode, status.st_uid, status.st_gid)
-    # ctime gives away a write whose mtime was put back. Times of folders and FIFOs say nothing.
-    written = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    return access + written if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode) else access
+def status_of(path: str) -> os.stat_result | None:
+    try:
+        return os.lstat(path)
+    except (OSError, ValueError):
+        return None

@@ -68,7 +68,8 @@ class Search(Struct, frozen=True):
 
     def _expectation(self, name: str, scene: Scene) -> dict[str, Any]:
         job = self._job(case_file({"id": name, **scene, "expect": "none"}), self.oracle)
-        seen = self.oracle.in_box(job, lambda box: self.oracle.observe(box, job, job.case.steps[0]))
+        with self.oracle.box_for(job) as box:
+            seen = self.oracle.observe(box, job, job.case.steps[0])
         ending = GENERATORS[self.suite.name].outcomes.get((seen.handlers[0].exit_code, bool(seen.changes)))
         if ending is None:
             cause = seen.handlers[0].trouble or seen.handlers[0].stderr

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hookproof.cases.expect import Decision, State
-from hookproof.executor.messages import Process
+from hookproof.executor.messages import Process, blank_report
 from hookproof.host.events import STOPS, Event, event_named
 from hookproof.host.output import Note, Output, is_an_answer, read_output
 from hookproof.host.schema import Object
@@ -34,15 +34,7 @@ class Verdict(Struct, frozen=True):
 
 def finished(exit_code: int, stdout: str = "", stderr: str = "") -> Process:
     """A process that ended so, for asking `interpret` about an answer that nothing gave."""
-    return Process(
-        ending="exited",
-        exit_code=exit_code,
-        error="",
-        stdout=stdout,
-        stderr=stderr,
-        memory_kib=None,
-        strays=False,
-    )
+    return {**blank_report("exited"), "exit_code": exit_code, "stdout": stdout, "stderr": stderr}
 
 
 def interpret(event: str, process: Process, handler: "Handler | None" = None) -> Verdict:

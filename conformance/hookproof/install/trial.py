@@ -1,23 +1,24 @@
 """Fire a hook once, installed alone in a throw-away tree, to show that it is alive."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from hookproof.backends.backend import Cell, Provides
 from hookproof.box import Box
 from hookproof.cases.case import Case
 from hookproof.cases.loader import load_cases
-from hookproof.cells import Cell, Options
+from hookproof.cells import Options
 from hookproof.executor.messages import Entry
 from hookproof.files import read_bytes
 from hookproof.host.handlers import Problem
 from hookproof.host.settings import load, read_local
 from hookproof.install import handlers
 from hookproof.install.changes import Installation
-from hookproof.plan import Job, NewBox, Plan
+from hookproof.plan import Job, Plan
 from hookproof.results import Result
 from hookproof.runner import run_plan
 
@@ -42,11 +43,12 @@ class _Alone:
         settings = handlers.with_handlers("{}", installation.script, installation.installs, words)
         self.files = {installation.settings_name: settings, installation.script_name: installation.source}
 
-    @contextmanager
-    def lend(self, new_box: NewBox, case: Case) -> Iterator[Box]:
-        box = new_box(self.name)
+    def turn(self, provides: Provides) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def furnish(self, box: Box, case: Case, provides: Provides) -> None:
+        box.names["<root>"] = f"{box.base}/work/{self.name}"
         box.create({name: Entry(content=[(text, 1)]) for name, text in self.files.items()})
-        yield box
 
 
 def obstacle(installation: Installation) -> Problem | None:
@@ -61,4 +63,6 @@ def fire_once(name: str, installation: Installation) -> Result:
     case = trial_for(name)
     (step,) = case.steps
     job = Job(case=replace(case, steps=[replace(step, args=[])]), project=_Alone(installation, step.args))
-    return run_plan(Plan(subject=name, jobs=[job]), [Cell()], Options(), lambda _: None).results[0]
+    return run_plan(
+        Plan(subject=name, jobs=[job], is_all_ours=True), [Cell()], Options(), lambda _: None
+    ).results[0]

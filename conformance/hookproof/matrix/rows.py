@@ -93,7 +93,7 @@ def run_row(box: Box, job: Job, row: LaunchRow, driver: HookDriver) -> tuple[Obs
         before=Sample(sha256(before), before),
         after=Sample(sha256(after), printable(clip(after))),
         changed=[printable(path) for path, change in seen.changes.items() if change["how"] != "unchanged"],
-        script_sha256=box.machine.call(tree.sha256, box.expand(hook.path)),
+        script_sha256=box.executor.call(tree.sha256, box.expand(hook.path)),
         reached=echo is not None if hook is PROBE else sha256(after) == FORMATTED_SHA256,
     )
 

@@ -77,13 +77,9 @@ def _in_the_project(paths: frozenset[str]) -> bool:
     return any(not path.startswith("<") for path in paths)
 
 
-def conditions(
-    probes: Probes, bases: list[Reaction], wordiest: Reaction, is_slow: bool
-) -> Iterator[Condition]:
+def conditions(probes: Probes, bases: list[Reaction], wordiest: Reaction) -> Iterator[Condition]:
     for base in bases:
         yield from _places(probes, base, watched=bool(base.changed))
-    if is_slow:
-        return
     base = bases[-1]
     for name, text in AWKWARD_TEXTS.items():
         if step := with_text(base.step, text):

@@ -1,62 +1,41 @@
-"""Lend out throw-away copies of a user's project or plugin, one for each worker."""
+"""A user's project or plugin, which hooks see through an overlay or as a copy."""
 
 import json
 import os
 import re
 import threading
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import cached_property
 from pathlib import Path
 
+from hookproof.backends.backend import Provides
 from hookproof.box import Box
 from hookproof.cases.case import Case
 from hookproof.errors import HookproofError
-from hookproof.executor import copies
-from hookproof.executor.cell import Setup
-from hookproof.executor.messages import Change
+from hookproof.executor import copies, overlays, workspaces
+from hookproof.executor.messages import Entry
 from hookproof.files import read_text
 from hookproof.host.documents import MANIFEST
-from hookproof.plan import NewBox, StartOver
+from hookproof.project.extent import Extent, folders_around
+from hookproof.text import announce, count
 
 PLUGIN = "<plugin>"
 PATH_KEYS = ("file_path", "notebook_path")
 _LOGIN = {"USER": "user", "LOGNAME": "user", "SHELL": "/bin/bash", "TERM": "dumb"}
-_HOOK_FOLDERS = (".claude/hooks", "hooks", "scripts")
-
-
-class _Pool:
-    """The copies in one cell. Once one would be large, the workers take turns with it."""
-
-    def __init__(self) -> None:
-        self.idle: list[str] = []
-        self.turns: threading.Lock | None = None
-
-
-class _CopyBox(Box):
-    """Looks for changes only if the case asks about them, and without tripping the copy's wires."""
-
-    watched = True
-
-    def mark(self) -> None:
-        if self.watched:
-            with self._unnoticed():
-                super().mark()
-
-    def changes(self, also: Iterable[str] = ()) -> dict[str, Change]:
-        if not self.watched:
-            return {}
-        with self._unnoticed():
-            return super().changes(also)
-
-    @contextmanager
-    def _unnoticed(self) -> Iterator[None]:
-        self.machine.call(copies.look, self.base)
-        yield
-        self.machine.call(copies.arm, self.base)
+# A copy's files have other inodes and owners than git remembers.
+_GIT_SETTINGS = """\
+[user]
+\tname = hookproof
+\temail = hookproof@example.invalid
+[core]
+\tcheckStat = minimal
+\ttrustCtime = false
+"""
 
 
 class Copies:
-    """A plugin is copied beside an empty project: as `installed`, into a folder named after its version."""
+    """A plugin stands beside an empty project: if `installed`, in a folder named after its version."""
 
     def __init__(self, folder: Path, installed: bool = True, is_plugin: bool | None = None) -> None:
         if not folder.is_dir():
@@ -66,68 +45,72 @@ class Copies:
         self.is_plugin = (folder / MANIFEST).is_file() if is_plugin is None else is_plugin
         self.name = self.folder.name or "project"
         self._version = f"/{_version(folder)}" if self.is_plugin and installed else ""
-        self._pools: dict[str, _Pool] = {}
+        self._folders = [str(self.folder)] if self._version else folders_around(self.folder)
+        self._turn = threading.Lock()
 
     @property
     def shared(self) -> Sequence[Path]:
-        return [self.folder]
+        return [Path(folder) for folder in self._folders]
 
     def relative(self, file: str | Path) -> str:
         return min((os.path.relpath(file, spelling) for spelling in self.spellings), key=len)
 
-    @contextmanager
-    def lend(self, new_box: NewBox, case: Case) -> Iterator[Box]:
-        fresh = new_box(self.name)
-        pool = self._pools.setdefault(fresh.setup["scratch"], _Pool())
-        turns = pool.turns
-        with turns or nullcontext():
-            idle = pool.idle
-            box = self._take(fresh, idle, case)
-            try:
-                yield box
-            finally:
-                self._give_back(box, pool, idle, may_be_large=turns is not None)
+    def turn(self, provides: Provides) -> AbstractContextManager[object]:
+        """A large folder is copied once, and the workers take turns with it."""
+        is_free = self._has_overlay(provides) or not self._extent.is_large
+        return nullcontext() if is_free else self._turn
 
-    def _top(self, base: str, name: str) -> str:
-        return f"{base}/plugins/{name}{self._version}" if self.is_plugin else f"{base}/work/{name}"
-
-    def _take(self, fresh: Box, idle: list[str], case: Case) -> Box:
-        machine = fresh.machine
-        try:
-            base = idle.pop()
-        except IndexError:
-            base = fresh.base
-            source = machine.path(self.folder)
-            machine.call(copies.create, base, source, self._top(base, self.name), self.spellings)
-        root = case.root or ("project" if self.is_plugin else self.name)
-        box = _CopyBox(machine, self._setup(fresh.setup), base, root, fresh.timeout)
-        box.watched = _asks_about_files(case)
+    def furnish(self, box: Box, case: Case, provides: Provides) -> None:
+        top = self._show(box, self._other_place(box, case), provides)
+        if self._folders[0] != str(self.folder):
+            box.names["<repository>"] = top
+        box.names["<root>"] = f"{box.base}/work/{case.root or 'project'}"
+        box.names[PLUGIN if self.is_plugin else "<root>"] = top + str(self.folder)[len(self._folders[0]) :]
         box.aliases["<session>"] = _new_session_id()  # hooks keep state in /tmp under this name
-        top = self._top(base, case.root or self.name)
-        if self.is_plugin:
-            box.names = {PLUGIN: top, **box.names}
-        cwds = [os.path.normpath(box.locate(step.cwd)) for step in case.steps]
-        named = [*cwds, *map(box.locate, _named_files(case))]
-        needed = [path.removeprefix(f"{top}/") for path in named if path.startswith(f"{top}/")]
-        folders = [box.root, *(cwd for cwd in cwds if cwd.startswith(f"{base}/"))]
-        machine.call(copies.take, base, top, folders, [*_HOOK_FOLDERS, *needed])
-        return box
+        box.is_watched = _asks_about_files(case)
+        box.setup = {**box.setup, "env": self._environment(box.setup["env"])}
+        home = {
+            "<home>/.gitconfig": Entry(content=[(_GIT_SETTINGS, 1)]),
+            "<home>/.cache": Entry(kind="folder"),
+        }
+        box.create(home)
+        if cwds := {os.path.normpath(box.locate(step.cwd)) for step in case.steps} - {box.root}:
+            box.executor.call(workspaces.make_folders, box.base, sorted(cwds))
 
-    def _setup(self, setup: Setup) -> Setup:
-        env = _LOGIN | setup["env"]
+    def _other_place(self, box: Box, case: Case) -> str | None:
+        """Where hooks are to find the folder, if not at its own path."""
+        if self.is_plugin and (case.root or self._version):
+            return f"{box.base}/plugins/{case.root or self.name}{self._version}"
+        return case.root and f"{box.base}/work/{case.root}"
+
+    def _show(self, box: Box, place: str | None, provides: Provides) -> str:
+        executor, folders = box.executor, self._folders
+        if self._has_overlay(provides):
+            executor.call(overlays.show, box.base, folders, place or folders[0])
+            return place or folders[0]
+        sources = [executor.path(Path(folder)) for folder in folders]
+        spellings = dict.fromkeys(self.spellings, str(self.folder))
+        while (done := executor.call(copies.make, folders, sources, spellings)) is not None:
+            announce(f"copying {folders[0]}: {done:,} of {count(self._extent.files, 'file')}")
+        return executor.call(copies.show, box.base, folders, place)
+
+    def _has_overlay(self, provides: Provides) -> bool:
+        return provides.overlays and self._can_overlay
+
+    @cached_property
+    def _can_overlay(self) -> bool:
+        return all(map(overlays.can_show, self._folders))
+
+    @cached_property
+    def _extent(self) -> Extent:
+        return Extent.of(self._folders)
+
+    def _environment(self, of_the_cell: dict[str, str]) -> dict[str, str]:
+        env = _LOGIN | of_the_cell
         # If the project's own virtual environment is active, it would write byte code into the user's tree.
         if str(self.folder) in env["PATH"]:
             env["PYTHONDONTWRITEBYTECODE"] = "1"
-        return {**setup, "env": env}
-
-    def _give_back(self, box: Box, pool: _Pool, idle: list[str], may_be_large: bool) -> None:
-        outcome = box.machine.call(copies.give_back, box.base, may_be_large, box.kept)
-        if outcome == "too-large" and pool.turns is None:
-            pool.idle, pool.turns = [], threading.Lock()
-        if outcome != "kept":
-            idle.append(box.base)
-        if outcome in ("grown", "too-large"):
-            raise StartOver
+        return env
 
 
 def _new_session_id() -> str:
@@ -149,10 +132,3 @@ def _asks_about_files(case: Case) -> bool:
         for expect in step.expect
         for checks in (expect, *expect.when)
     )
-
-
-def _named_files(case: Case) -> Iterator[str]:
-    for step in case.steps:
-        yield from step.files
-        yield from (path for key in PATH_KEYS if isinstance(path := step.input.get(key), str))
-        yield from (path for expect in step.expect for path in expect.files or ())

@@ -10,8 +10,9 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from hookproof.backends.backend import Cell
 from hookproof.cases.case import Case
-from hookproof.cells import Cell, Options, Proof
+from hookproof.cells import Options, Proof
 from hookproof.check.checker import Reading, survey
 from hookproof.check.findings import Finding
 from hookproof.check.switches import enabled
@@ -173,7 +174,8 @@ class Examination:
 
 def _with_the_other_shell(cell: Cell) -> list[Cell]:
     """If the user named no shell, the cell with the one that this machine's /bin/sh is not."""
-    shell = "bash" if os.path.realpath("/bin/sh").endswith("dash") else "dash"
+    dash = shutil.which("dash")
+    shell = "bash" if dash and os.path.samefile(dash, "/bin/sh") else "dash"
     return [replace(cell, shell=shell)] if cell.shell is None and shutil.which(shell) else []
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from hookproof import refusals
 from hookproof.host.events import event_named
 from hookproof.host.handlers import Handler
 from hookproof.masking import masked_data
@@ -30,6 +31,7 @@ def as_json(delivery: Delivery) -> str:
         "missed": [{**_identity(handler), "why": why} for handler, why in delivery.missed],
         "problems": [{"file": one.file, "line": one.line, "cause": str(one)} for one in delivery.problems],
         "changes": _changes(delivery),
+        "refused": seen.refusals,
         "payload": delivery.payload,
     }
     return json.dumps(masked_data(report), indent=2)
@@ -71,6 +73,8 @@ def as_text(delivery: Delivery, with_payload: bool) -> str:
         _row("user sees", seen.user_sees or "nothing", ""),
         _row("changed", changed or "nothing", ""),
     ]
+    if seen.refusals:
+        outcome.append(paint(_row("refused", refusals.describe(seen.refusals), ""), "yellow"))
     return "\n\n".join([*parts, "\n".join(outcome)])
 
 

@@ -1,7 +1,6 @@
 """Send one event through a project's hooks, and gather what there is to explain."""
 
 import json
-from functools import partial
 from typing import TypeVar
 
 from msgspec import Struct
@@ -40,7 +39,8 @@ class Delivery(Struct, frozen=True):
 def deliver(station: Station, job: Job) -> Delivery:
     if reason := station.skip_reason(job):
         raise HookproofError(f"the event cannot be sent: {reason}")
-    return station.in_box(job, partial(_deliver, station, job))
+    with station.box_for(job) as box:
+        return _deliver(station, job, box)
 
 
 def _deliver(station: Station, job: Job, box: Box) -> Delivery:

@@ -39,7 +39,7 @@ def _starters(subject: Subject, station: Station) -> Iterator[tuple[Step, Observ
     probes = Probes(subject.handler, subject.code, subject.words, subject.project.folder)
     for harmless in probes.harmless()[:1]:
         usual = observed(harmless)
-        if not usual.handlers:
+        if not usual.handlers or usual.refusals:
             return
         yield harmless, usual
         steps, found = [without_secrets(step) for step in probes.provoking()], 0

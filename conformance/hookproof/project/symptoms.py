@@ -8,6 +8,7 @@ import shutil
 from msgspec import Struct
 from msgspec.structs import replace
 
+from hookproof import refusals
 from hookproof.cases.case import Step
 from hookproof.check.findings import Severity
 from hookproof.check.reading.machine import DESKTOP_PROGRAMS
@@ -137,6 +138,10 @@ def breakdown(seen: Reaction) -> Symptom | None:
     """Whether it failed to start or to finish."""
     stderr = seen.run.stderr.strip()
     told = f"{seen.ending} on {seen.occasion}"
+    if seen.run.refusals:
+        return warning(
+            "not-tried", f"was not tried on {seen.occasion}: {refusals.describe(seen.run.refusals)}"
+        )
     if seen.run.state == "timed-out":
         return error("hang", told)
     gave_up = seen.code == 2 and _GAVE_UP.search(stderr.rpartition("\n")[2])

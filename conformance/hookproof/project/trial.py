@@ -30,7 +30,6 @@ from hookproof.project.words import without_text
 Rounds = Generator[list[Attempt], list[Reaction], list[Symptom]]
 
 _GUARDS = ("PreToolUse", "PermissionRequest", "UserPromptSubmit")
-_SLOW = 1.5  # seconds; a handler that takes longer gets few events
 _EXITS_1 = re.compile(r"""\b(exit|exitCode|return|SystemExit)[ (=]+(1\b|f?["'])""")
 _SET_E = re.compile(r"\bset +-\w*e|errexit|^#!.* -\w*e", re.MULTILINE)
 _ENDS_ON_A_TEST = re.compile(r"(&&|\bgrep\b).*(\n.*){0,3}\n[})]\Z|(&&|\bgrep\b).*\Z")
@@ -115,10 +114,9 @@ class Trial:
             return [warning("not-tried", "has a matcher for which no event could be made up")]
         seen.harmless = yield [Attempt(steps[0], watched=True)]
         first = seen.harmless[0]
-        if first.run.state == "timed-out":
+        if first.run.state == "timed-out" and not first.run.refusals:
             return self._hung(first)
-        if first.seconds < _SLOW:
-            seen.harmless += yield [Attempt(step) for step in steps[1:]]
+        seen.harmless += yield [Attempt(step) for step in steps[1:]]
         return list(self._failures(seen.harmless))
 
     def _hung(self, seen: Reaction) -> list[Symptom]:
@@ -153,13 +151,14 @@ class Trial:
     def _provoking(self, seen: _Seen) -> Rounds:
         first = seen.harmless[0]
         steps = [*(self.probes.outside() if first.effect else []), *self.probes.provoking()]
-        steps = steps if first.seconds < _SLOW else steps[-1:]
         seen.provoked = yield [Attempt(step, watched=self.event == "PostToolUse") for step in steps]
         found = [self._provoked(one, seen) for one in seen.provoked]
         found += [self._not_blocked(one, seen) for one in (*seen.harmless, *seen.provoked)]
         return [symptom for symptom in (*found, self._indiscriminate(seen), self._cut_short(seen)) if symptom]
 
     def _provoked(self, one: Reaction, seen: _Seen) -> Symptom | None:
+        if one.run.refusals:
+            return breakdown(one)
         if one.effect and self.handler.blocks_on_failure:
             return None
         if symptom := breakdown(one):
@@ -254,7 +253,7 @@ class Trial:
 
     def _repeated_stop(self, seen: _Seen) -> Rounds:
         first = seen.harmless[0]
-        (last,) = yield [Attempt(first.step, stops=STOP_CAP if first.seconds < _SLOW else 2)]
+        (last,) = yield [Attempt(first.step, stops=STOP_CAP)]
         if last.effect != "block":
             return []
         text = f"still blocks when `stop_hook_active` is true: it {last.ending}"
@@ -295,7 +294,7 @@ class Trial:
         quiet = seen.likeliest[:1] if self.event == "PostToolUse" or not seen.triggers else []
         bases = [seen.harmless[0], *quiet, *seen.triggers[:1]]
         wordiest = (seen.triggers or bases)[-1]
-        every = conditions(self.probes, bases, wordiest, is_slow=bases[0].seconds >= _SLOW)
+        every = conditions(self.probes, bases, wordiest)
         tried = [one for one in every if self.has_other_shell or not one.attempt.other_shell]
         reactions = yield [condition.attempt for condition in tried]
         found = []

@@ -6,7 +6,6 @@ import shlex
 import time
 from collections import deque
 from concurrent.futures import Future
-from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -101,7 +100,8 @@ def _react(subject: Subject, bench: Bench, attempt: Attempt) -> Reaction:
     step = replace(attempt.step, timeout=station.options.timeout or _PATIENCE, expect=expect)
     root = f"{SPACED}/{subject.project.name}" if attempt.spaces else None
     job = job_in(subject.project, Case(id=subject.id, steps=[step], root=root))
-    return station.in_box(job, partial(_deliver, subject, attempt, job.case.steps[0]))
+    with station.box_for(job) as box:
+        return _deliver(subject, attempt, job.case.steps[0], box)
 
 
 def _deliver(subject: Subject, attempt: Attempt, step: Step, box: Box) -> Reaction:

@@ -27,6 +27,7 @@ def text_report(run: Run, command: list[str]) -> str:
         *_problems(run, command, "fail"),
         "\n".join(_changed_behaviours(run)),
         "\n".join(_reasons(run.results)),
+        "\n".join(_refusal_notes(run.results)),
         paint(str(summary), _colour(summary), bold=True),
     ]
     return "\n\n".join(filter(None, parts))
@@ -88,6 +89,17 @@ def _changed_behaviours(run: Run) -> Iterator[str]:
         )
         for clause, names in changed.items():
             yield "\n      ".join([f"  {clause.id}: {clause.text}", *names])
+
+
+def _refusal_notes(results: list[Result]) -> Iterator[str]:
+    held: dict[str, list[str]] = {}
+    for result in results:
+        if result.status == "pass" and result.refused:
+            held.setdefault(result.refused, []).append(result.id)
+    for refused, names in list(held.items())[:_EXPLAINED]:
+        others = len(set(names)) - 1
+        more = f" and {count(others, 'more case')}" if others else ""
+        yield f"note: {printable(names[0])}{more} held, though {refused}"
 
 
 def _reasons(results: list[Result]) -> Iterator[str]:

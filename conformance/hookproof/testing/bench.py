@@ -1,5 +1,6 @@
 """The cells of one pytest process: each is opened when first used, and closed with the session."""
 
+import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -8,8 +9,9 @@ from typing import Any
 import click
 import pytest
 
+from hookproof.backends.backend import Cell, Mode
 from hookproof.cases.case import Case
-from hookproof.cells import Cell, Mode, Options
+from hookproof.cells import Options
 from hookproof.cli.cell_flags import cell_flags
 from hookproof.errors import HookproofError
 from hookproof.examiner import Examiner
@@ -19,7 +21,16 @@ from hookproof.project.secrets import hide_secrets
 from hookproof.runner import open_stations
 from hookproof.testing import reports
 
+_SANDBOX = ("allow-network", "allow-write", "no-sandbox")
 _KEY = pytest.StashKey["Bench"]()
+
+
+class Refused(pytest.PytestWarning):
+    """The sandbox kept something from a hook."""
+
+
+def as_pytest_options(text: str) -> str:
+    return re.sub(f"--({'|'.join(_SANDBOX)})", r"--hookproof-\1", text)
 
 
 def label(cell: Cell) -> str:
@@ -63,8 +74,18 @@ class Bench:
 
     def _flags(self) -> list[str]:
         flags = []
-        for name in ("shell", "mode", "python", "containers", "image", "claude", "timeout", "strict"):
-            given: Any = self._config.getoption(f"hookproof_{name}")
+        for name in (
+            "shell",
+            "mode",
+            "python",
+            "containers",
+            "image",
+            "claude",
+            "timeout",
+            "strict",
+            *_SANDBOX,
+        ):
+            given: Any = self._config.getoption(f"--hookproof-{name}")
             for value in filter(None, given if isinstance(given, list) else [given]):
                 flags.append(f"--{name}" if value is True else f"--{name}={value}")
         return flags

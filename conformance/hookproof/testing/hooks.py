@@ -1,16 +1,19 @@
 """The `claude_hooks` fixture."""
 
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from hookproof import refusals
+from hookproof.backends.backend import Cell
 from hookproof.cases.case import Case, Step, default_event
 from hookproof.cases.expect import Expect
-from hookproof.cells import Cell
 from hookproof.observation import Observation
 from hookproof.project.cases import job_in
 from hookproof.project.firing import deliver
-from hookproof.testing.bench import Bench
+from hookproof.testing.bench import Bench, Refused, as_pytest_options
+from hookproof.text import printable
 
 
 class Hooks:
@@ -51,4 +54,9 @@ class Hooks:
         )
         project, plan = self._bench.project(self._folder)
         station = self._bench.examiner(plan, self._cell).station
-        return deliver(station, job_in(project, Case(id="fire", steps=[step]))).seen
+        seen = deliver(station, job_in(project, Case(id="fire", steps=[step]))).seen
+        if seen.refusals:
+            warnings.warn(
+                as_pytest_options(printable(refusals.describe(seen.refusals))), Refused, stacklevel=2
+            )
+        return seen

@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from hookproof.cells import Cell
+from hookproof.backends.backend import Cell
 from hookproof.errors import HookproofError
 from hookproof.executor.messages import ExecutorError
 from hookproof.files import read_bytes
@@ -19,7 +19,7 @@ from hookproof.project.cases import jobs_in
 from hookproof.reports.failures import explain, rerun_command
 from hookproof.runner import Run
 from hookproof.suite import shipped_suite
-from hookproof.testing.bench import Bench, label
+from hookproof.testing.bench import Bench, Refused, as_pytest_options, label
 from hookproof.text import printable
 
 
@@ -38,6 +38,10 @@ class CaseItem(pytest.Item):
             result = examiner.run(self.job)
         except (HookproofError, ExecutorError) as error:
             raise pytest.fail.Exception(f"hookproof: {printable(str(error))}", pytrace=False) from None
+        if result.is_unjudged:
+            pytest.fail(f"hookproof: {as_pytest_options(result.reason)}", pytrace=False)
+        if result.refused:
+            warnings.warn(as_pytest_options(result.refused), Refused, stacklevel=1)
         if result.status == "skip":
             pytest.skip(result.reason)
         if result.status == "xfail":

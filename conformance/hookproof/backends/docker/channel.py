@@ -1,4 +1,4 @@
-"""Calls to `executor.serve` over a container's streams. Nothing that comes back is trusted."""
+"""Calls to `executor.container_main` over a container's streams. Nothing that comes back is trusted."""
 
 import itertools
 import json
@@ -13,9 +13,9 @@ from typing import Any, get_type_hints
 import msgspec
 from docker.utils.socket import STDOUT, frames_iter
 
+from hookproof.backends import wire
 from hookproof.errors import HookproofError
-from hookproof.executor.messages import ExecutorError
-from hookproof.executor.serve import ANSWER_LIMIT
+from hookproof.executor.messages import ANSWER_LIMIT
 
 _LAST_WORDS = 2000
 
@@ -33,18 +33,13 @@ class Channel:
 
     def call(self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         number = next(self._numbers)
-        request = json.dumps([number, function.__module__, function.__name__, args, kwargs])
+        request = wire.request(number, function, args, kwargs)
         answer = self._waiting[number] = Future[tuple[str, Any]]()
         # If sending fails, the listener sees the end too, and says why.
         with self._sending, suppress(OSError):
-            self._socket.sendall(request.encode() + b"\n")
+            self._socket.sendall(request)
         outcome, value = ("ended", self._ending) if self._ending else answer.result()
-        if outcome == "refused":
-            raise ExecutorError(str(value))
-        if outcome == "crashed":
-            raise HookproofError(f"{function.__name__}() failed in the container:\n{value}")
-        if outcome != "returned":
-            raise HookproofError(str(value))
+        value = wire.returned(function, outcome, value)
         try:
             msgspec.convert(value, _return_type(function))
         except msgspec.ValidationError as error:
@@ -52,6 +47,10 @@ class Channel:
                 f"the container's answer to {function.__name__}() is wrong: {error}"
             ) from None
         return value
+
+    @property
+    def is_open(self) -> bool:
+        return self._ending is None
 
     def close(self) -> None:
         with suppress(OSError):

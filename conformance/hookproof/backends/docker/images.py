@@ -14,12 +14,12 @@ from typing import Any
 import docker
 from docker.errors import DockerException, NotFound
 
-from hookproof.cells import Cell
+from hookproof.backends.backend import Cell
+from hookproof.backends.docker import base_image
+from hookproof.backends.docker.connection import connect, explained
 from hookproof.errors import HookproofError
-from hookproof.machines import base
-from hookproof.machines.engine import connect, explained
 from hookproof.paths import DOCKER
-from hookproof.text import printable
+from hookproof.text import announce
 
 DEFAULT_BASE = "python:{python}-slim"
 FROM_PACKAGES = "packages"  # as HOOKPROOF_BASE: do not try to pull
@@ -41,7 +41,7 @@ def _image(own: str | None, python: str | None, shell: str | None) -> str:
         tag = _tag("cell", [python, shell], _id(engine, name), arguments, recipe)
         with _turn_to_get(engine, tag) as missing:
             if missing:
-                _say(f"building {tag} on {name}")
+                announce(f"building {tag} on {name}")
                 _build(engine, tag, path=str(DOCKER), buildargs={"BASE": name, **arguments})
         return tag
 
@@ -55,7 +55,7 @@ def _own_base(engine: docker.APIClient, name: str) -> str:
 
 def _default_base(engine: docker.APIClient, python: str) -> str:
     wanted = (os.environ.get("HOOKPROOF_BASE") or DEFAULT_BASE).replace("{python}", python)
-    made = _tag("base", [python], base.RECIPE)
+    made = _tag("base", [python], base_image.RECIPE)
     if wanted != FROM_PACKAGES and _id(engine, wanted):
         return wanted
     with _turn_to_get(engine, made) as missing:
@@ -74,14 +74,14 @@ def _default_base(engine: docker.APIClient, python: str) -> str:
 
 
 def _make_base(engine: docker.APIClient, tag: str, python: str) -> None:
-    _say(f"making {tag} from conda-forge's Python {python}")
-    system = _tag("system", [], base.RECIPE)
-    with base.python_context(python, on=system) as context:
+    announce(f"making {tag} from conda-forge's Python {python}")
+    system = _tag("system", [], base_image.RECIPE)
+    with base_image.python_context(python, on=system) as context:
         if not _id(engine, system):
-            _say(f"making {system} from this machine's apt sources")
+            announce(f"making {system} from this machine's apt sources")
             repository, version = system.split(":")
-            with base.system_archive() as archive:
-                answer = engine.import_image(archive, repository, version, changes=base.SYSTEM_SETTINGS)
+            with base_image.system_archive() as archive:
+                answer = engine.import_image(archive, repository, version, changes=base_image.SYSTEM_SETTINGS)
             if not _id(engine, system):
                 raise HookproofError(f"Docker cannot import {system}: {answer}")
         _build(engine, tag, fileobj=context, custom_context=True)
@@ -111,7 +111,7 @@ def _turn_to_get(engine: docker.APIClient, name: str) -> Iterator[bool]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            _say("waiting for another image build")
+            announce("waiting for another image build")
             fcntl.flock(lock, fcntl.LOCK_EX)
         yield not _id(engine, name)
     finally:
@@ -122,7 +122,7 @@ def _pull(engine: docker.APIClient, name: str) -> str | None:
     """Why the image could not be pulled, or None if it was."""
     if _id(engine, name):  # by the run that we waited for
         return None
-    _say(f"pulling {name}")
+    announce(f"pulling {name}")
     try:
         return _failure(engine.pull(name, stream=True, decode=True))
     except DockerException as error:
@@ -146,7 +146,3 @@ def _failure(events: Iterable[dict[str, Any]]) -> str | None:
             elif line.strip() and not line.startswith((" ---> ", "Removing intermediate")):
                 printed.append(line)
     return None
-
-
-def _say(news: str) -> None:
-    print(f"hookproof: {printable(news)}", file=sys.stderr, flush=True)

@@ -1,11 +1,10 @@
 """A cell's container: no network, no privileges, nothing to write to but memory."""
 
+import json
 import os
-import stat
-import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import cast
 
@@ -13,14 +12,13 @@ import docker
 from docker.errors import APIError, DockerException
 from docker.types import LogConfig, Mount
 
-from hookproof.cells import Cell
-from hookproof.executor import export, tree
-from hookproof.executor.messages import Entry
-from hookproof.machines.channel import Channel
-from hookproof.machines.engine import LABEL, connect, explained
-from hookproof.machines.images import cell_image
-from hookproof.machines.machine import P, R
-from hookproof.machines.mounts import read_only_mounts
+from hookproof.backends.backend import P, R
+from hookproof.backends.docker.channel import Channel
+from hookproof.backends.docker.connection import LABEL, connect, explained
+from hookproof.backends.docker.sharing import read_only_mounts
+from hookproof.errors import HookproofError
+from hookproof.executor import process
+from hookproof.executor.messages import RUN_FOLDER, Terms
 from hookproof.paths import PACKAGE
 
 MEMORY = "8g"
@@ -32,14 +30,31 @@ _SERVE = f"""import sys
 if sys.version_info < (3, 9):
     sys.exit("its python3 is %d.%d, and 3.9 or later is needed" % sys.version_info[:2])
 sys.path.insert(0, "{_LIBRARY}")
-from hookproof.executor.serve import main
+from hookproof.executor.container_main import main
 main()"""
 _ABANDONED_AFTER = 600  # seconds
 
 
 class Container:
-    def __init__(self, channel: Channel, places: dict[Path, str]) -> None:
-        self._channel, self._places = channel, places
+    def __init__(self, image: str, shared: list[Path], is_shared: bool) -> None:
+        self._places = {path: f"/hookproof/shared/{number}/{path.name}" for number, path in enumerate(shared)}
+        places = {PACKAGE / "executor": f"{_LIBRARY}/hookproof/executor", **self._places}
+        name = f"hookproof-{os.urandom(6).hex()}"
+        with ExitStack() as cleanup:
+            engine = cleanup.enter_context(connect())
+            mounts = read_only_mounts(places, cleanup)
+            cleanup.callback(_remove, engine, name)
+            with explained("start a container"):
+                _remove_abandoned(engine)
+                _create(engine, name, image, mounts, _terms(is_shared))
+                stream = engine.attach_socket(name, dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1))
+                self._channel = cleanup.enter_context(closing(Channel(stream)))
+                engine.start(name)
+            self._cleanup = cleanup.pop_all()
+
+    @property
+    def is_alive(self) -> bool:
+        return self._channel.is_open
 
     def call(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         return cast(R, self._channel.call(function, args, kwargs))
@@ -48,40 +63,28 @@ class Container:
         nearest = next(path for path in (shared, *shared.parents) if path in self._places)
         return str(self._places[nearest] / shared.relative_to(nearest))
 
-    def keep(self, folder: str) -> str:
-        """Copy a folder out, since it goes with the container. Returns where the copy is."""
-        copy = os.path.realpath(tempfile.mkdtemp(prefix="hookproof-kept-"))
-        entries = {}
-        for name, mode, text in sorted(self.call(export.describe, folder)):
-            if stat.S_ISLNK(mode):
-                entries[f"{copy}/{name}"] = Entry(kind="link", target=text.replace(folder, copy))
-            elif stat.S_ISDIR(mode):
-                entries[f"{copy}/{name}"] = Entry(kind="folder")
-            elif stat.S_ISREG(mode):
-                entries[f"{copy}/{name}"] = Entry(content=[(text, 1)], mode=mode & 0o777)
-        tree.write(copy, entries)
-        return copy
+    def interrupt(self) -> None:
+        with suppress(HookproofError):  # a dead container has nothing left to stop
+            self.call(process.interrupt)
+
+    def close(self) -> None:
+        self._cleanup.close()
 
 
-@contextmanager
-def open_container(cell: Cell, image: str | None, shared: list[Path]) -> Iterator[Container]:
-    tag = cell_image(cell, image)
-    places = {path: f"/hookproof/shared/{number}/{path.name}" for number, path in enumerate(shared)}
-    with ExitStack() as cleanup:
-        engine = cleanup.enter_context(connect())
-        mounts = read_only_mounts({PACKAGE / "executor": f"{_LIBRARY}/hookproof/executor", **places}, cleanup)
-        name = f"hookproof-{os.urandom(6).hex()}"
-        cleanup.callback(_remove, engine, name)
-        with explained("start a container"):
-            _remove_abandoned(engine)
-            _create(engine, name, tag, mounts)
-            stream = engine.attach_socket(name, dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1))
-            channel = cleanup.enter_context(closing(Channel(stream)))
-            engine.start(name)
-        yield Container(channel, places)
+def _terms(is_shared: bool) -> Terms:
+    name = f"{RUN_FOLDER}{os.urandom(5).hex()}"
+    return Terms(
+        mechanism="container",
+        folder=f"/tmp/{name}",
+        second_disk=f"/dev/shm/{name}-other",
+        is_shared=is_shared,
+        allow_network=False,
+        allow_write=[],
+        landlock_abi=None,
+    )
 
 
-def _create(engine: docker.APIClient, name: str, image: str, mounts: list[Mount]) -> None:
+def _create(engine: docker.APIClient, name: str, image: str, mounts: list[Mount], terms: Terms) -> None:
     # However hookproof ends, stdin closes. That ends the executor, and the engine removes the container.
     confinement = engine.create_host_config(
         auto_remove=True,
@@ -101,7 +104,7 @@ def _create(engine: docker.APIClient, name: str, image: str, mounts: list[Mount]
     engine.create_container(
         image,
         name=name,
-        entrypoint=["python3", "-IS", "-c", _SERVE],
+        entrypoint=["python3", "-IS", "-c", _SERVE, json.dumps(terms)],
         environment={"TMPDIR": "/tmp", "LC_ALL": "C.UTF-8"},
         healthcheck={"test": ["NONE"]},
         host_config=confinement,

@@ -1,0 +1,1 @@
+"""Where a cell's processes run: in the sandbox, in Docker, or unconfined."""

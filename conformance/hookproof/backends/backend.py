@@ -1,0 +1,81 @@
+"""What the engine asks of a backend."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Literal, ParamSpec, Protocol, TypeVar
+
+from msgspec import Struct
+
+from hookproof.executor.cell import Setup
+
+P = ParamSpec("P")
+R = TypeVar("R")
+Mode = Literal["normal", "optimized"]
+
+
+class Cell(Struct, frozen=True):
+    """A shell, a mode and a Python, as asked for. None means this machine's own, or the image's."""
+
+    shell: str | None = None
+    mode: Mode = "normal"
+    python: str | None = None
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    """What a run wants of its backend."""
+
+    cells: list[Cell]
+    workers: int
+    shared: list[Path]  # what executors have to see of this machine
+    alone: bool  # no two workspaces may have the same /tmp at once
+    default_python: str | None  # on this machine; None is the one on the PATH
+    allow_network: bool
+    allow_write: list[str]
+
+
+class Provides(Struct, frozen=True, kw_only=True):
+    own_system: bool = False  # nothing of the user's is there, so a tool call may really run
+    overlays: bool = False
+    shebang_shell: bool = False  # `#!/bin/sh` starts the cell's shell
+    refuses_network: bool = False
+    own_servers: bool = True  # a launch can reach a server that the run started
+    process_list: bool
+    second_disk: bool
+
+
+class Executor(Protocol):
+    """A process that runs the functions of `hookproof.executor`."""
+
+    @property
+    def is_alive(self) -> bool: ...
+
+    def call(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R: ...
+
+    def path(self, shared: Path) -> str:
+        """Where a path of `Request.shared` appears there."""
+
+    def interrupt(self) -> None:
+        """Make the calls that are under way end soon."""
+
+    def close(self) -> None: ...
+
+
+class Backend(Protocol):
+    provides: Provides
+    recorded_as: Literal["local", "container"]
+    description: str  # for the user; evidence is the same under each sandbox
+
+    def lease(self, cell: Cell, other_owners: bool = False) -> AbstractContextManager[Executor]:
+        """An executor for one workspace. With `other_owners`, one that can give a file to somebody else."""
+
+    def set_up(self, executor: Executor, cell: Cell) -> Setup: ...
+
+    def interrupt(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def fits(wanted: str, version: str) -> bool:
+    """Whether a Python's version is the wanted one, such as 3.12."""
+    return f"{version}.".startswith(f"{wanted}.")

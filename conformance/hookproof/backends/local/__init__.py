@@ -1,0 +1,1 @@
+"""Backends on this machine: the sandbox, and none."""

@@ -1,0 +1,29 @@
+"""A worktree or a submodule has a file for its `.git`, which names the folder that holds its history."""
+
+from __future__ import annotations
+
+import os
+
+from hookproof.executor import tree
+
+_PREFIX = "gitdir: "
+
+
+def history_folder(dot_git: str) -> str:
+    """The folder that all worktrees of the repository share."""
+    own = _named_folder(dot_git) or dot_git
+    common = (tree.read(f"{own}/commondir") or ".").strip()
+    return os.path.realpath(os.path.join(own, common))
+
+
+def absolute_pointer(dot_git: str) -> bytes | None:
+    """The text of a `.git` file that holds wherever it is moved. None if this is no such file."""
+    folder = _named_folder(dot_git)
+    return os.fsencode(f"{_PREFIX}{folder}\n") if folder else None
+
+
+def _named_folder(dot_git: str) -> str | None:
+    text = tree.read(dot_git, 4096) or ""
+    if not text.startswith(_PREFIX):
+        return None
+    return os.path.realpath(os.path.join(os.path.dirname(dot_git), text[len(_PREFIX) :].strip()))

@@ -1,0 +1,111 @@
+"""Decide on the system calls that change files."""
+
+from __future__ import annotations
+
+import errno
+import os
+from typing import Literal, NamedTuple
+
+from hookproof.executor import places
+from hookproof.executor.messages import Refusal
+from hookproof.executor.sandbox.bounds import Bounds
+from hookproof.executor.sandbox.seccomp import ASK, Attempt, Trap
+
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+_CWD = -100
+_LONGEST_PATH = 4096
+# These lead to a hook's own descriptors, and we would follow them to ours.
+_OF_THE_PROCESS = ("/proc/", "/dev/fd/", "/dev/stdin", "/dev/stdout", "/dev/stderr")
+
+
+class _Target(NamedTuple):
+    """Which arguments name a file, and what the call does to it."""
+
+    effect: Literal["write", "make", "remove", "replace", "change", "change the link"]
+    path: int | None
+    folder: int | None = None  # a descriptor, from which a relative path starts
+    flags: int | None = None  # of `open`
+
+
+_TARGETS = {
+    "open": [_Target("write", 0, flags=1)],
+    "openat": [_Target("write", 1, 0, flags=2)],
+    "creat": [_Target("write", 0)],
+    **{call: [_Target("make", 0)] for call in ("mkdir", "mknod")},
+    **{call: [_Target("make", 1, 0)] for call in ("mkdirat", "mknodat")},
+    **{call: [_Target("make", 1)] for call in ("link", "symlink")},
+    "linkat": [_Target("make", 3, 2)],
+    "symlinkat": [_Target("make", 2, 1)],
+    **{call: [_Target("remove", 0)] for call in ("unlink", "rmdir")},
+    "unlinkat": [_Target("remove", 1, 0)],
+    "rename": [_Target("remove", 0), _Target("replace", 1)],
+    **{call: [_Target("remove", 1, 0), _Target("replace", 3, 2)] for call in ("renameat", "renameat2")},
+    **{call: [_Target("change", 0)] for call in ("truncate", "chmod", "chown", "utime", "utimes")},
+    **{call: [_Target("change", None, 0)] for call in ("fchmod", "fchown")},
+    **{call: [_Target("change", 1, 0)] for call in ("fchmodat", "futimesat")},
+    "lchown": [_Target("change the link", 0)],
+}
+# With a flag in this argument, these calls do not follow a link.
+_NO_FOLLOW, _FLAGS_AT = 0x100, {"fchmodat2": 3, "fchownat": 4, "utimensat": 3}
+
+TRAPS: tuple[Trap, ...] = tuple(
+    Trap(call, ASK) if targets[0].flags is None else Trap(call, ASK, targets[0].flags, _WRITING)
+    for call, targets in _TARGETS.items()
+) + tuple(Trap(call, ASK) for call in _FLAGS_AT)
+
+
+def decide(attempt: Attempt, bounds: Bounds, refusals: list[Refusal]) -> int | None:
+    """The error to fail with, or None. Where the call would fail anyway, the kernel gives its own."""
+    paths = []
+    for target in _targets(attempt):
+        path = _path(attempt, target)
+        if path is None:
+            continue
+        if not bounds.may_write(path) and _would_succeed(attempt, target, path):
+            if not any(map(places.is_cache, path.split("/"))):
+                refusals.append(Refusal(action="write", target=path))
+            return errno.EROFS
+        paths.append(path)
+    if attempt.call.startswith("rename") and paths and bounds.place.view:
+        bounds.place.view.before_renaming(paths[0])
+    return None
+
+
+def resolved(attempt: Attempt, name: str, start: str = "cwd", follow: bool = True) -> str:
+    """The real path of a name, as the calling process means it."""
+    if not os.path.isabs(name):
+        name = os.path.join(os.readlink(f"/proc/{attempt.pid}/{start}"), name)
+    folder, last = os.path.split(name.rstrip("/"))
+    if follow or last in ("", ".", ".."):
+        return os.path.realpath(name)
+    return os.path.join(os.path.realpath(folder), last)
+
+
+def _targets(attempt: Attempt) -> list[_Target]:
+    if attempt.call not in _FLAGS_AT:
+        return _TARGETS[attempt.call]
+    keeps_links = attempt.arguments[_FLAGS_AT[attempt.call]] & _NO_FOLLOW
+    return [_Target("change the link" if keeps_links else "change", 1, 0)]
+
+
+def _path(attempt: Attempt, target: _Target) -> str | None:
+    name = ""
+    if target.path is not None and (address := attempt.arguments[target.path]):
+        name = os.fsdecode(attempt.read(address, _LONGEST_PATH).partition(b"\0")[0])
+    if name == os.devnull or name.startswith(_OF_THE_PROCESS):
+        return None
+    folder = _CWD if target.folder is None else attempt.integer(target.folder)
+    start = "cwd" if folder == _CWD else f"fd/{folder}"
+    return resolved(attempt, name, start, follow=target.effect in ("write", "change"))
+
+
+def _would_succeed(attempt: Attempt, target: _Target, path: str) -> bool:
+    exists, has_a_folder = os.path.lexists(path), os.path.isdir(os.path.dirname(path))
+    if target.effect == "make":
+        return has_a_folder and not exists
+    if target.effect == "replace":
+        return has_a_folder
+    if target.effect == "write":
+        creates = target.flags is None or attempt.arguments[target.flags] & os.O_CREAT
+        return exists or (has_a_folder and bool(creates))
+    return exists

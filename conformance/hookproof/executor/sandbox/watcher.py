@@ -1,0 +1,104 @@
+"""The watcher decides on the system calls that a filter stops, and notes those that it refuses.
+
+It reads a call's arguments before the kernel does, so it holds against mistakes, not against malice.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import functools
+import os
+import select
+import struct
+import threading
+from collections.abc import Callable
+from typing import NamedTuple, NoReturn, Optional
+
+from hookproof.executor import places, strays
+from hookproof.executor.messages import Refusal
+from hookproof.executor.sandbox import file_calls, seccomp, socket_calls
+from hookproof.executor.sandbox.bounds import Bounds
+from hookproof.executor.sandbox.seccomp import ASK, Attempt, Trap
+
+_MOST_REFUSALS = 20
+Decide = Callable[[Attempt, Bounds, list[Refusal]], Optional[int]]
+
+
+class _Watch(NamedTuple):
+    bounds: Bounds
+    refusals: list[Refusal]
+
+
+class _Concern(NamedTuple):
+    traps: tuple[Trap, ...]
+    decide: Decide
+    if_unreadable: int | None  # the error for a process that hides its memory
+
+
+def _signal(attempt: Attempt, bounds: Bounds, refusals: list[Refusal]) -> int | None:
+    """A negative number is a process group, which is named after its first process, and -1 is everybody."""
+    pid = abs(attempt.integer(0))
+    is_gone = not os.path.exists(f"/proc/{pid}")
+    if pid == 0 or is_gone or strays.is_descendant(pid):
+        return None
+    refusals.append(Refusal(action="signal", target="another process"))
+    return errno.EPERM
+
+
+_FILES = _Concern(file_calls.TRAPS, file_calls.decide, None)  # the kernel has the last word on these
+_SOCKETS = _Concern(socket_calls.TRAPS, socket_calls.decide, errno.EACCES)
+_SIGNALS = _Concern((Trap("kill", ASK, argument=1),), _signal, errno.EPERM)
+_BY_CALL = {trap.call: concern for concern in (_FILES, _SOCKETS, _SIGNALS) for trap in concern.traps}
+# These do the work of other calls, where a filter cannot see it. Programs manage without them.
+_UNSEEN = tuple(Trap(call, seccomp.failing(errno.ENOSYS)) for call in ("openat2", "io_uring_setup"))
+
+_watches: dict[int, _Watch] = {}
+
+
+def traps() -> tuple[Trap, ...]:
+    wanted = _FILES.traps + _UNSEEN
+    if not places.terms["allow_network"]:
+        wanted += _SOCKETS.traps
+    if places.terms["mechanism"] == "landlock":
+        wanted += _SIGNALS.traps
+    return wanted
+
+
+def watch(listener: int, bounds: Bounds) -> list[Refusal]:
+    """The list grows as refusals happen."""
+    _watches[listener] = watched = _Watch(bounds, [])
+    begin().register(listener, select.EPOLLIN)
+    return watched.refusals
+
+
+@functools.cache
+def begin() -> select.epoll:
+    """Start the watcher's thread, if it is not running yet."""
+    listeners = select.epoll()
+    threading.Thread(target=_keep_watch, args=(listeners,), daemon=True).start()
+    return listeners
+
+
+def _keep_watch(listeners: select.epoll) -> NoReturn:
+    while True:
+        for listener, events in listeners.poll():
+            if events & select.EPOLLIN:
+                with contextlib.suppress(OSError):  # the process has gone meanwhile
+                    attempt = seccomp.receive(listener)
+                    seccomp.answer(listener, attempt, _decide(attempt, _watches[listener]))
+            elif events & select.EPOLLHUP:  # its last process has ended
+                listeners.unregister(listener)
+                del _watches[listener]
+                os.close(listener)
+
+
+def _decide(attempt: Attempt, watched: _Watch) -> int | None:
+    concern, refusals = _BY_CALL[attempt.call], watched.refusals
+    try:
+        return concern.decide(attempt, watched.bounds, refusals)
+    except (OSError, ValueError, OverflowError, struct.error):
+        return concern.if_unreadable
+    finally:
+        if len(refusals) > _MOST_REFUSALS or (refusals and refusals[-1] in refusals[:-1]):
+            refusals.pop()

@@ -1,1 +1,0 @@
-"""Where the executor runs: in this process, or in a container."""

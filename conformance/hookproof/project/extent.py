@@ -1,0 +1,58 @@
+"""Which of the user's folders a project's hooks work in, and how much is in them."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from msgspec import Struct
+
+from hookproof.errors import HookproofError
+from hookproof.executor.gitfiles import history_folder
+from hookproof.executor.places import is_within_any
+
+MOST_FILES = 2_000_000
+_LARGE_FILES, _LARGE_BYTES = 2_000, 100 << 20  # too much to copy for each worker
+
+
+def folders_around(project: Path) -> list[str]:
+    """First the project, or the repository that it is a package of. Then what of it lies elsewhere."""
+    folders = [str(_repository_of(project) or project)]
+    for other in (history_folder(f"{folders[0]}/.git"), os.path.realpath(project / ".claude")):
+        holds_the_rest = any(is_within_any(folder, [other]) for folder in folders)
+        if os.path.isdir(other) and not (holds_the_rest or is_within_any(other, folders)):
+            folders.append(other)
+    return folders
+
+
+def _repository_of(project: Path) -> Path | None:
+    """One in the home folder or in / tracks somebody's settings, and is not the project's."""
+    for folder in (project, *project.parents):
+        if os.path.lexists(folder / ".git"):
+            is_personal = str(folder) in ("/", os.path.realpath(os.path.expanduser("~")))
+            return None if is_personal else folder
+    return None
+
+
+class Extent(Struct, frozen=True):
+    files: int
+    size: int
+
+    @classmethod
+    def of(cls, folders: list[str]) -> Self:
+        files = size = 0
+        pending = list(folders)
+        while pending:
+            with suppress(OSError), os.scandir(pending.pop()) as listing:
+                for entry in listing:
+                    files += 1
+                    size += entry.stat(follow_symlinks=False).st_size
+                    if entry.is_dir(follow_symlinks=False):
+                        pending.append(entry.path)
+            if files > MOST_FILES:
+                raise HookproofError(f"{folders[0]}: too large to copy: the limit is {MOST_FILES:,} files")
+        return cls(files, size)
+
+    @property
+    def is_large(self) -> bool:
+        return self.files > _LARGE_FILES or self.size > _LARGE_BYTES
