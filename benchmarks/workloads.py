@@ -9,9 +9,9 @@ from pathlib import Path
 from recording import Recording
 from timing import Command, Row
 
+from hookproof.claude.protocol.payloads import build_payload
 from hookproof.cli.cell_flags import default_workers
-from hookproof.host.payloads import build_payload
-from hookproof.paths import REFERENCE
+from hookproof.util.paths import REFERENCE
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 BARE = Command([sys.executable, "-c", "pass"])

@@ -8,7 +8,7 @@ import msgspec
 
 from hookproof.cases.case import Case
 from hookproof.cases.loader import CaseFile
-from hookproof.implementation import ImplementationFile
+from hookproof.conform.implementation import ImplementationFile
 
 Schema = dict[str, Any]
 _TEXT = {"type": "string"}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from hookproof.nesting import NESTED_NOTE, is_nested
+from hookproof.backends.nesting import NESTED_NOTE, is_nested
 from hookproof.project import CASES_FOLDER
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "allow-write": {"action": "append", "metavar": "PATH", "help": "Let hooks change what is below PATH."},
     "no-sandbox": {**_FLAG, "help": "Run hooks as you, on a copy."},
     "claude": {"metavar": "PATH", "help": "Drive the cases through this Claude Code."},
-    "timeout": {"metavar": "SECONDS", "help": "When a hook has hung."},
+    "timeout": {"type": float, "metavar": "SECONDS", "help": "When a hook has hung."},
     "project": {"metavar": "PATH", "help": "The project of the claude_hooks fixture. Default: the rootdir."},
     "suite": {"action": "append", "metavar": "NAME", "help": "Also collect this shipped suite, or `all`."},
     "set": {"action": "append", "metavar": "NAME", "help": "Also collect this set of the formatter suite."},
@@ -41,17 +41,17 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     if any(config.getoption(f"--hookproof-{name}") for name in _OPTIONS):
-        from hookproof.testing.bench import Bench
+        from hookproof.testing.open_cells import OpenCells
 
-        Bench.of(config).cells(["normal"])  # a wrong option is a usage error, before any worker starts
+        OpenCells.of(config)  # a wrong option is a usage error, before any worker starts
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if file_path.suffix != ".toml" or file_path.parent.name != CASES_FOLDER or is_nested():
         return None
-    from hookproof.testing.items import CaseFile
+    from hookproof.testing.items import CaseFileNode
 
-    return CaseFile.from_parent(parent, path=file_path)
+    return CaseFileNode.from_parent(parent, path=file_path)
 
 
 @pytest.hookimpl(tryfirst=True)  # before -k and --lf choose
@@ -66,26 +66,26 @@ def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.It
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "_hookproof_cell" in metafunc.fixturenames:
-        from hookproof.testing.bench import Bench, label
+        from hookproof.testing.open_cells import OpenCells, label
 
-        if len(cells := Bench.of(metafunc.config).cells(["normal"])) > 1:
+        if len(cells := OpenCells.of(metafunc.config).cells(["normal"])) > 1:
             metafunc.parametrize("_hookproof_cell", cells, ids=label)
 
 
 @pytest.fixture
 def _hookproof_cell(pytestconfig: pytest.Config) -> object:
-    from hookproof.testing.bench import Bench
+    from hookproof.testing.open_cells import OpenCells
 
-    return Bench.of(pytestconfig).cells(["normal"])[0]
+    return OpenCells.of(pytestconfig).cells(["normal"])[0]
 
 
 @pytest.fixture
 def claude_hooks(pytestconfig: pytest.Config, _hookproof_cell: Any) -> Hooks:
-    """Send events through the project's Claude Code hooks, each in a throw-away copy."""
+    """Send events through the project's Claude Code hooks, each in a new workspace."""
     from hookproof.testing import Hooks
-    from hookproof.testing.bench import Bench
+    from hookproof.testing.open_cells import OpenCells
 
     if is_nested():
         pytest.skip(NESTED_NOTE)
     folder = Path(pytestconfig.getoption("hookproof_project") or pytestconfig.rootpath)
-    return Hooks(Bench.of(pytestconfig), _hookproof_cell, folder)
+    return Hooks(OpenCells.of(pytestconfig), _hookproof_cell, folder)

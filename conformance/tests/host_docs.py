@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from hookproof.host.events import EVENTS
-from hookproof.suite import shipped_suite
+from hookproof.claude.protocol.events import EVENTS
+from hookproof.suites.suite import shipped_suite
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "host.md"
 SUITE = shipped_suite("protocol")

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hookproof.paths import REFERENCE
-from hookproof.suite import shipped_suite
+from hookproof.suites.suite import shipped_suite
+from hookproof.util.paths import REFERENCE
 
 SOURCE = REFERENCE / "bash_guard.py"
 guard = types.ModuleType("bash_guard")

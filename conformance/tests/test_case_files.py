@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hookproof.cases.loader import load_cases
-from hookproof.errors import HookproofError
+from hookproof.util.errors import HookproofError
 
 CASE = '[[case]]\nid = "a"\ntool = "Bash"\nexpect = "block"\n'
 

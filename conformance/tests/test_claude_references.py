@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hookproof.drivers.claude_binary import PINNED
+from hookproof.claude.real.binary import PINNED
 
 
 @pytest.fixture

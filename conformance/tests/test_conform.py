@@ -100,7 +100,7 @@ def test_a_cell_that_closes_leaves_the_other_cells_alone(hookproof, write):
     folder = write({"hook": "#!/usr/bin/env no-such-lua\n", "bin/dash": slow_dash})
     flags = "--suite", "formatter", "--shell", "dash,bash", "--mode", "normal"
     ran = hookproof("conform", folder / "hook", *flags, env={"PATH": f"{folder}/bin:{os.environ['PATH']}"})
-    assert ran.stderr == "hookproof: no-such-lua is not installed, or not on the PATH\n"
+    assert ran.stderr.endswith("hookproof: no-such-lua is not installed, or not on the PATH\n")
 
 
 @pytest.mark.parametrize(

@@ -21,8 +21,8 @@ from conftest import COMMAND
 from hookproof.backends.backend import Cell
 from hookproof.backends.docker import channel
 from hookproof.backends.docker.images import cell_image
-from hookproof.errors import HookproofError
 from hookproof.executor import tree
+from hookproof.util.errors import HookproofError
 
 ONE_CELL = ("--containers", "--shell", "dash", "--mode", "normal")
 

@@ -18,8 +18,8 @@ from google.protobuf.json_format import ParseDict
 from in_toto_attestation.predicates.test_result.v0 import test_result_pb2
 from in_toto_attestation.v1 import statement, statement_pb2
 
-from hookproof.errors import HookproofError
 from hookproof.evidence import bag
+from hookproof.util.errors import HookproofError
 
 SELECTION = ("--set", "38", "--set", "launch", "--mode", "normal")
 SMALL = ("--set", "24", "--mode", "normal")

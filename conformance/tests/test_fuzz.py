@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from hookproof.cases.content import spell_out
 from hookproof.cases.loader import load_cases
-from hookproof.fuzz.case_file import case_file
-from hookproof.fuzz.choices import Choices
-from hookproof.fuzz.scenes import GENERATORS
+from hookproof.cases.spelling import as_content, case_lines
+from hookproof.conform.fuzz.choices import Choices
+from hookproof.conform.fuzz.scenes import GENERATORS
 
 ONE_CELL = ("--mode", "normal")
 
@@ -75,7 +75,9 @@ def test_replayed_choices_give_the_same_scene(generator):
 @given(st.text(), st.binary() | st.text().map(str.encode))
 def test_case_file_reads_back_exactly(name, data):
     content = data.decode(errors="surrogateescape")
-    text = case_file({"id": "a", "tool": "Write", "files": {name: content}, "expect": "none"})
+    text = "\n".join(
+        case_lines({"id": "a", "tool": "Write", "files": {name: as_content(content)}, "expect": "none"})
+    )
     assert text.replace("\n", "").isprintable()
     (case,) = load_cases(text.encode(), "a.toml", "a")
     assert spell_out(case.steps[0].files[name]) == content

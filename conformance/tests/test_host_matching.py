@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hookproof.host.conditions import holds
-from hookproof.host.events import EVENTS
-from hookproof.host.matchers import matches, regex_error
-from hookproof.host.outcome import combine, finished, interpret
-from hookproof.host.tools import TOOLS
+from hookproof.claude.protocol.conditions import holds
+from hookproof.claude.protocol.events import EVENTS
+from hookproof.claude.protocol.matchers import matches, regex_error
+from hookproof.claude.protocol.outcome import combine, finished, interpret
+from hookproof.claude.protocol.tools import TOOLS
 
 quick = settings(max_examples=150, deadline=None, derandomize=True, database=None)
 NAMES = st.sampled_from(sorted(TOOLS))

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hookproof.errors import HookproofError
-from hookproof.host.matchers import select
-from hookproof.host.payloads import build_payload
-from hookproof.host.settings import load, local_components, read_local
-from hookproof.host.sources import Source
+from hookproof.claude.protocol.matchers import select
+from hookproof.claude.protocol.payloads import build_payload
+from hookproof.claude.protocol.settings import load, local_components, read_local
+from hookproof.claude.protocol.sources import Source
+from hookproof.util.errors import HookproofError
 
 quick = settings(max_examples=150, deadline=None, derandomize=True, database=None)
 WORDS = st.sampled_from(

@@ -10,9 +10,9 @@ import pytest
 from hookproof.backends.backend import Cell
 from hookproof.backends.docker.container import MEMORY, PROCESSES, Container
 from hookproof.backends.docker.images import cell_image
-from hookproof.errors import HookproofError
 from hookproof.executor import process, tree
 from hookproof.executor.messages import ExecutorError
+from hookproof.util.errors import HookproofError
 
 PATH = "/usr/local/bin:/usr/bin:/bin"
 

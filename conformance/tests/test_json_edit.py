@@ -6,7 +6,7 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hookproof import json_edit
+from hookproof.util import json_edit
 
 words = st.text('ab"\\,:{}[] \né\u2028', max_size=4)
 values = st.recursive(
@@ -43,8 +43,8 @@ def test_insert_then_delete(document, new, layout, from_windows, data):
 
 
 def test_numbers_and_escapes_are_not_respelt():
-    assert json_edit.delete('{"a": 1, "b": 1.50e0, "\\u0063": 2}', ["a"]) == '{"b": 1.50e0, "\\u0063": 2}'
+    assert json_edit.delete('{"a": 1, "b": 1.50e0, "\\u0063": 2}', ("a",)) == '{"b": 1.50e0, "\\u0063": 2}'
 
 
 def test_of_equal_keys_the_last_is_edited():
-    assert json_edit.replace('{"a": 1, "a": 2}', ["a"], 3) == '{"a": 1, "a": 3}'
+    assert json_edit.replace('{"a": 1, "a": 2}', ("a",), 3) == '{"a": 1, "a": 3}'

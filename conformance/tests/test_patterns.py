@@ -10,7 +10,7 @@ from conftest import COMMAND
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hookproof.patterns import search
+from hookproof.util.patterns import search
 
 BAD_MATCHER = "^(.*.*.*)*(.*)*!$"
 LONG_CALL = ["--tool", "mcp__" + "a" * 40 + "__b"]

@@ -7,11 +7,14 @@ import host_docs
 import pytest
 
 from hookproof.backends.backend import Cell
-from hookproof.cells import Options
-from hookproof.host.events import EVENTS
-from hookproof.plan import Job, Plan
-from hookproof.runner import open_stations
-from hookproof.suite import shipped_suite
+from hookproof.claude.itself import ClaudeCode
+from hookproof.claude.protocol.events import EVENTS
+from hookproof.engine.options import Options
+from hookproof.engine.plan import Plan
+from hookproof.engine.planned_case import PlannedCase
+from hookproof.engine.run_case import deliver
+from hookproof.engine.runner import open_cells
+from hookproof.suites.suite import shipped_suite
 
 CASES = shipped_suite("protocol").cases()
 PAYLOAD_CASES = [case for case in CASES if "payload.fields" in case.clauses]
@@ -49,16 +52,18 @@ def test_the_real_cli_passes_the_managed_cases_in_a_container(hookproof, claude,
 
 def payloads(claude=None):
     def payload(case):
-        job = Job(case=case, shipped=True, may_run_commands=True)
-        with station.box_for(job) as box:
-            sent = json.loads(station.observe(box, job, case.steps[0]).changes["event"]["text"])
+        planned = PlannedCase(case, is_shipped=True)
+        with subject.workspace(cell, planned) as workspace:
+            seen = deliver(subject.driver(cell, planned), workspace, case.steps[0])
+        sent = json.loads(seen.changes["event"]["text"])
         kinds = {key: type(sent[key]).__name__.replace("float", "int") for key in sent.keys() & VARYING}
         if sent["hook_event_name"] == "StopFailure":
             kinds["last_assistant_message"] = sent["last_assistant_message"][:9]
         return sent | kinds
 
+    subject = ClaudeCode()
     with (
-        open_stations(Plan(subject="", jobs=[]), [Cell()], Options(claude=claude, workers=4)) as (station,),
+        open_cells(Plan(subject=subject, cases=[]), [Cell()], Options(claude=claude, workers=4)) as (cell,),
         ThreadPoolExecutor(4) as pool,
     ):
         return dict(zip((case.id for case in PAYLOAD_CASES), pool.map(payload, PAYLOAD_CASES), strict=True))

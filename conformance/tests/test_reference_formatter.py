@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hookproof.paths import REFERENCE
+from hookproof.util.paths import REFERENCE
 
 SCRIPT = REFERENCE / "format_json.py"
 HOOK = runpy.run_path(str(SCRIPT))

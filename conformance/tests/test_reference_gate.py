@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from hookproof.paths import REFERENCE
+from hookproof.util.paths import REFERENCE
 
 
 @pytest.fixture

@@ -7,12 +7,14 @@ import pytest
 
 from hookproof.backends.backend import Cell
 from hookproof.cases.loader import load_cases
-from hookproof.cells import Options
-from hookproof.plan import Job, Plan
-from hookproof.project.copies import Copies
+from hookproof.claude.drivers import session_driver
+from hookproof.engine.options import Options
+from hookproof.engine.plan import Plan
+from hookproof.engine.planned_case import PlannedCase
+from hookproof.engine.runner import run_plan
+from hookproof.project.project import Project
 from hookproof.reports.failures import explain
-from hookproof.runner import run_plan
-from hookproof.suite import hook_suites
+from hookproof.suites.suite import hook_suites
 
 # These "tests" fail the first time only.
 TESTS = ["sh", "-c", "test -e tested || { touch tested; echo 1 test is red; exit 1; }"]
@@ -77,11 +79,16 @@ def test_hookproof_test_is_clean(hookproof, project):
     assert (tested.returncode, json.loads(tested.stdout)["findings"]) == (0, [])
 
 
+class WholeSession(Project):
+    """The tool calls are ours, so they may really run."""
+
+    def driver(self, cell, planned):
+        return session_driver(cell, is_shipped=True)
+
+
 def test_they_work_together_on_the_real_cli(project, claude):
     (case,) = load_cases(SESSION, "session", "seven")
-    plan = Plan(
-        subject="seven", jobs=[Job(case=case, project=Copies(project), shipped=True, may_run_commands=True)]
-    )
+    plan = Plan(subject=WholeSession(project), cases=[PlannedCase(case)])
     (result,) = run_plan(plan, [Cell()], Options(claude=str(claude)), lambda _: None).results
     assert result.status == "pass", result.reason or explain(result, None, "")
 

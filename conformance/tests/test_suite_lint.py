@@ -1,7 +1,7 @@
 import pytest
 
-from hookproof.suite import Suite, shipped_suite, suite_names
-from hookproof.suite_lint import lint
+from hookproof.suites.lint import lint
+from hookproof.suites.suite import Suite, shipped_suite, suite_names
 
 SPEC = "- `a` **MUST** One.\n- `b` **SHOULD** Two.\n- `c` **MUST, review-only** Three.\n"
 

@@ -19,11 +19,11 @@ import pytest
 from msgspec.structs import replace
 
 from hookproof.backends.backend import Cell
-from hookproof.cells import Options
-from hookproof.implementation import load_implementation
-from hookproof.plan import plan_suites
-from hookproof.runner import run_plan
-from hookproof.suite import shipped_suite
+from hookproof.conform.implementation import load_implementation
+from hookproof.conform.planning import plan_suites
+from hookproof.engine.options import Options
+from hookproof.engine.runner import run_plan
+from hookproof.suites.suite import shipped_suite
 
 
 class Variant(msgspec.Struct, forbid_unknown_fields=True):
@@ -56,17 +56,17 @@ VARIANTS = [
 def test_variant_is_caught(name, variant):
     suite = shipped_suite(name)
     plan = plan_suites(variant.of(suite), [suite])
-    jobs = [job for job in plan.jobs if variant.clause in job.case.clauses and variant.case in job.case.id]
-    assert jobs, f"no case proves {variant.clause}"
+    cases = [one for one in plan.cases if variant.clause in one.case.clauses and variant.case in one.id]
+    assert cases, f"no case proves {variant.clause}"
     strict = suite.clauses[variant.clause].level == "SHOULD"
     options = Options(exit_first=True, strict=strict, timeout=variant.timeout)
 
     def failures(mode, chosen):
-        run = run_plan(replace(plan, jobs=chosen, launch_rows=[]), [Cell(mode=mode)], options, lambda _: None)
+        run = run_plan(replace(plan, cases=chosen), [Cell(mode=mode)], options, lambda _: None)
         return [result for result in run.results if result.status == "fail"]
 
-    caught = failures("optimized" if variant.only_optimized else "normal", jobs)
-    assert caught, f"it passes all {len(jobs)} cases of {variant.clause}"
+    caught = failures("optimized" if variant.only_optimized else "normal", cases)
+    assert caught, f"it passes all {len(cases)} cases of {variant.clause}"
     assert not re.search(r"NameError|UnboundLocalError|ImportError", caught[0].stderr), "the edit is broken"
     if variant.only_optimized:
-        assert not failures("normal", [job for job in jobs if job.case.id == caught[0].id])
+        assert not failures("normal", [planned for planned in cases if planned.id == caught[0].id])

@@ -7,7 +7,7 @@ from typing import Literal, ParamSpec, Protocol, TypeVar
 
 from msgspec import Struct
 
-from hookproof.executor.cell import Setup
+from hookproof.executor.cell_setup import Setup
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -21,17 +21,34 @@ class Cell(Struct, frozen=True):
     mode: Mode = "normal"
     python: str | None = None
 
+    def __str__(self) -> str:
+        return " ".join(filter(None, (self.shell, self.mode, self.python)))
 
-class Request(Struct, frozen=True, kw_only=True):
-    """What a run wants of its backend."""
 
-    cells: list[Cell]
-    workers: int
+class Flags(Struct, frozen=True, kw_only=True):
+    """What the user said about the backend."""
+
+    containers: bool = False
+    image: str | None = None
+    no_sandbox: bool = False
+    allow_network: bool = False
+    allow_write: tuple[str, ...] = ()
+    workers: int = 1
+
+
+class Needs(Struct, frozen=True, kw_only=True):
+    """What a subject wants of the backend."""
+
     shared: list[Path]  # what executors have to see of this machine
-    alone: bool  # no two workspaces may have the same /tmp at once
-    default_python: str | None  # on this machine; None is the one on the PATH
-    allow_network: bool
-    allow_write: list[str]
+    own_tmp: bool = False  # no two workspaces may have the same /tmp at once
+    uses_our_python: bool = False  # if the cell names none; otherwise `python3` is the one on the PATH
+    may_run_unconfined: bool = False  # if no sandbox holds
+
+
+class Request(Struct, frozen=True):
+    cells: list[Cell]
+    flags: Flags
+    needs: Needs
 
 
 class Provides(Struct, frozen=True, kw_only=True):
@@ -53,7 +70,7 @@ class Executor(Protocol):
     def call(self, function: Callable[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R: ...
 
     def path(self, shared: Path) -> str:
-        """Where a path of `Request.shared` appears there."""
+        """Where a path of `Needs.shared` appears there."""
 
     def interrupt(self) -> None:
         """Make the calls that are under way end soon."""

@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from hookproof.errors import HookproofError
 from hookproof.executor.messages import ExecutorError
+from hookproof.util.errors import HookproofError
 
 
 def request(number: int, function: Callable[..., Any], args: object, kwargs: object) -> bytes:

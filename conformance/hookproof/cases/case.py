@@ -4,12 +4,12 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from hookproof.cases.content import Content, Fixture, Mode, Table
+from hookproof.cases.content import Content, File, Fixture, Mode, Table
 from hookproof.cases.expect import Expect
 from hookproof.cases.session import Session
 
 # The tests of set 33 over the launch matrix's records.
-Review = Literal[
+ReviewName = Literal[
     "sample",
     "grid",
     "shell_commands",
@@ -55,6 +55,11 @@ class Step(Table, frozen=True):
     # Alternatives: one of them must hold.
     expect: list[Expect] = []
 
+    @property
+    def expected_files(self) -> set[str]:
+        every = (checks for expect in self.expect for checks in (expect, *expect.when))
+        return {name for checks in every for name in checks.files or ()}
+
 
 class LaunchRow(Table, frozen=True):
     """A row of the launch matrix: a handler as JSON text, aimed at the probe or the formatter."""
@@ -76,13 +81,18 @@ class Case(Table, frozen=True):
     needs: list[Literal["container", "claude", "proc"]] = []
     claude_since: str | None = None
     launch: LaunchRow | None = None
-    review: Review | None = None
+    review: ReviewName | None = None
 
     @property
     def needs_proc(self) -> bool:
         """Only there can processes that were left running be found."""
         checks = (expect for step in self.steps for expect in step.expect)
         return "proc" in self.needs or any(one.strays is not None for one in checks)
+
+    @property
+    def has_other_owners(self) -> bool:
+        fixtures = (fixture for step in self.steps for fixture in step.files.values())
+        return any(isinstance(fixture, File) and fixture.foreign_owner for fixture in fixtures)
 
     @property
     def needs_a_second_disk(self) -> bool:

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from hookproof.errors import HookproofError
-from hookproof.files import decode
+from hookproof.util.errors import HookproofError
+from hookproof.util.files import decode
 
 T = TypeVar("T")
 MOST_LEVELS = 64

@@ -8,9 +8,9 @@ from hookproof.check.reading import values
 from hookproof.check.reading.facts import Facts, Fault, Say
 from hookproof.check.reading.flow import is_object
 from hookproof.check.reading.values import Encoded, Field, Unknown, has, wording
-from hookproof.host.events import Event
-from hookproof.host.outcome import Verdict
-from hookproof.host.output import Note, is_an_answer
+from hookproof.claude.protocol.events import Event
+from hookproof.claude.protocol.outcome import Verdict
+from hookproof.claude.protocol.output import Note, is_an_answer
 
 _DECIDING = r"permission_?[dD]ecision\b|additional_?[cC]ontext|updated_?[iI]nput|hook_specific_output"
 _INVENTED = r"`(block|blocked|deny|allow|approved?|action|behavior|context|feedback|permission)`|\.decision$"

@@ -13,9 +13,9 @@ from hookproof.check.reading.flow import Scene
 from hookproof.check.reading.handler import read_handler
 from hookproof.check.reading.machine import ANY_PROJECT
 from hookproof.check.reading.values import Value
-from hookproof.host.events import event_named
-from hookproof.host.handlers import Handler
-from hookproof.host.launch import environment, handler_argv
+from hookproof.claude.protocol.events import event_named
+from hookproof.claude.protocol.handlers import Handler
+from hookproof.claude.protocol.launch import environment, handler_argv
 
 _BEFORE_ANY_CD = ("SessionStart", "Setup", "InstructionsLoaded")
 _ABOUT_STREAMS_AND_EXITS = ("stdin-read-twice", "block-swallowed")

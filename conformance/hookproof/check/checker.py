@@ -12,9 +12,9 @@ from hookproof.check.configuration import from_problem, of_handler, repeated_key
 from hookproof.check.findings import Finding
 from hookproof.check.layout import LOOKED, load_folder, unread_files
 from hookproof.check.switches import enabled
-from hookproof.errors import HookproofError
-from hookproof.host.handlers import Handler
-from hookproof.host.launch import refusal
+from hookproof.claude.protocol.handlers import Handler
+from hookproof.claude.protocol.launch import refusal
+from hookproof.util.errors import HookproofError
 
 
 class Reading(Struct, frozen=True):

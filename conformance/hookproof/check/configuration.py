@@ -6,14 +6,14 @@ from collections.abc import Collection, Iterator
 from functools import lru_cache
 
 from hookproof.check.findings import Edit, Finding, Severity
-from hookproof.host.conditions import split_rule
-from hookproof.host.events import EVENTS, event_named
-from hookproof.host.handlers import HANDLER_KEYS, Handler, Problem
-from hookproof.host.launch import refusal
-from hookproof.host.matchers import exact_names, matches, matches_all, regex_error
-from hookproof.host.schema import JsonPath
-from hookproof.host.sources import Source, without_extras
-from hookproof.host.tools import TOOLS, tool_named
+from hookproof.claude.protocol.conditions import split_rule
+from hookproof.claude.protocol.events import EVENTS, event_named
+from hookproof.claude.protocol.handlers import HANDLER_KEYS, Handler, Problem
+from hookproof.claude.protocol.launch import refusal
+from hookproof.claude.protocol.matchers import exact_names, matches, matches_all, regex_error
+from hookproof.claude.protocol.sources import Source
+from hookproof.claude.protocol.tools import TOOLS, tool_named
+from hookproof.util.json_spans import JsonPath, without_extras
 
 _LOSSES = {
     "entry": "The host skips this entry.",

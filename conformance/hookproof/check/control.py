@@ -8,8 +8,8 @@ from hookproof.check.reading import values
 from hookproof.check.reading.facts import BLOCK, Facts, Fault, Place
 from hookproof.check.reading.flow import is_object
 from hookproof.check.reading.values import has, wording
-from hookproof.host.events import EVENTS, STOPS, Event
-from hookproof.host.handlers import Handler
+from hookproof.claude.protocol.events import EVENTS, STOPS, Event
+from hookproof.claude.protocol.handlers import Handler
 
 _REFUSAL = re.compile(
     r"(?i)\bblock(ed|ing)\b|\bden(ied|y)\b|\brefus|"

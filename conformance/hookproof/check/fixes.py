@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from hookproof.check.findings import Finding
-from hookproof.files import read_bytes, write_atomically
+from hookproof.util.files import read_bytes, write_atomically
 
 
 def apply_fixes(findings: Iterable[Finding], root: Path) -> list[Finding]:

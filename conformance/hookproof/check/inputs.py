@@ -7,9 +7,9 @@ from hookproof.check.configuration import near_miss
 from hookproof.check.reading.facts import BLOCK, Facts, Fault, Place
 from hookproof.check.reading.flow import Scene
 from hookproof.check.reading.values import FieldPath
-from hookproof.host.events import COMMON_FIELDS, EVENTS
-from hookproof.host.handlers import Handler
-from hookproof.host.tools import TOOLS, response, tool_named
+from hookproof.claude.protocol.events import COMMON_FIELDS, EVENTS
+from hookproof.claude.protocol.handlers import Handler
+from hookproof.claude.protocol.tools import TOOLS, response, tool_named
 
 _EVENT_VARIABLE = re.compile(
     r"(CLAUDE_(HOOK_)?)?(TOOL_\w+|USER_PROMPT)|CLAUDE_(FILE\w*|COMMAND|BASH_COMMAND|PROMPT|HOOK_\w+|EVENT\w*)|[12]"

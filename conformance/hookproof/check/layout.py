@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from hookproof.host.documents import HOOKS_FILE, MANIFEST, read_settings
-from hookproof.host.handlers import Declared, Handler, Problem, read_hooks
-from hookproof.host.schema import Object, parse_json
-from hookproof.host.settings import Config, load, local_components, read_local
-from hookproof.host.sources import Plugin, Source
+from hookproof.claude.protocol.documents import HOOKS_FILE, MANIFEST, read_settings
+from hookproof.claude.protocol.handlers import Declared, Handler, Problem, read_hooks
+from hookproof.claude.protocol.schema import Object, parse_json
+from hookproof.claude.protocol.settings import Config, load, local_components, read_local
+from hookproof.claude.protocol.sources import Plugin, Source
 
 MARKETPLACE = ".claude-plugin/marketplace.json"
 LOOKED = (".claude/settings.json", ".claude/settings.local.json", ".claude/skills", ".claude/agents")

@@ -8,8 +8,8 @@ from msgspec import Struct
 from hookproof.check.reading import values
 from hookproof.check.reading.facts import Ending, Place
 from hookproof.check.reading.values import Encoded, Value
-from hookproof.host.events import Event
-from hookproof.host.outcome import Verdict, finished, interpret
+from hookproof.claude.protocol.events import Event
+from hookproof.claude.protocol.outcome import Verdict, finished, interpret
 
 HOLE = "7357"  # stands for unknown text; it is JSON both inside a string and outside one
 

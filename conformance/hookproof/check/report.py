@@ -8,9 +8,9 @@ from pathlib import Path
 from hookproof import __version__
 from hookproof.check.findings import Finding, Rule
 from hookproof.check.table import RULES
-from hookproof.masking import masked
 from hookproof.reports.terminal import paint
-from hookproof.text import count, printable
+from hookproof.util.masking import masked
+from hookproof.util.text import count, printable
 
 SARIF_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 

@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from hookproof.check.findings import Finding
 from hookproof.check.table import RULES
-from hookproof.errors import HookproofError
-from hookproof.files import read_bytes
+from hookproof.util.errors import HookproofError
+from hookproof.util.files import read_bytes
 
 CONFIGURATION = ".hookproof.toml"
 _COMMENT = re.compile(r"(?:#|//)\s*hookproof:\s*ignore\[([\w\s,-]+)\]")

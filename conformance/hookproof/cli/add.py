@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from hookproof.cli.installing import carry_out, dry_run_flag, local_flag, open_installation
-from hookproof.install.trial import fire_once, obstacle, takes_command, trial_for
+from hookproof.install.first_firing import fire_once, first_event_of, obstacle, takes_command
 from hookproof.reports.failures import explain
-from hookproof.text import printable
+from hookproof.util.text import printable
 
 
 class _WithCommand(click.Command):
@@ -56,7 +56,7 @@ def command(name: str, path: Path, local: bool, dry_run: bool, words: list[str])
             f"The hook is installed but does not work here:\n{explain(result, None, 'hookproof test')}"
         )
         return 1
-    click.echo(f"Alive: in a throw-away tree, {trial_for(name).about}")
+    click.echo(f"Alive: in a throw-away tree, {first_event_of(name).about}")
     return 0
 
 

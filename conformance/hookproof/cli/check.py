@@ -9,7 +9,7 @@ from hookproof.check.fixes import apply_fixes
 from hookproof.check.report import render, tally
 from hookproof.check.table import manual
 from hookproof.project.secrets import hide_secrets
-from hookproof.text import count, printable
+from hookproof.util.text import count, printable
 
 _MOST_ROUNDS = 50  # one fix can uncover, or overlap, another
 

@@ -5,13 +5,11 @@ from pathlib import Path
 import click
 
 from hookproof.backends.backend import Cell
-from hookproof.cells import Options
 from hookproof.cli.cell_flags import cell_flags
 from hookproof.cli.running import conclude, evidence_flag, keyword_flag, print_report, sign_flag, watching
-from hookproof.implementation import load_implementation
-from hookproof.plan import plan_suites
-from hookproof.runner import run_plan
-from hookproof.suite import shipped_suite
+from hookproof.conform.planning import choose_suites, plan_suites
+from hookproof.engine.options import Options
+from hookproof.engine.runner import run_plan
 
 
 @click.command("conform")
@@ -68,9 +66,7 @@ def command(
         raise click.UsageError("--set selects from the formatter suite only")
     if fuzz and (sets or keyword or evidence):
         raise click.UsageError("--fuzz makes its own cases, so it goes without --set, -k and --evidence")
-    names = ("formatter",) if sets else names
-    implementation = load_implementation(impl, names)
-    suites = [shipped_suite(name) for name in sorted({*names, *implementation.hooks})]
+    implementation, suites = choose_suites(impl, names, sets)
     if case_files and (len(suites) > 1 or sets or fuzz):
         raise click.UsageError("--cases adds to one whole suite: name it with --suite")
     suites = [suites[0].extended(case_files)] if case_files else suites
@@ -81,7 +77,7 @@ def command(
     if not implementation.hooks and not click.get_current_context().params["mode"]:
         cells = [cell for cell in cells if cell.mode == "normal"]  # -O changes nothing about the host
     plan = plan_suites(implementation, suites, sorted(set(sets)), keyword)
-    with watching(style, len(plan.jobs) * len(cells)) as on_result:
+    with watching(style, len(plan.cases) * len(cells)) as on_result:
         run = run_plan(plan, cells, options, on_result)
     print_report(
         run,

@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from hookproof.cli.report import undamaged
+from hookproof.engine.results import Summary
 from hookproof.evidence.comparing import differences
-from hookproof.results import Summary
-from hookproof.text import printable
+from hookproof.util.text import printable
 
 
 @click.command("diff")

@@ -9,24 +9,24 @@ import click
 from msgspec.structs import replace
 
 from hookproof.backends.backend import Cell
-from hookproof.cases.case import Case, Step, default_event
+from hookproof.cases.case import Step, default_event
 from hookproof.cases.expect import Expect
-from hookproof.cells import Options
+from hookproof.claude.protocol.events import EVENTS
+from hookproof.claude.protocol.tools import tool_named
 from hookproof.cli.cell_flags import cell_flags
-from hookproof.errors import HookproofError
-from hookproof.files import decode, read_text
-from hookproof.host.events import EVENTS
-from hookproof.host.tools import tool_named
-from hookproof.observation import Observation
-from hookproof.plan import Job, Plan
+from hookproof.engine.observation import Observation
+from hookproof.engine.options import Options
+from hookproof.engine.plan import Plan
+from hookproof.engine.runner import open_cells
 from hookproof.project import CASES_FOLDER
 from hookproof.project.captured import captured_step, read_object
-from hookproof.project.cases import job_in, within_copy
-from hookproof.project.copies import Copies
-from hookproof.project.explaining import as_json, as_text
-from hookproof.project.firing import deliver
+from hookproof.project.delivery import Delivery, fire_in
+from hookproof.project.own_cases import within_project
+from hookproof.project.project import Project
 from hookproof.project.secrets import hide_secrets
-from hookproof.runner import open_stations
+from hookproof.reports.delivery_report import as_json, as_text
+from hookproof.util.errors import HookproofError
+from hookproof.util.files import decode, read_text
 
 _PATIENCE = 60.0  # seconds, for a handler whose own time-out is longer
 
@@ -69,18 +69,19 @@ def command(
     if len({(cell.mode, cell.python) for cell in cells}) > 1 or (len(cells) > 1 and not options.containers):
         raise click.UsageError("fire uses one cell; `hookproof test` takes several")
     hide_secrets(path)
-    project = Copies(path, installed=False)
-    step = within_copy(project, _step(project, captured, flags))
+    project = Project(path, installed=False)
+    step = within_project(project, _step(project, captured, flags))
 
-    def job_for(step: Step) -> Job:
-        watched = replace(step, timeout=options.timeout or _PATIENCE, expect=[Expect(other_files="any")])
-        return job_in(project, Case(id="fire", steps=[watched]))
+    with open_cells(Plan(subject=project, cases=[]), cells[:1], options) as (cell,):
 
-    with open_stations(Plan(subject=project.name, jobs=[job_for(step)]), cells[:1], options) as (station,):
-        delivery = deliver(station, job_for(step))
+        def send(step: Step) -> Delivery:
+            timeout = options.timeout or _PATIENCE
+            return fire_in(cell, project, replace(step, timeout=timeout, expect=[Expect(other_files="any")]))
+
+        delivery = send(step)
         click.echo(as_json(delivery) if style == "json" else as_text(delivery, payload), color=None)
         if save:
-            _save(path, step, delivery.seen, lambda other: deliver(station, job_for(other)).seen)
+            _save(path, step, delivery.seen, lambda other: send(other).seen)
     return 0
 
 
@@ -100,7 +101,7 @@ def _save(path: Path, step: Step, seen: Observation, observe: Callable[[Step], O
     click.echo(f"Saved as {save_cases(file, [(saved, outcome)])[0]} in {file}", err=True)
 
 
-def _step(project: Copies, captured: str | None, flags: dict[str, str | None]) -> Step:
+def _step(project: Project, captured: str | None, flags: dict[str, str | None]) -> Step:
     """The captured event, if there is one, with the flags laid over it."""
     keys: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
     if captured is None:
@@ -121,6 +122,6 @@ def _step(project: Copies, captured: str | None, flags: dict[str, str | None]) -
         raise click.UsageError(
             f"a {step.event} event needs --tool; for others, give --event, --prompt or --message"
         )
-    if not within_copy(project, step).cwd.startswith("<root>") or ".." in step.cwd.split("/"):
+    if not within_project(project, step).cwd.startswith("<root>") or ".." in step.cwd.split("/"):
         raise click.UsageError(f"--cwd must be a folder inside {project.folder}")
     return step

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import click
 
-from hookproof.errors import HookproofError
-from hookproof.files import locked
-from hookproof.install.changes import Change, Installation
-from hookproof.masking import masked
+from hookproof.install.installation import FileChange, Installation
 from hookproof.project.secrets import hide_secrets
-from hookproof.suite import hook_suites
+from hookproof.suites.suite import hook_suites
+from hookproof.util.errors import HookproofError
+from hookproof.util.files import locked
+from hookproof.util.masking import masked
 
 local_flag = click.option("--local", is_flag=True, help="Use .claude/settings.local.json.")
 dry_run_flag = click.option("--dry-run", is_flag=True, help="Show the diff and change nothing.")
@@ -28,7 +28,7 @@ def open_installation(name: str, path: Path, local: bool) -> Iterator[Installati
         yield Installation(suites[name], path, local)
 
 
-def carry_out(installation: Installation, changes: Sequence[Change], dry_run: bool) -> None:
+def carry_out(installation: Installation, changes: Sequence[FileChange], dry_run: bool) -> None:
     if not dry_run:
         installation.apply(changes)
     lines = [change.diff if dry_run else str(change) for change in changes] or ["Nothing to change"]

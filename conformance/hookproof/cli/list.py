@@ -8,14 +8,14 @@ from typing import Any
 import click
 
 from hookproof.check.checker import Survey, survey
-from hookproof.host.events import EVENTS
-from hookproof.host.handlers import Handler
-from hookproof.host.launch import refusal
-from hookproof.host.matchers import identity, matches_all, regex_error
-from hookproof.masking import masked_data
+from hookproof.claude.protocol.events import EVENTS
+from hookproof.claude.protocol.handlers import Handler
+from hookproof.claude.protocol.launch import refusal
+from hookproof.claude.protocol.matchers import identity, matches_all, regex_error
 from hookproof.project.secrets import hide_secrets
 from hookproof.reports.terminal import paint
-from hookproof.text import clip, count, printable
+from hookproof.util.masking import masked_data
+from hookproof.util.text import clip, count, printable
 
 _NEVER_RUNS = ("matcher-never-matches", "matcher-is-a-rule", "if-never-holds")
 _COLOURS = {"dead": "red", "faulty": "yellow"}

@@ -10,9 +10,9 @@ from importlib import import_module
 import click
 
 from hookproof import __version__
-from hookproof.errors import HookproofError
 from hookproof.executor.messages import ExecutorError
-from hookproof.text import printable
+from hookproof.util.errors import HookproofError
+from hookproof.util.text import printable
 
 COMMANDS = ("test", "check", "list", "fire", "add", "remove", "conform", "verify", "report", "diff")
 

@@ -8,10 +8,10 @@ import click
 
 from hookproof.evidence.bag import DamagedError
 from hookproof.evidence.bundle import Bundle, open_bundle
-from hookproof.files import refuse_to_replace, write_atomically
 from hookproof.reports.html import badge, html_report
 from hookproof.reports.markdown import markdown_report
-from hookproof.text import printable
+from hookproof.util.files import refuse_to_replace, write_atomically
+from hookproof.util.text import printable
 
 # How each kind of report starts.
 _STARTS = {

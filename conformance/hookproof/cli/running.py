@@ -9,11 +9,11 @@ from pathlib import Path
 import click
 import msgspec
 
-from hookproof.errors import HookproofError
+from hookproof.engine.results import Result, Summary
+from hookproof.engine.runner import Run
 from hookproof.reports.terminal import progress
-from hookproof.results import Result, Summary
-from hookproof.runner import Run
-from hookproof.text import count
+from hookproof.util.errors import HookproofError
+from hookproof.util.text import count
 
 
 def _writable(ctx: click.Context, param: click.Parameter, path: Path | None) -> Path | None:

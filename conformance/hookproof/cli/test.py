@@ -6,16 +6,17 @@ import click
 from msgspec.structs import replace
 
 from hookproof.backends.backend import Cell
-from hookproof.cells import Options
+from hookproof.backends.nesting import NESTED_NOTE, is_nested
 from hookproof.check.report import render, tally
 from hookproof.cli.cell_flags import cell_flags
 from hookproof.cli.running import conclude, evidence_flag, keyword_flag, print_report, sign_flag, watching
-from hookproof.nesting import NESTED_NOTE, is_nested
+from hookproof.engine.options import Options
+from hookproof.engine.runner import open_cells
 from hookproof.project import CASES_FOLDER
 from hookproof.project.examination import Examination, Outcome
+from hookproof.project.recorded import RecordedProject
 from hookproof.reports.terminal import paint
-from hookproof.runner import open_stations
-from hookproof.text import count, printable
+from hookproof.util.text import count, printable
 
 
 @click.command("test")
@@ -77,7 +78,7 @@ def command(
     if evidence:
         # Not under its folder's name, which differs from one checkout to the next.
         run = replace(
-            run, plan=replace(run.plan, subject="the project", attachments=examination.attachments())
+            run, plan=replace(run.plan, subject=RecordedProject("the project", examination.attachments()))
         )
     return conclude(run, style, evidence, key)
 
@@ -87,8 +88,8 @@ def _init(examination: Examination, cell: Cell, options: Options) -> int:
 
     file = examination.path / CASES_FOLDER / "hooks.toml"
     subjects = [subject for subject in examination.subjects if subject.project is examination.project]
-    with open_stations(examination.plan, [cell], replace(options, claude=None)) as (station,):
-        names = write_starters(file, subjects, station)
+    with open_cells(examination.plan, [cell], replace(options, claude=None)) as (opened,):
+        names = write_starters(file, subjects, opened)
     click.echo(
         printable(f"Wrote {count(len(names), 'case')} to {file}. Read them, then run `hookproof test`.")
     )
@@ -100,7 +101,7 @@ def _print_text(examination: Examination, outcome: Outcome, rerun: list[str]) ->
     click.echo(render(findings, "text", examination.path), nl=False, color=None)
     if outcome.cases.results:
         print_report(outcome.cases, "text", rerun)
-    if len(examination.cases) < len(examination.plan.jobs):
+    if len(examination.cases) < len(examination.plan.cases):
         colour = "red" if any(finding.severity == "error" for finding in findings) else "green"
         handlers = count(len(examination.subjects), "command handler")
         line = f"{tally(findings)}; {outcome.tried} of {handlers} tried"

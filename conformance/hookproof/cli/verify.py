@@ -6,9 +6,10 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from hookproof.cli.cell_flags import default_workers
+from hookproof.cli.choices import default_workers
 from hookproof.cli.running import watching
-from hookproof.errors import HookproofError
+from hookproof.engine.results import Summary
+from hookproof.engine.runner import Run, run_plan
 from hookproof.evidence.bag import DamagedError, digest
 from hookproof.evidence.bundle import Bundle, open_bundle
 from hookproof.evidence.comparing import cell_of, changed_statuses
@@ -17,10 +18,9 @@ from hookproof.reports.grid import grid
 from hookproof.reports.terminal import paint
 from hookproof.reports.text import grid_text
 from hookproof.reports.wording import scope, setting
-from hookproof.results import Summary
-from hookproof.runner import Run, run_plan
-from hookproof.suite import shipped_suite, suite_names
-from hookproof.text import count, printable
+from hookproof.suites.suite import shipped_suite, suite_names
+from hookproof.util.errors import HookproofError
+from hookproof.util.text import count, printable
 
 _SHOWN = 20
 
@@ -63,7 +63,7 @@ def _claims(bundle: Bundle) -> Iterator[str]:
     yield f"SHA-256  {bundle.sha256}"
     if bundle.signer:
         yield f"Signed   by {bundle.signer}"
-    yield f"Judged   {_one_line(run.plan.subject)}, {setting(run)}"
+    yield f"Judged   {_one_line(run.plan.subject.name)}, {setting(run)}"
     yield from (f"         {digest(files[name])}  {name}" for name in sorted(files)[:_SHOWN])
     yield f"Against  {_one_line(scope(run))}"
     for suite in run.plan.suites:
@@ -83,10 +83,7 @@ def _failures(run: Run) -> Iterator[str]:
 
 
 def _rerun(run: Run, image: str | None) -> list[str]:
-    if not run.plan.suites:
-        raise HookproofError(
-            "a bundle of `hookproof test` holds no copy of the project, so it cannot be rerun"
-        )
+    run.plan.subject.needs(run.options)  # refuses, if it is only the record of a project
     if run.options.image and not image:  # a stranger's bundle does not get to choose what is pulled
         raise HookproofError(
             f"it was made with --image {run.options.image}; give that flag if you trust the image"
@@ -96,7 +93,7 @@ def _rerun(run: Run, image: str | None) -> list[str]:
         raise HookproofError(f"it was made with {shell} as /bin/sh; containers have dash or bash")
     claude = run.claude.version if run.claude else None
     options = replace(run.options, containers=True, image=image, claude=claude, workers=default_workers())
-    with watching("text", len(cells) * len(run.plan.jobs)) as on_result:
+    with watching("text", len(cells) * len(run.plan.cases)) as on_result:
         again = run_plan(run.plan, cells, options, on_result)
     click.echo(f"Rerun in {count(len(cells), 'container')}: {Summary.of(again.results)}")
     return [

@@ -9,8 +9,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from hookproof import __version__
-from hookproof.errors import HookproofError
-from hookproof.files import MIB
+from hookproof.util.errors import HookproofError
+from hookproof.util.files import MIB
 
 MOST_BYTES = 512 * MIB
 MOST_FILES = 50_000

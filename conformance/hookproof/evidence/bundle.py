@@ -4,11 +4,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from hookproof.engine.runner import Run
 from hookproof.evidence import bag, signing
 from hookproof.evidence.audit import audit
 from hookproof.evidence.contents import files_of, run_of
-from hookproof.files import read_bytes, refuse_to_replace, write_atomically
-from hookproof.runner import Run
+from hookproof.util.files import read_bytes, refuse_to_replace, write_atomically
 
 
 class Bundle(Struct, frozen=True):

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 
 from hookproof.backends.backend import Cell
-from hookproof.cells import Proof
+from hookproof.engine.proof import Proof
+from hookproof.engine.results import Status
+from hookproof.engine.runner import Run
 from hookproof.evidence.contents import sources
-from hookproof.results import Status
-from hookproof.runner import Run
 
 
 def cell_of(proof: Proof) -> Cell:
@@ -43,7 +43,7 @@ def _inputs(run: Run) -> Mapping[str, object]:
         **sources(run),
         **{f"suite {suite.name}": dict(suite.files) for suite in run.plan.suites},
         **{f"cell {cell} ({cell.driver})": None for cell in run.cells},
-        **{f"case {job.case.id}": None for job in run.plan.jobs},
+        **{f"case {planned.id}": None for planned in run.plan.cases},
         "Claude Code": run.claude.version if run.claude else "none",
         "--strict": "on" if run.options.strict else "off",
     }

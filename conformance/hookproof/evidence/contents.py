@@ -9,15 +9,19 @@ from msgspec.structs import replace
 
 from hookproof import __version__
 from hookproof.cases.case import Case
-from hookproof.cells import Host, Options, Proof
-from hookproof.errors import HookproofError
+from hookproof.conform.implementation import Hook, Implementation
+from hookproof.conform.planning import implementation_of, plan_suites
+from hookproof.engine.options import Options
+from hookproof.engine.plan import Plan
+from hookproof.engine.planned_case import PlannedCase
+from hookproof.engine.proof import Host, Proof
+from hookproof.engine.records import Record
+from hookproof.engine.results import Result, Summary
+from hookproof.engine.runner import Run
 from hookproof.evidence.bag import DamagedError, digest
-from hookproof.implementation import Hook, Implementation
-from hookproof.matrix.rows import Record
-from hookproof.plan import Job, Plan, plan_suites
-from hookproof.results import Result, Summary
-from hookproof.runner import Run
-from hookproof.suite import Suite
+from hookproof.project.recorded import RecordedProject
+from hookproof.suites.suite import Suite
+from hookproof.util.errors import HookproofError
 
 FORMAT = 1
 T = TypeVar("T")
@@ -55,11 +59,11 @@ class _CellRecord(Struct):
 
 def files_of(run: Run) -> dict[str, bytes]:
     plan, options = run.plan, run.options
-    implementation = plan.implementation or Implementation(plan.subject, {}, {})
+    implementation = implementation_of(plan) or Implementation(plan.subject.name, {}, {})
     about = About(
         format=FORMAT,
         hookproof=__version__,
-        subject=plan.subject,
+        subject=plan.subject.name,
         suites=[suite.name for suite in plan.suites],
         sets=plan.sets,
         keyword=plan.keyword,
@@ -72,7 +76,7 @@ def files_of(run: Run) -> dict[str, bytes]:
         hooks=dict(sorted(implementation.hooks.items())),
         executable=sorted(implementation.executable),
         known_failures=implementation.known_failures,
-        cases=[job.case.id for job in plan.jobs],
+        cases=[planned.id for planned in plan.cases],
     )
     results = [replace(result, kept="") for result in run.results]
     records = (_CellRecord(cell, record) for cell in run.cells for record in run.records.get(cell, []))
@@ -88,8 +92,10 @@ def files_of(run: Run) -> dict[str, bytes]:
 
 def sources(run: Run) -> dict[str, bytes]:
     """What was judged, under its names in the bundle."""
-    files = run.plan.implementation.files if run.plan.implementation else {}
-    return _within("implementation/", files) | _within("project/", run.plan.attachments)
+    if isinstance(run.plan.subject, RecordedProject):
+        return _within("project/", run.plan.subject.attachments)
+    implementation = implementation_of(run.plan)
+    return _within("implementation/", implementation.files if implementation else {})
 
 
 def _cases(run: Run) -> dict[str, bytes]:
@@ -151,7 +157,7 @@ def run_of(files: Mapping[str, bytes], origin: object) -> Run:
         problems.append("the summary is missing, or does not follow from the results")
     if _decoded(files, "statement.json", dict) != statement(run):
         problems.append("statement.json does not follow from the sources, cases and results")
-    if about.cases != [job.case.id for job in run.plan.jobs]:
+    if about.cases != [planned.id for planned in run.plan.cases]:
         problems.append("run.json does not list the cases that its suites and sets call for")
     if problems:
         raise DamagedError(*problems)
@@ -160,10 +166,9 @@ def run_of(files: Mapping[str, bytes], origin: object) -> Run:
 
 def _plan(about: About, files: Mapping[str, bytes]) -> Plan:
     if not about.suites:
-        jobs = [Job(case=Case(id=name)) for name in about.cases]
-        return Plan(
-            subject=about.subject, jobs=jobs, keyword=about.keyword, attachments=_below("project/", files)
-        )
+        cases = [PlannedCase(Case(id=name)) for name in about.cases]
+        project = RecordedProject(about.subject, _below("project/", files))
+        return Plan(subject=project, cases=cases, keyword=about.keyword)
     source = _below("implementation/", files)
     for hook in about.hooks.values():
         for name in {hook.script, *hook.files} - source.keys():

@@ -3,8 +3,8 @@
 import subprocess
 from pathlib import Path
 
-from hookproof.errors import HookproofError
 from hookproof.evidence.bag import DamagedError
+from hookproof.util.errors import HookproofError
 
 NAMESPACE = "hookproof"
 

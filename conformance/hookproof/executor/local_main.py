@@ -21,7 +21,7 @@ from hookproof.executor import calls, places, process, strays, tree
 from hookproof.executor.messages import Terms
 from hookproof.executor.sandbox import kernel, namespaces
 
-_USED_BY_ALL = ("cell", "changes", "workspaces")  # modules that each executor would import for itself
+_USED_BY_ALL = ("cell_setup", "changes", "workspaces")  # modules that each executor would import for itself
 _REAP_EVERY = 20  # milliseconds
 
 

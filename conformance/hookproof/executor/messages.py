@@ -89,6 +89,7 @@ class Process(TypedDict):
     memory_kib: int | None
     strays: bool
     refusals: list[Refusal]
+    seconds: float
 
 
 def blank_report(ending: Ending) -> Process:
@@ -101,4 +102,5 @@ def blank_report(ending: Ending) -> Process:
         memory_kib=None,
         strays=False,
         refusals=[],
+        seconds=0,
     )

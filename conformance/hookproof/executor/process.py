@@ -17,7 +17,7 @@ from typing import Any
 from hookproof.executor import strays
 from hookproof.executor.messages import Launch, Process, Runs, blank_report
 from hookproof.executor.sandbox import spawn
-from hookproof.executor.sandbox.complaints import refusals_in
+from hookproof.executor.sandbox.stderr_signs import refusals_in
 
 OUTPUT_LIMIT = 8 << 20
 _KEPT_OF_A_FLOOD = 200
@@ -215,6 +215,7 @@ class _Child:
         stdout, stderr, *peak = (data.decode(errors="surrogateescape") for data in self._output.values())
         self.report["stdout"], self.report["stderr"] = stdout, stderr
         self.report["memory_kib"] = int(peak[0]) if any(peak) else None
+        self.report["seconds"] = (self._exited_at or time.monotonic()) - self._started_at
         seen = self._seen_refusals
         self.report["refusals"] = refusals_in(self._base, stderr) if seen is None else list(seen)
         if self._launch.get("find_strays"):

@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 
 from hookproof.cases.case import Step
-from hookproof.errors import HookproofError
-from hookproof.host.payloads import build_payload
-from hookproof.host.schema import Object, parse_json
-from hookproof.project.copies import Copies
+from hookproof.claude.protocol.payloads import build_payload
+from hookproof.claude.protocol.schema import Object, parse_json
+from hookproof.project.project import Project
+from hookproof.util.errors import HookproofError
 
 # They belong to the session that is over, and the host fills them in afresh.
 _OF_THE_SESSION = (
@@ -37,7 +37,7 @@ def read_object(text: str, origin: str) -> Object:
     return value
 
 
-def captured_step(project: Copies, text: str, origin: str) -> Step:
+def captured_step(project: Project, text: str, origin: str) -> Step:
     payload = read_object(text, origin)
     if "hook_event_name" not in payload:
         raise HookproofError(f"{origin}: not a hook event: it has no `hook_event_name`")

@@ -12,25 +12,27 @@ from msgspec.structs import replace
 
 from hookproof.backends.backend import Cell
 from hookproof.cases.case import Case
-from hookproof.cells import Options, Proof
 from hookproof.check.checker import Reading, survey
 from hookproof.check.findings import Finding
 from hookproof.check.switches import enabled
-from hookproof.errors import HookproofError
-from hookproof.files import MIB, read_bytes
-from hookproof.host.handlers import Handler
-from hookproof.masking import spare
-from hookproof.matching import mismatch
-from hookproof.plan import Job, Plan, select
-from hookproof.project.cases import case_files, jobs_in, line_of
-from hookproof.project.copies import Copies
+from hookproof.claude.protocol.handlers import Handler
+from hookproof.engine.cell import OpenCell
+from hookproof.engine.matching import mismatch
+from hookproof.engine.options import Options
+from hookproof.engine.plan import Plan, select
+from hookproof.engine.planned_case import PlannedCase
+from hookproof.engine.proof import Proof
+from hookproof.engine.results import Result, Status
+from hookproof.engine.runner import Run, in_order, open_cells, run_in
+from hookproof.project.own_cases import case_files, cases_in, line_of
+from hookproof.project.project import Project
 from hookproof.project.secrets import hide_secrets, is_env_file
 from hookproof.project.symptoms import NOT_TOLD, Symptom
 from hookproof.project.trials import Bench, Subject, run_trials, subject_for
-from hookproof.results import Result, Status
-from hookproof.runner import Run, in_order, open_stations, run_in
-from hookproof.station import Station
-from hookproof.text import clip, printable
+from hookproof.util.errors import HookproofError
+from hookproof.util.files import MIB, read_bytes
+from hookproof.util.masking import spare
+from hookproof.util.text import clip, printable
 
 CHECK = "check"
 Found = dict[tuple[str, Proof], list[Finding]]  # by id and cell
@@ -49,7 +51,7 @@ class Examination:
     ) -> None:
         self.path, self.ignore = path, ignore
         hide_secrets(path)
-        self.project = Copies(path)
+        self.project = Project(path)
         self.survey = survey(path, ignore=ignore)
         self.files = {file: read_bytes(file) for file in files or case_files(path)}
         has_errors = any(finding.severity == "error" for finding in self.survey.findings)
@@ -57,14 +59,16 @@ class Examination:
             looked = ", ".join(map(str, self.survey.looked))
             raise HookproofError(f"{path}: there are no hooks here that the host loads; looked in {looked}")
         self.subjects = dict(self._subjects())
-        cases = [job for file, data in self.files.items() for job in jobs_in(self.project, file, data)]
-        trials = [Job(case=Case(id=one.id), project=one.project) for one in self.subjects]
-        jobs = [Job(case=Case(id=CHECK)), *trials, *cases]
-        if len({job.case.id for job in jobs}) < len(jobs):
+        cases = [
+            planned for file, data in self.files.items() for planned in cases_in(self.project, file, data)
+        ]
+        trials = [PlannedCase(case=Case(id=one.id)) for one in self.subjects]
+        jobs = [PlannedCase(case=Case(id=CHECK)), *trials, *cases]
+        if len({planned.id for planned in jobs}) < len(jobs):
             raise HookproofError("two case files have the same name, so their cases have the same ids")
-        self.plan = Plan(subject=self.project.name, jobs=select(jobs, keyword), keyword=keyword)
-        self.cases = [job for job in self.plan.jobs if job.case.steps]
-        self.chosen = {job.case.id for job in self.plan.jobs}
+        self.plan = Plan(subject=self.project, cases=select(jobs, keyword), keyword=keyword)
+        self.cases = [planned for planned in self.plan.cases if planned.case.steps]
+        self.chosen = {planned.id for planned in self.plan.cases}
         spare(self.chosen)
 
     def _subjects(self) -> Iterator[tuple[Subject, Reading]]:
@@ -74,7 +78,7 @@ class Examination:
             handler, root = reading.handler, Path(reading.root)
             key = root.resolve(), handler.plugin is not None
             if key not in projects:
-                projects[key] = Copies(root, is_plugin=key[1])
+                projects[key] = Project(root, is_plugin=key[1])
             numbers[handler.event] = numbers.get(handler.event, 0) + 1
             name = f"trial/{handler.event}/{numbers[handler.event]}"
             yield subject_for(name, projects[key], reading), reading
@@ -89,29 +93,29 @@ class Examination:
         }
         sound = [subject for subject in errors if not errors[subject]]
         spare = _with_the_other_shell(cells[0]) if sound else []
-        with open_stations(self.plan, [*cells, *spare], options) as opened:
-            stations = [station for station in opened if station.cell not in spare] or opened
+        with open_cells(self.plan, [*cells, *spare], options) as opened:
+            usual = [cell for cell in opened if cell.asked not in spare] or opened
             known = {CHECK: static} if CHECK in self.chosen else {}
             known |= {subject.id: errors[subject] for subject in errors}
-            found = {(name, station.proof): known[name] for name in known for station in stations}
-            found |= self._trials(sound, stations, opened[len(stations) :])
+            found = {(name, cell.proof): known[name] for name in known for cell in usual}
+            found |= self._trials(sound, usual, opened[len(usual) :])
             results = [_result(name, cell, findings) for (name, cell), findings in found.items()]
             stops = options.exit_first and any(result.status == "fail" for result in results)
-            cases = run_in(stations, replace(self.plan, jobs=[] if stops else self.cases), on_result)
+            cases = run_in(usual, replace(self.plan, cases=[] if stops else self.cases), on_result)
         run = replace(cases, plan=self.plan, results=in_order([*results, *cases.results], self.plan))
         untried = {
             name for (name, _), some in found.items() if "trial-not-tried" in {one.rule for one in some}
         }
         return Outcome(run, _each_once(found, cases.cells, self.subjects), cases, len(sound) - len(untried))
 
-    def _trials(self, subjects: list[Subject], stations: list[Station], spare: list[Station]) -> Found:
-        trials = [(subject, Bench(station, *spare)) for station in stations for subject in subjects]
+    def _trials(self, subjects: list[Subject], cells: list[OpenCell], spare: list[OpenCell]) -> Found:
+        trials = [(subject, Bench(cell, *spare)) for cell in cells for subject in subjects]
         found = {}
-        for (subject, bench), symptoms in zip(trials, run_trials(trials, stations + spare), strict=True):
+        for (subject, bench), symptoms in zip(trials, run_trials(trials, cells + spare), strict=True):
             findings = [self._finding(subject.handler, symptom) for symptom in symptoms]
             if any(one.rule == "reason-lost" for one in self.subjects[subject].findings):
                 findings = [one for one in findings if one.severity == "error" or NOT_TOLD not in one.message]
-            found[subject.id, bench.station.proof] = enabled(findings, self.path, self.ignore)
+            found[subject.id, bench.cell.proof] = enabled(findings, self.path, self.ignore)
         return found
 
     def _finding(self, handler: Handler, symptom: Symptom) -> Finding:
@@ -124,7 +128,7 @@ class Examination:
         """The handlers that no case ran, if there are cases and all were run."""
         if not self.cases or self.plan.keyword or len(cases.results) < len(self.cases) * len(cases.cells):
             return []
-        events = {job.case.id: {step.event for step in job.case.steps} for job in self.cases}
+        events = {planned.id: {step.event for step in planned.case.steps} for planned in self.cases}
         reached = {
             (event, name) for one in cases.results for name in one.handlers for event in events[one.id]
         }

@@ -7,9 +7,9 @@ from typing import Self
 
 from msgspec import Struct
 
-from hookproof.errors import HookproofError
 from hookproof.executor.gitfiles import history_folder
 from hookproof.executor.places import is_within_any
+from hookproof.util.errors import HookproofError
 
 MOST_FILES = 2_000_000
 _LARGE_FILES, _LARGE_BYTES = 2_000, 100 << 20  # too much to copy for each worker

@@ -9,11 +9,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from hookproof.cases.case import Step
-from hookproof.host.conditions import split_rule
-from hookproof.host.events import event_named
-from hookproof.host.handlers import Handler
-from hookproof.host.matchers import matches
-from hookproof.host.tools import TOOLS, tool_named
+from hookproof.claude.protocol.conditions import split_rule
+from hookproof.claude.protocol.events import event_named
+from hookproof.claude.protocol.handlers import Handler
+from hookproof.claude.protocol.matchers import matches
+from hookproof.claude.protocol.tools import TOOLS, tool_named
 from hookproof.project.words import examples
 
 LARGE = 300_000  # over what a pipe buffers, and over what one argument can hold

@@ -1,21 +1,19 @@
 """Write events down as cases, each expecting what it leads to now."""
 
-import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from hookproof.cases.case import Step, default_event
 from hookproof.cases.loader import load_cases
-from hookproof.cases.spelling import toml_key, toml_string
-from hookproof.errors import HookproofError
-from hookproof.files import locked, read_bytes, write_atomically
-from hookproof.masking import MASK, masked, masked_data
-from hookproof.observation import Observation
+from hookproof.cases.spelling import case_lines
+from hookproof.engine.observation import Observation
 from hookproof.project.probes import subject_of
+from hookproof.util.errors import HookproofError
+from hookproof.util.files import locked, read_bytes, write_atomically
+from hookproof.util.masking import MASK, masked, masked_data
 
 _TROUBLED = ("crashed", "not-started", "timed-out")
 
@@ -33,7 +31,8 @@ def _append(file: Path, seen: Iterable[tuple[Step, Observation]], heading: str) 
     names = []
     for step, observation in seen:
         names.append(_unique(step, taken))
-        data += newline * bool(data) * (1 if data.endswith(b"\n") else 2)
+        if data:
+            data += newline if data.endswith(b"\n") else newline + newline
         try:
             data += b"".join(line.encode() + newline for line in _lines(names[-1], step, observation))
         except UnicodeError:
@@ -62,41 +61,25 @@ def _unique(step: Step, taken: set[str]) -> str:
     return name
 
 
-def _lines(name: str, step: Step, seen: Observation) -> Iterator[str]:
+def _lines(name: str, step: Step, seen: Observation) -> list[str]:
     keys = msgspec.to_builtins(step)
-    keys.pop("event", None)
-    for key in ("expect", "timeout"):
+    for key in ("event", "expect", "timeout"):
         keys.pop(key, None)
-    yield "[[case]]"
-    yield f"id = {_value(name)}"
     if step.event != default_event(step.tool, step.prompt, step.message):
-        yield f"event = {_value(step.event)}"
-    for key, value in keys.items():
-        members = value.items() if isinstance(value, dict) else [(None, value)]
-        for inner, member in members:
-            if member is not None:
-                yield f"{key}{'' if inner is None else f'.{toml_key(inner)}'} = {_value(member)}"
+        keys = {"event": step.event, **keys}
+    lines = case_lines({"id": name, **keys, "expect": _expectation(seen)})
     if any(run.state in _TROUBLED for run in seen.handlers):
-        yield "# A handler failed on this event, so the case fails until that is mended."
+        lines.insert(1, "# A handler failed on this event, so the case fails until that is mended.")
+    return lines
+
+
+def _expectation(seen: Observation) -> str | dict[str, str]:
     if seen.decision == "none" and (heard := _first_words(seen.model_sees)):
-        yield f'expect = {{ decision = "none", model_sees = {_value(heard)} }}'
-    else:
-        yield f"expect = {_value(seen.decision)}"
+        return {"decision": "none", "model_sees": heard}
+    return seen.decision
 
 
 def _first_words(text: str) -> str:
     """The start of the text, up to a secret or the end of the line."""
     parts = (part.strip() for line in masked(text).splitlines() for part in line.split(MASK))
     return next(filter(None, parts), "")[:60]
-
-
-def _value(value: Any) -> str:
-    """TOML has no null, so one is left out."""
-    if isinstance(value, dict):
-        members = (
-            f"{toml_key(key)} = {_value(member)}" for key, member in value.items() if member is not None
-        )
-        return f"{{ {', '.join(members)} }}"
-    if isinstance(value, list):
-        return f"[{', '.join(_value(item) for item in value if item is not None)}]"
-    return toml_string(value) if isinstance(value, str) else json.dumps(value)

@@ -9,13 +9,13 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from hookproof import masking
 from hookproof.check.layout import load_folder
-from hookproof.errors import HookproofError
-from hookproof.host.handlers import Handler
-from hookproof.host.schema import as_text, parse_json
-from hookproof.host.settings import read_local
-from hookproof.host.sources import Source
+from hookproof.claude.protocol.handlers import Handler
+from hookproof.claude.protocol.schema import as_text, parse_json
+from hookproof.claude.protocol.settings import read_local
+from hookproof.claude.protocol.sources import Source
+from hookproof.util import masking
+from hookproof.util.errors import HookproofError
 
 Named = tuple[str, str]  # a name and its value
 

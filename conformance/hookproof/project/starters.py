@@ -3,16 +3,15 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from hookproof.cases.case import Case, Step
-from hookproof.errors import HookproofError
-from hookproof.observation import Observation
-from hookproof.project.cases import job_in
-from hookproof.project.firing import deliver
+from hookproof.cases.case import Step
+from hookproof.engine.cell import OpenCell
+from hookproof.engine.observation import Observation
+from hookproof.engine.workers import Workers
+from hookproof.project.delivery import fire_in
 from hookproof.project.probes import Probes
 from hookproof.project.saving import save_cases, without_secrets
 from hookproof.project.trials import Subject
-from hookproof.station import Station
-from hookproof.workers import Workers
+from hookproof.util.errors import HookproofError
 
 _MOST_REACTIONS = 3
 _HEADING = """\
@@ -21,20 +20,20 @@ _HEADING = """\
 """
 
 
-def write_starters(file: Path, subjects: list[Subject], station: Station) -> list[str]:
+def write_starters(file: Path, subjects: list[Subject], cell: OpenCell) -> list[str]:
     if file.exists():
         raise HookproofError(f"{file}: it exists, and is left as it is")
-    with Workers([station]) as workers:
-        pending = [workers.submit(list, _starters(subject, station)) for subject in subjects]
+    with Workers([cell]) as workers:
+        pending = [workers.submit(list, _starters(subject, cell)) for subject in subjects]
         cases = {repr(step): (step, seen) for one in pending for step, seen in one.result()}
     if not cases:
         raise HookproofError("there is no command handler in the settings to write a case for")
     return save_cases(file, cases.values(), _HEADING)
 
 
-def _starters(subject: Subject, station: Station) -> Iterator[tuple[Step, Observation]]:
+def _starters(subject: Subject, cell: OpenCell) -> Iterator[tuple[Step, Observation]]:
     def observed(step: Step) -> Observation:
-        return deliver(station, job_in(subject.project, Case(id=subject.id, steps=[step]))).seen
+        return fire_in(cell, subject.project, step).seen
 
     probes = Probes(subject.handler, subject.code, subject.words, subject.project.folder)
     for harmless in probes.harmless()[:1]:

@@ -8,15 +8,15 @@ import shutil
 from msgspec import Struct
 from msgspec.structs import replace
 
-from hookproof import refusals
 from hookproof.cases.case import Step
 from hookproof.check.findings import Severity
 from hookproof.check.reading.machine import DESKTOP_PROGRAMS
-from hookproof.host.events import event_named
-from hookproof.host.outcome import Verdict
-from hookproof.observation import HandlerRun
+from hookproof.claude.protocol.events import event_named
+from hookproof.claude.protocol.outcome import Verdict
+from hookproof.engine import refusals
+from hookproof.engine.observation import HandlerRun
 from hookproof.project.probes import subject_of
-from hookproof.text import clip
+from hookproof.util.text import clip
 
 
 def _any(*patterns: str) -> re.Pattern[str]:

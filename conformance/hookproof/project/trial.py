@@ -7,9 +7,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hookproof.check.reading.facts import BLOCK
-from hookproof.host.events import STOP_CAP, STOPS
-from hookproof.host.matchers import exact_names
-from hookproof.host.tools import tool_named
+from hookproof.claude.protocol.events import STOP_CAP, STOPS
+from hookproof.claude.protocol.matchers import exact_names
+from hookproof.claude.protocol.tools import tool_named
 from hookproof.project.conditions import Attempt, conditions
 from hookproof.project.probes import Probes, subject_of
 from hookproof.project.symptoms import (

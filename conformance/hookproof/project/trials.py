@@ -10,26 +10,26 @@ from concurrent.futures import Future
 from msgspec import Struct
 from msgspec.structs import replace
 
-from hookproof.box import Box
 from hookproof.cases.case import Case, Step
 from hookproof.cases.expect import Expect
 from hookproof.check.checker import Reading
-from hookproof.drivers.firing import fire, open_session
-from hookproof.drivers.model import after_the_tool
+from hookproof.claude.model.firing import fire, open_session
+from hookproof.claude.model.model_driver import after_the_tool
+from hookproof.claude.protocol.documents import read_front_matter
+from hookproof.claude.protocol.handlers import Handler
+from hookproof.claude.protocol.settings import Config
+from hookproof.engine.cell import OpenCell
+from hookproof.engine.workers import Workers
+from hookproof.engine.workspace import Workspace
 from hookproof.executor import tree
-from hookproof.host.documents import read_front_matter
-from hookproof.host.handlers import Handler
-from hookproof.host.settings import Config
-from hookproof.project.cases import job_in
 from hookproof.project.conditions import SPACED, Attempt
-from hookproof.project.copies import PLUGIN, Copies
+from hookproof.project.own_cases import planned_in
 from hookproof.project.probes import Probes
+from hookproof.project.project import PLUGIN, Project
 from hookproof.project.symptoms import Reaction, Symptom
 from hookproof.project.trial import Rounds, Trial
 from hookproof.project.words import as_literals, trigger_words
-from hookproof.station import Station
-from hookproof.text import clip
-from hookproof.workers import Workers
+from hookproof.util.text import clip
 
 _PATIENCE = 20.0  # seconds before a handler without a shorter time-out of its own has hung
 _ASYNC_PATIENCE = 3.0
@@ -42,7 +42,7 @@ class Subject(Struct, frozen=True, eq=False):
     """A command handler to try."""
 
     id: str
-    project: Copies
+    project: Project
     handler: Handler
     code: str  # its command and scripts
     words: list[str]  # that it may react to
@@ -50,11 +50,11 @@ class Subject(Struct, frozen=True, eq=False):
 
 
 class Bench(Struct, frozen=True):
-    station: Station
-    other_shell: Station | None = None
+    cell: OpenCell
+    other_shell: OpenCell | None = None
 
 
-def subject_for(name: str, project: Copies, reading: Reading) -> Subject:
+def subject_for(name: str, project: Project, reading: Reading) -> Subject:
     """Its scripts are those that the check could read, or else any file that the command names."""
     handler = reading.handler
     words = re.findall(r"[\w./-]+", re.sub(r"CLAUDE_\w+", "", handler.name))
@@ -73,14 +73,14 @@ def subject_for(name: str, project: Copies, reading: Reading) -> Subject:
     return Subject(name, project, handler, code, words, seems_idle)
 
 
-def run_trials(trials: list[tuple[Subject, Bench]], stations: list[Station]) -> list[list[Symptom]]:
+def run_trials(trials: list[tuple[Subject, Bench]], cells: list[OpenCell]) -> list[list[Symptom]]:
     """Each trial asks for its next launches when it has seen how the last ones went."""
     found: list[list[Symptom]] = [[] for _ in trials]
     waiting: deque[tuple[int, Rounds, list[Future[Reaction]] | None]] = deque()
     for index, (subject, bench) in enumerate(trials):
         probes = Probes(subject.handler, subject.code, subject.words, subject.project.folder)
         waiting.append((index, Trial(probes, bench.other_shell is not None, subject.seems_idle).run(), None))
-    with Workers(stations) as workers:
+    with Workers(cells) as workers:
         while waiting:
             index, rounds, pending = waiting.popleft()
             try:
@@ -95,41 +95,41 @@ def run_trials(trials: list[tuple[Subject, Bench]], stations: list[Station]) -> 
 
 
 def _react(subject: Subject, bench: Bench, attempt: Attempt) -> Reaction:
-    station = bench.other_shell if attempt.other_shell and bench.other_shell else bench.station
+    cell = bench.other_shell if attempt.other_shell and bench.other_shell else bench.cell
     expect = [Expect(other_files="any")] if attempt.watched else []
-    step = replace(attempt.step, timeout=station.options.timeout or _PATIENCE, expect=expect)
+    step = replace(attempt.step, timeout=cell.options.timeout or _PATIENCE, expect=expect)
     root = f"{SPACED}/{subject.project.name}" if attempt.spaces else None
-    job = job_in(subject.project, Case(id=subject.id, steps=[step], root=root))
-    with station.box_for(job) as box:
-        return _deliver(subject, attempt, job.case.steps[0], box)
+    planned = planned_in(subject.project, Case(id=subject.id, steps=[step], root=root))
+    with subject.project.workspace(cell, planned) as workspace:
+        return _deliver(subject, attempt, planned.case.steps[0], workspace)
 
 
-def _deliver(subject: Subject, attempt: Attempt, step: Step, box: Box) -> Reaction:
-    box.write(step.files)
-    step = after_the_tool(box, step)
-    config = open_session(box, step)
-    handler = _for_trial(_copied(subject, box, config), box.fill(step.args))
-    box.mark()
+def _deliver(subject: Subject, attempt: Attempt, step: Step, workspace: Workspace) -> Reaction:
+    workspace.write(step.files)
+    step = after_the_tool(workspace, step)
+    config = open_session(workspace, step)
+    handler = _for_trial(_copied(subject, workspace, config), workspace.fill(step.args))
+    workspace.mark()
     started = time.monotonic()
     for _ in range(attempt.stops):
-        (ran,) = fire(box, step, config, [handler]).ran
+        (ran,) = fire(workspace, step, config, [handler]).ran
         if ran.verdict.decision != "block":
             break
         step = replace(step, fields=step.fields | {"stop_hook_active": True})
     seconds = time.monotonic() - started
     run = replace(ran.run, stdout=clip(ran.run.stdout, _READ), stderr=clip(ran.run.stderr, _READ))
-    return Reaction(attempt.step, run, ran.verdict, frozenset(box.changes()), seconds)
+    return Reaction(attempt.step, run, ran.verdict, frozenset(workspace.changes()), seconds)
 
 
-def _copied(subject: Subject, box: Box, config: Config) -> Handler:
+def _copied(subject: Subject, workspace: Workspace, config: Config) -> Handler:
     """The handler as the copy declares it, where a path that named the project names the copy."""
     own = subject.handler
-    top = box.expand(PLUGIN) if subject.project.is_plugin else "<root>"
+    top = workspace.expand(PLUGIN) if subject.project.is_plugin else "<root>"
     file = f"{top}/{subject.project.relative(own.file)}"
     source = replace(own.source, file=file, plugin=own.plugin and replace(own.plugin, root=top))
     declared = config.handlers
     if own.layer in ("skill", "agent"):
-        declared = read_front_matter(replace(source, text=box.read(file) or "")).handlers
+        declared = read_front_matter(replace(source, text=workspace.read(file) or "")).handlers
     same = (one for one in declared if (one.file, one.path) == (file, own.path))
     return next(same, replace(own, source=source))  # a marketplace declares it outside the plugin
 

@@ -4,16 +4,17 @@ import shlex
 from textwrap import indent
 
 from hookproof.cases.case import Case
-from hookproof.implementation import HOST, REFERENCES
-from hookproof.plan import Job
-from hookproof.results import Result, Status
-from hookproof.runner import Run
-from hookproof.text import printable
+from hookproof.claude.itself import ClaudeCode
+from hookproof.conform.implementation import REFERENCES
+from hookproof.engine.planned_case import PlannedCase
+from hookproof.engine.results import Result, Status
+from hookproof.engine.runner import Run
+from hookproof.util.text import printable
 
 
 def by_cause(run: Run, *statuses: Status) -> list[list[Result]]:
     """Group the results that went wrong for one reason, such as one case in several cells."""
-    cases = {job.case.id: job.case for job in run.plan.jobs}
+    cases = {planned.id: planned.case for planned in run.plan.cases}
     groups: dict[object, list[Result]] = {}
     for status in statuses:
         wrong = [
@@ -34,9 +35,9 @@ def _cause(result: Result) -> object:
     return tuple(result.clauses) or result.id, tuple(result.mismatches)
 
 
-def explain(result: Result, job: Job | None, rerun: str) -> str:
-    lines = [job.case.about] if job and job.case.about else []
-    lines += [f"{clause.level} {clause.id}: {clause.text}" for clause in (job.clauses if job else ())]
+def explain(result: Result, planned: PlannedCase | None, rerun: str) -> str:
+    lines = [planned.case.about] if planned and planned.case.about else []
+    lines += [f"{clause.level} {clause.id}: {clause.text}" for clause in (planned.clauses if planned else ())]
     for one in result.mismatches:
         lines.append(f"{f'step {one.step}, ' if one.step else ''}{one.what}")
         lines.append(indent(one.diff or f"expected  {one.expected}\nobserved  {one.observed}", "    "))
@@ -54,7 +55,9 @@ def command_for(run: Run) -> list[str]:
     """The start of a rerun command that names no path, for a report that travels."""
     if not run.plan.suites:
         return ["hookproof", "test"]
-    return ["hookproof", "conform"] + ([] if run.plan.subject in (REFERENCES, HOST) else ["IMPL"])
+    return ["hookproof", "conform"] + (
+        [] if run.plan.subject.name in (REFERENCES, ClaudeCode.name) else ["IMPL"]
+    )
 
 
 def rerun_command(run: Run, command: list[str], result: Result) -> str:

@@ -1,21 +1,21 @@
 """Sort results into grids: suites and their sets, by cell or by implementation."""
 
-from hookproof.cells import Proof
-from hookproof.plan import Plan
-from hookproof.results import Summary
-from hookproof.runner import Run
+from hookproof.engine.plan import Plan
+from hookproof.engine.proof import Proof
+from hookproof.engine.results import Summary
+from hookproof.engine.runner import Run
 
 
 def groups(plan: Plan) -> dict[str, set[str]]:
     """The case ids of each suite, and of each set that was asked for or run whole."""
     found: dict[str, set[str]] = {}
-    planned = {job.case.id for job in plan.jobs}
-    for job in plan.jobs if not plan.sets else []:
-        found.setdefault(job.case.id.partition("/")[0], set()).add(job.case.id)
+    names = {planned.id for planned in plan.cases}
+    for planned in plan.cases if not plan.sets else []:
+        found.setdefault(planned.id.partition("/")[0], set()).add(planned.id)
     for suite in plan.suites:
         for name in plan.sets or suite.manifest.sets:
             members = {case.id for case in suite.cases([name])}
-            if plan.sets or members <= planned:
+            if plan.sets or members <= names:
                 found[f"set {name}" if name.isdigit() else name] = members
     return found
 

@@ -6,15 +6,15 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Undefined
 from markupsafe import Markup
 
+from hookproof.engine.results import Result, Summary
+from hookproof.engine.runner import Run
 from hookproof.evidence.bag import digest
 from hookproof.evidence.contents import sources
 from hookproof.reports.failures import by_cause, command_for, rerun_command
 from hookproof.reports.grid import grid, side_by_side, tally
 from hookproof.reports.wording import HEADLINES, Shown, scope, setting, tone, verdict
-from hookproof.results import Result, Summary
-from hookproof.runner import Run
-from hookproof.suite import Clause
-from hookproof.text import printable
+from hookproof.suites.suite import Clause
+from hookproof.util.text import printable
 
 
 def _render(template: str, **values: Any) -> str:
@@ -101,7 +101,7 @@ def _coverage(run: Run) -> dict[str, list[tuple[Clause, int, Summary]]]:
 
 
 def _problems(run: Run) -> list[dict[str, Any]]:
-    clauses = {job.case.id: job.clauses for job in run.plan.jobs}
+    clauses = {planned.id: planned.clauses for planned in run.plan.cases}
     return [
         {
             "first": group[0],

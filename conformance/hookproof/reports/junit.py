@@ -2,15 +2,15 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from hookproof.engine.results import Result, Summary
+from hookproof.engine.runner import Run
 from hookproof.reports.failures import explain, rerun_command
-from hookproof.results import Result, Summary
-from hookproof.runner import Run
-from hookproof.text import printable
+from hookproof.util.text import printable
 
 
 def junit(run: Run, command: list[str]) -> bytes:
-    jobs = {job.case.id: job for job in run.plan.jobs}
-    root = Element("testsuites", _counts(run.results), name=printable(run.plan.subject))
+    jobs = {planned.id: planned for planned in run.plan.cases}
+    root = Element("testsuites", _counts(run.results), name=printable(run.plan.subject.name))
     for cell, results in run.by_cell().items():
         suite = SubElement(root, "testsuite", _counts(results), name=str(cell))
         # Viewers split a class name at its dots.

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from hookproof.engine.results import Summary
 from hookproof.reports.failures import by_cause
 from hookproof.reports.grid import grid, side_by_side, tally
 from hookproof.reports.wording import HEADLINES, Shown, scope, setting, tone, verdict
-from hookproof.results import Summary
-from hookproof.text import count, printable
+from hookproof.util.text import count, printable
 
 _MARKS = {"pass": "✅", "warn": "⚠️", "fail": "❌"}
 _LISTED = 30
@@ -15,7 +15,7 @@ _LISTED = 30
 
 def markdown_report(shown: list[Shown]) -> str:
     runs = [run for run, _, _ in shown]
-    comparison = _table(["", *(_code(run.plan.subject) for run in runs)], side_by_side(runs).items())
+    comparison = _table(["", *(_code(run.plan.subject.name) for run in runs)], side_by_side(runs).items())
     return (
         "\n\n".join([comparison] * (len(runs) > 1) + [part for one in shown for part in _section(one)]) + "\n"
     )
@@ -24,7 +24,7 @@ def markdown_report(shown: list[Shown]) -> str:
 def _section(shown: Shown) -> Iterator[str]:
     run, sha256, gaps = shown
     outcome = verdict(run, gaps)
-    yield f"## {_MARKS[outcome]} {HEADLINES[outcome]}: {_code(run.plan.subject)}"
+    yield f"## {_MARKS[outcome]} {HEADLINES[outcome]}: {_code(run.plan.subject.name)}"
     yield f"{Summary.of(run.results)}, {setting(run)}. Against {_code(scope(run))}. SHA-256 `{sha256}`"
     yield from map(_code, gaps)
     columns = grid(run)

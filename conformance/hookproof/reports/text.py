@@ -4,15 +4,16 @@ from collections import Counter
 from collections.abc import Iterator
 from textwrap import indent
 
-from hookproof.cells import Proof
+from hookproof.conform.planning import has_a_hook
+from hookproof.engine.proof import Proof
+from hookproof.engine.results import Result, Status, Summary
+from hookproof.engine.runner import Run
 from hookproof.reports.failures import by_cause, explain, rerun_command
 from hookproof.reports.grid import grid, tally
 from hookproof.reports.terminal import paint
 from hookproof.reports.wording import setting, tone
-from hookproof.results import Result, Status, Summary
-from hookproof.runner import Run
-from hookproof.suite import Clause
-from hookproof.text import count, printable
+from hookproof.suites.suite import Clause
+from hookproof.util.text import count, printable
 
 _EXPLAINED, _NAMED = 8, 30
 _WIDTH = 100
@@ -21,7 +22,7 @@ _WIDTH = 100
 def text_report(run: Run, command: list[str]) -> str:
     summary = Summary.of(run.results)
     parts = [
-        paint(printable(f"Judged {run.plan.subject} {setting(run)}"), bold=True),
+        paint(printable(f"Judged {run.plan.subject.name} {setting(run)}"), bold=True),
         grid_text(grid(run), run.cells),
         *_problems(run, command, "warn"),
         *_problems(run, command, "fail"),
@@ -54,7 +55,7 @@ def _colour(summary: Summary) -> str:
 
 
 def _problems(run: Run, command: list[str], status: Status) -> Iterator[str]:
-    jobs = {job.case.id: job for job in run.plan.jobs}
+    jobs = {planned.id: planned for planned in run.plan.cases}
     groups = by_cause(run, status)
     label = paint(status.upper(), "red" if status == "fail" else "yellow", bold=True)
 
@@ -78,11 +79,11 @@ def _changed_behaviours(run: Run) -> Iterator[str]:
     """The protocol suite judges the host, so on the real CLI a failed clause is news about that version."""
     failed = {result.id for result in run.results if result.status == "fail"}
     changed: dict[Clause, list[str]] = {}
-    for job in run.plan.jobs:
-        for clause in job.clauses if job.case.id in failed and not job.hook else ():
-            changed.setdefault(clause, []).append(job.case.id)
+    for planned in run.plan.cases:
+        for clause in planned.clauses if planned.id in failed and not has_a_hook(run.plan, planned) else ():
+            changed.setdefault(clause, []).append(planned.id)
     if run.claude and changed:
-        from hookproof.drivers.claude_binary import PINNED
+        from hookproof.claude.real.binary import PINNED
 
         yield paint(
             f"Claude Code {run.claude.version} departs from what was measured up to {PINNED}:", bold=True

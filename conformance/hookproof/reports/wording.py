@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from hookproof.results import Summary
-from hookproof.runner import Run
+from hookproof.engine.results import Summary
+from hookproof.engine.runner import Run
 
 # A run, the hash that names it, and how it is incomplete.
 Shown = tuple[Run, str, list[str]]

@@ -5,26 +5,25 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from hookproof import refusals
 from hookproof.backends.backend import Cell
-from hookproof.cases.case import Case, Step, default_event
+from hookproof.cases.case import Step, default_event
 from hookproof.cases.expect import Expect
-from hookproof.observation import Observation
-from hookproof.project.cases import job_in
-from hookproof.project.firing import deliver
-from hookproof.testing.bench import Bench, Refused, as_pytest_options
-from hookproof.text import printable
+from hookproof.engine import refusals
+from hookproof.engine.observation import Observation
+from hookproof.project.delivery import fire_in
+from hookproof.testing.open_cells import OpenCells, Refused, as_pytest_options
+from hookproof.util.text import printable
 
 
 class Hooks:
     """The hooks of one project or plugin, in one cell."""
 
-    def __init__(self, bench: Bench, cell: Cell, folder: Path) -> None:
-        self._bench, self._cell, self._folder = bench, cell, folder
+    def __init__(self, open_cells: OpenCells, cell: Cell, folder: Path) -> None:
+        self._open_cells, self._cell, self._folder = open_cells, cell, folder
 
     def at(self, folder: str | Path) -> "Hooks":
         """The hooks of another folder, given from this one."""
-        return Hooks(self._bench, self._cell, self._folder / folder)
+        return Hooks(self._open_cells, self._cell, self._folder / folder)
 
     def fire(
         self,
@@ -39,7 +38,7 @@ class Hooks:
         env: Mapping[str, str] | None = None,
         fields: Mapping[str, Any] | None = None,
     ) -> Observation:
-        """Send one event in a clean copy. The arguments are the keys of a step in a case file."""
+        """Send one event in a new workspace. The arguments are the keys of a step in a case file."""
         step = Step(
             event=event or default_event(tool, prompt, message),
             tool=tool,
@@ -52,9 +51,9 @@ class Hooks:
             fields=dict(fields or {}),
             expect=[Expect(other_files="any")],
         )
-        project, plan = self._bench.project(self._folder)
-        station = self._bench.examiner(plan, self._cell).station
-        seen = deliver(station, job_in(project, Case(id="fire", steps=[step]))).seen
+        project, plan = self._open_cells.project(self._folder)
+        cell = self._open_cells.opened(plan, self._cell).cell
+        seen = fire_in(cell, project, step).seen
         if seen.refusals:
             warnings.warn(
                 as_pytest_options(printable(refusals.describe(seen.refusals))), Refused, stacklevel=2

@@ -9,18 +9,19 @@ from typing import Any
 import pytest
 
 from hookproof.backends.backend import Cell
-from hookproof.errors import HookproofError
+from hookproof.conform.planning import choose_suites, plan_suites
+from hookproof.engine.plan import Plan
+from hookproof.engine.planned_case import PlannedCase
+from hookproof.engine.run_case import run_case
+from hookproof.engine.runner import Run
 from hookproof.executor.messages import ExecutorError
-from hookproof.files import read_bytes
-from hookproof.implementation import load_implementation
-from hookproof.masking import spare
-from hookproof.plan import Job, Plan, plan_suites
-from hookproof.project.cases import jobs_in
+from hookproof.project.own_cases import cases_in
 from hookproof.reports.failures import explain, rerun_command
-from hookproof.runner import Run
-from hookproof.suite import shipped_suite
-from hookproof.testing.bench import Bench, Refused, as_pytest_options, label
-from hookproof.text import printable
+from hookproof.testing.open_cells import OpenCells, Refused, as_pytest_options, label
+from hookproof.util.errors import HookproofError
+from hookproof.util.files import read_bytes
+from hookproof.util.masking import spare
+from hookproof.util.text import printable
 
 
 class MissedShould(pytest.PytestWarning):
@@ -28,14 +29,16 @@ class MissedShould(pytest.PytestWarning):
 
 
 class CaseItem(pytest.Item):
-    def __init__(self, *, job: Job, plan: Plan, cell: Cell, command: list[str], **node: Any) -> None:
+    def __init__(
+        self, *, planned: PlannedCase, plan: Plan, cell: Cell, command: list[str], **node: Any
+    ) -> None:
         super().__init__(**node)
-        self.job, self.plan, self.cell, self.command = job, plan, cell, command
+        self.planned, self.plan, self.cell, self.command = planned, plan, cell, command
 
     def runtest(self) -> None:
-        examiner = Bench.of(self.config).examiner(self.plan, self.cell)
+        cell, records = OpenCells.of(self.config).opened(self.plan, self.cell)
         try:
-            result = examiner.run(self.job)
+            result = run_case(cell, self.plan.subject, self.planned, records)
         except (HookproofError, ExecutorError) as error:
             raise pytest.fail.Exception(f"hookproof: {printable(str(error))}", pytrace=False) from None
         if result.is_unjudged:
@@ -47,8 +50,8 @@ class CaseItem(pytest.Item):
         if result.status == "xfail":
             pytest.xfail(result.reason)
         if result.status != "pass":
-            run = Run(plan=self.plan, options=examiner.station.options, cells=[], results=[], records={})
-            explanation = explain(result, self.job, rerun_command(run, self.command, result))
+            run = Run(plan=self.plan, options=cell.options, cells=[], results=[], records={})
+            explanation = explain(result, self.planned, rerun_command(run, self.command, result))
             if result.status == "fail":
                 pytest.fail(explanation, pytrace=False)
             warnings.warn(explanation, MissedShould, stacklevel=1)
@@ -58,19 +61,21 @@ class CaseItem(pytest.Item):
 
 
 class _Cases(pytest.Collector):
-    def items(self, plan: Plan, jobs: list[Job], cells: list[Cell], command: list[str]) -> list[CaseItem]:
-        spare(job.case.id for job in jobs)
+    def items(
+        self, plan: Plan, cases: list[PlannedCase], cells: list[Cell], command: list[str]
+    ) -> list[CaseItem]:
+        spare(planned.id for planned in cases)
         return [
             CaseItem.from_parent(
                 self,
-                name=printable(f"{job.case.id}[{label(cell)}]"),
-                job=job,
+                name=printable(f"{planned.id}[{label(cell)}]"),
+                planned=planned,
                 plan=plan,
                 cell=cell,
                 command=command,
             )
             for cell in cells
-            for job in jobs
+            for planned in cases
         ]
 
     @contextmanager
@@ -81,22 +86,21 @@ class _Cases(pytest.Collector):
             raise self.CollectError(printable(str(error))) from None
 
 
-class CaseFile(_Cases, pytest.File):
+class CaseFileNode(_Cases, pytest.File):
     def collect(self) -> list[CaseItem]:
-        bench, folder = Bench.of(self.config), self.path.parents[1]
+        open_cells, folder = OpenCells.of(self.config), self.path.parents[1]
         with self.plain_errors():
-            project, plan = bench.project(folder)
-            jobs = jobs_in(project, self.path, read_bytes(self.path))
-        return self.items(plan, jobs, bench.cells(["normal"]), ["hookproof", "test", str(folder)])
+            project, plan = open_cells.project(folder)
+            cases = cases_in(project, self.path, read_bytes(self.path))
+        return self.items(plan, cases, open_cells.cells(["normal"]), ["hookproof", "test", str(folder)])
 
 
 class Suites(_Cases):
     def collect(self) -> list[CaseItem]:
         names, sets, impl = (self.config.getoption(f"hookproof_{name}") for name in ("suite", "set", "impl"))
-        names = ["formatter"] if sets else [name for name in names or [] if name != "all"]
+        names, sets = [name for name in names or [] if name != "all"], sorted(set(sets or []))
         with self.plain_errors():
-            implementation = load_implementation(Path(impl) if impl else None, names)
-            suites = [shipped_suite(name) for name in sorted({*names, *implementation.hooks})]
-            plan = plan_suites(implementation, suites, sorted(set(sets or [])))
-        cells = Bench.of(self.config).cells(["normal", "optimized"])
-        return self.items(plan, plan.jobs, cells, ["hookproof", "conform", *([impl] if impl else [])])
+            implementation, suites = choose_suites(Path(impl) if impl else None, names, sets)
+            plan = plan_suites(implementation, suites, sets)
+        cells = OpenCells.of(self.config).cells(["normal", "optimized"])
+        return self.items(plan, plan.cases, cells, ["hookproof", "conform", *([impl] if impl else [])])

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from hookproof.errors import HookproofError
+from hookproof.util.errors import HookproofError
 
 _DEBIAN = ("?essential", "bash", "dash", "git", "jq", "mawk", "perl", "procps")
 _NODE = "nodejs=22"

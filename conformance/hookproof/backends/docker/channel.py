@@ -14,8 +14,8 @@ import msgspec
 from docker.utils.socket import STDOUT, frames_iter
 
 from hookproof.backends import wire
-from hookproof.errors import HookproofError
 from hookproof.executor.messages import ANSWER_LIMIT
+from hookproof.util.errors import HookproofError
 
 _LAST_WORDS = 2000
 

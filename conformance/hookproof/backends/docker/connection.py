@@ -7,7 +7,7 @@ import docker
 from docker.errors import APIError, DockerException
 from requests import RequestException
 
-from hookproof.errors import HookproofError
+from hookproof.util.errors import HookproofError
 
 LABEL = "hookproof"
 _PATIENCE = 600  # seconds; a busy engine is slow to answer while it unpacks an image

@@ -16,10 +16,10 @@ from hookproof.backends.backend import P, R
 from hookproof.backends.docker.channel import Channel
 from hookproof.backends.docker.connection import LABEL, connect, explained
 from hookproof.backends.docker.sharing import read_only_mounts
-from hookproof.errors import HookproofError
 from hookproof.executor import process
 from hookproof.executor.messages import RUN_FOLDER, Terms
-from hookproof.paths import PACKAGE
+from hookproof.util.errors import HookproofError
+from hookproof.util.paths import PACKAGE
 
 MEMORY = "8g"
 SCRATCH = "6g"  # for /tmp, out of that memory

@@ -17,9 +17,9 @@ from docker.errors import DockerException, NotFound
 from hookproof.backends.backend import Cell
 from hookproof.backends.docker import base_image
 from hookproof.backends.docker.connection import connect, explained
-from hookproof.errors import HookproofError
-from hookproof.paths import DOCKER
-from hookproof.text import announce
+from hookproof.util.errors import HookproofError
+from hookproof.util.paths import DOCKER
+from hookproof.util.text import announce
 
 DEFAULT_BASE = "python:{python}-slim"
 FROM_PACKAGES = "packages"  # as HOOKPROOF_BASE: do not try to pull

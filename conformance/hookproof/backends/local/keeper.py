@@ -15,9 +15,9 @@ from typing import cast
 from hookproof.backends import wire
 from hookproof.backends.backend import P, R
 from hookproof.backends.local.scratch import neutral_folder
-from hookproof.errors import HookproofError
 from hookproof.executor.messages import RUN_FOLDER, Terms
-from hookproof.paths import PACKAGE
+from hookproof.util.errors import HookproofError
+from hookproof.util.paths import PACKAGE
 
 _MAIN = f"""import sys
 sys.path.append({str(PACKAGE.parent)!r})

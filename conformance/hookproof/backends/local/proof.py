@@ -30,11 +30,13 @@ except (OSError, ValueError):
 def prove(executor: Executor, request: Request) -> None:
     """Raises UnavailableError. What counts is what we find outside, not what the process was told."""
     name = f"hookproof-canary-{os.urandom(6).hex()}"
-    folders = [folder for folder in temporary_folders() if not is_within_any(folder, request.allow_write)]
+    folders = [
+        folder for folder in temporary_folders() if not is_within_any(folder, request.flags.allow_write)
+    ]
     canaries = [f"{folder}/{name}" for folder in folders]
     with ExitStack() as cleanup:
         listeners = []
-        if not request.allow_network:
+        if not request.flags.allow_network:
             with suppress(OSError):  # this machine has no loopback to keep a hook from
                 listeners.append(cleanup.enter_context(socket.create_server(("127.0.0.1", 0))))
         for canary in canaries:

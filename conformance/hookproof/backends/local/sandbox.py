@@ -7,12 +7,12 @@ from contextlib import ExitStack
 from msgspec.structs import replace
 
 from hookproof.backends.backend import Backend, Request
-from hookproof.backends.local.backend import LocalBackend, landlock_limit
 from hookproof.backends.local.keeper import Keeper, UnavailableError
+from hookproof.backends.local.local_backend import LocalBackend, landlock_limit
 from hookproof.backends.local.proof import prove
-from hookproof.errors import HookproofError
 from hookproof.executor.messages import Mechanism
 from hookproof.executor.sandbox import landlock, spawn
+from hookproof.util.errors import HookproofError
 
 _UNCONFINED = "none, so hooks run as you"
 
@@ -21,7 +21,7 @@ def open_unconfined(request: Request) -> Backend:
     return LocalBackend(Keeper(), request, "none", _UNCONFINED)
 
 
-def open_sandbox(request: Request, may_do_without: bool) -> Backend:
+def open_sandbox(request: Request) -> Backend:
     """The strongest mechanism that proves itself. Only hookproof's own hooks may do without one."""
     keeper, causes = Keeper(), []
     with ExitStack() as cleanup:
@@ -33,7 +33,7 @@ def open_sandbox(request: Request, may_do_without: bool) -> Backend:
             except UnavailableError as cause:
                 causes.append(f"{mechanism}: {cause}")
         else:
-            if not may_do_without:
+            if not request.needs.may_run_unconfined:
                 raise HookproofError(
                     f"no sandbox holds on this machine ({'; '.join(causes)}), so no hook was run. "
                     "Give --containers, or --no-sandbox to run the hooks as you, on a copy"
@@ -55,7 +55,9 @@ def _proven(keeper: Keeper, request: Request, mechanism: Mechanism) -> LocalBack
         cleanup.callback(backend.close_executors)
         with backend.lease(request.cells[0]) as executor:
             prove(executor, request)
-            if mechanism == "landlock" and not (request.allow_network or executor.call(spawn.can_watch)):
+            if mechanism == "landlock" and not (
+                request.flags.allow_network or executor.call(spawn.can_watch)
+            ):
                 backend.provides = replace(backend.provides, own_servers=False)
         cleanup.pop_all()
     # In their namespaces an ordinary user has one group, so nothing could belong to another.
@@ -71,8 +73,8 @@ def _landlock_version() -> int:
 def _description(mechanism: Mechanism, request: Request) -> str:
     name = "sandbox-exec" if mechanism == "seatbelt" else mechanism
     parts = [f"Landlock ABI {_landlock_version()}" if mechanism == "landlock" else name]
-    if request.allow_network:
+    if request.flags.allow_network:
         parts.append("with the network")
-    if request.allow_write:
-        parts.append(f"writing to {', '.join(request.allow_write)}")
+    if request.flags.allow_write:
+        parts.append(f"writing to {', '.join(request.flags.allow_write)}")
     return ", ".join(parts)

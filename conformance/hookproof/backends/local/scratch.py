@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from hookproof.errors import HookproofError
+from hookproof.util.errors import HookproofError
 
 _NO_PROGRAMS = getattr(os, "ST_NOEXEC", 0)  # macOS does not tell
 

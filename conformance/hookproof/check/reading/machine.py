@@ -7,8 +7,8 @@ from pathlib import Path
 from hookproof.check.reading import values
 from hookproof.check.reading.flow import HOST_STDIN, Flow
 from hookproof.check.reading.values import Value
-from hookproof.errors import HookproofError
-from hookproof.files import MIB, read_bytes
+from hookproof.util.errors import HookproofError
+from hookproof.util.files import MIB, read_bytes
 
 ANY_PROJECT = "/<any project>"  # where a plugin's or a user's hook runs
 # A server or a CI runner lacks these, and the machine that the hook is meant for has them.

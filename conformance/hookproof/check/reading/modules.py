@@ -11,8 +11,8 @@ from pathlib import Path
 
 from hookproof.check.reading.flow import Flow
 from hookproof.check.reading.launch import Source
-from hookproof.errors import HookproofError
-from hookproof.files import read_text
+from hookproof.util.errors import HookproofError
+from hookproof.util.files import read_text
 
 _BINDING_FIELDS = ("id", "name", "asname", "arg", "rest")
 _MAKES_NAMES = re.compile(rb"import +\*|NameError|\b(builtins|globals|locals|exec|gettext|WindowsError)\b")

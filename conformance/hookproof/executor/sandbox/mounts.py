@@ -81,7 +81,8 @@ def use_shell(shell: str) -> None:
         return
     with contextlib.suppress(OSError):  # nothing is mounted there
         kernel.call("umount2", b"/bin/sh", _DETACH | _KEEP_LINKS)
-    if not os.path.samefile(shell, "/bin/sh"):
+    is_a_wrapper = tree.read(shell, 2) == "#!"  # which would start itself
+    if not (is_a_wrapper or os.path.samefile(shell, "/bin/sh")):
         program = kernel.syscall(_OPEN_TREE, _CWD, os.fsencode(shell), _CLONE | os.O_CLOEXEC)
         kernel.syscall(_MOVE_MOUNT, program, b"", _CWD, b"/bin/sh", _FROM_DESCRIPTOR)
         os.close(program)

@@ -1,0 +1,1 @@
+"""Our model of Claude Code: it delivers an event, or plays a whole session, without the CLI."""

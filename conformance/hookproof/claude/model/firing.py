@@ -1,0 +1,229 @@
+"""Fire one event as the host would: find its handlers, run them together, combine their answers."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from hookproof.cases.case import Step
+from hookproof.cases.content import File
+from hookproof.claude import session_files
+from hookproof.claude.protocol import launch
+from hookproof.claude.protocol.conditions import wildcard
+from hookproof.claude.protocol.handlers import Handler
+from hookproof.claude.protocol.matchers import select
+from hookproof.claude.protocol.outcome import Verdict, combine, finished, interpret
+from hookproof.claude.protocol.payloads import SESSION_ID, TOOL_USE_ID
+from hookproof.claude.protocol.schema import Object, as_text
+from hookproof.claude.protocol.settings import Config, decoded, load
+from hookproof.claude.protocol.tools import as_hooks_see
+from hookproof.claude.stdin import payload_for, stdin_for
+from hookproof.engine.observation import HandlerRun, Observation
+from hookproof.engine.workspace import Workspace
+from hookproof.executor.messages import Launch, Process
+
+
+class _PromptVerdict(Struct):
+    ok: bool
+    reason: str = ""
+
+
+class Ran(Struct, frozen=True):
+    handler: Handler
+    run: HandlerRun
+    verdict: Verdict
+
+
+class Firing(Struct, frozen=True):
+    payload: Object
+    ran: list[Ran]
+    not_run: list[Handler]  # they match, but need a model, a server or the network
+    missed: list[tuple[Handler, str]]  # with the reason
+    verdict: Verdict
+    http: list[Object]  # the requests that the mock would have got
+
+    def observation(self) -> Observation:
+        runs = [one.run for one in self.ran]
+        if self.not_run and not runs:  # no decision would look like a pass
+            first = self.not_run[0]
+            trouble = f"only Claude Code itself runs {first.type} handlers, and no other matched"
+            runs = [HandlerRun(name=first.name, trouble=trouble, state="not-started")]
+        return Observation(
+            handlers=runs,
+            decision=self.verdict.decision,
+            model_sees=self.verdict.model_sees,
+            user_sees=self.verdict.user_sees,
+            facts={
+                "outcomes": sorted(one.verdict.outcome for one in self.ran),
+                "not_run": [handler.name for handler in self.not_run],
+                "http": self.http,
+            },
+        )
+
+
+def config_for(workspace: Workspace, step: Step) -> Config:
+    """The hooks of the step's session. Their files have names such as `<root>/.claude/settings.json`."""
+    managed = session_files.MANAGED if "managed" in session_files.layers(step) else None
+    plugins = session_files.plugin_folders(workspace, step)
+
+    def read(name: str) -> str | None:
+        text = workspace.read(name)
+        return text and decoded(text.encode(errors="surrogateescape"))
+
+    return load(read, step.session.start_in, home="<home>", managed=managed, plugins=plugins)
+
+
+def open_session(workspace: Workspace, step: Step) -> Config:
+    """Set the session up in the workspace, with the folders that the host makes for plugins, and load it."""
+    workspace.aliases[session_files.MOCK] = session_files.NOWHERE
+    session_files.set_up(workspace, step)
+    config = config_for(workspace, step)
+    if plugins := {handler.plugin for handler in config.handlers if handler.plugin}:
+        workspace.write(
+            {launch.plugin_data(plugin, workspace.home): File(kind="folder") for plugin in plugins}
+        )
+        workspace.mark()
+    return config
+
+
+def fire(
+    workspace: Workspace, step: Step, config: Config, handlers: Iterable[Handler] | None = None
+) -> Firing:
+    """Deliver the step's event to the session's handlers, or only to these. No tool is carried out."""
+    step = _completed(workspace, step)
+    payload = payload_for(workspace, replace(step, without=[]) if step.without else step)
+    payload["hook_event_name"] = step.event
+    root = workspace.locate(step.session.start_in)
+    matched, missed = select(config.handlers if handlers is None else handlers, payload, root, workspace.home)
+    delivery = _Delivery(workspace, step, config, payload)
+    answers = delivery.answers(matched)
+    ran = []
+    for handler, (argv, process) in zip(matched, answers, strict=True):
+        if process is not None:
+            verdict = interpret(step.event, process, handler)
+            run = HandlerRun.of(
+                workspace.scrub(handler.name), list(map(workspace.scrub, argv)), process, verdict.state
+            )
+            ran.append(Ran(handler, run, verdict))
+    not_run = [handler for handler, (_, process) in zip(matched, answers, strict=True) if process is None]
+    verdict = combine(step.event, [one.verdict for one in ran])
+    return Firing(payload, ran, not_run, missed, verdict, delivery.http)
+
+
+def _completed(workspace: Workspace, step: Step) -> Step:
+    fields: Object = {"transcript_path": session_files.TRANSCRIPT}
+    if (
+        "<session>" in workspace.aliases
+    ):  # hooks keep state under this id, in places that outlive the workspace
+        fields["session_id"] = "<session>"
+    if step.event == "SubagentStop":
+        fields["agent_transcript_path"] = session_files.TRANSCRIPT
+    given = as_hooks_see(
+        step.tool or "", workspace.fill(step.input), workspace.locate(step.cwd), workspace.home
+    )
+    return replace(step, input=given, fields=fields | step.fields)
+
+
+def _not_started(why: str) -> Process:
+    return {**finished(0), "ending": "not-started", "exit_code": None, "error": why}
+
+
+class _Delivery:
+    def __init__(self, workspace: Workspace, step: Step, config: Config, payload: Object) -> None:
+        self.workspace, self.step, self.config, self.payload = workspace, step, config, payload
+        self.http: list[Object] = []
+
+    def answers(self, handlers: list[Handler]) -> list[tuple[list[str], Process | None]]:
+        """For each handler, its argv and how it ended. None if we cannot run it."""
+        prepared = [self._prepare(handler) for handler in handlers]
+        launches = [one for one, _ in prepared if one]
+        if launches:
+            self.workspace.write({session_files.TRANSCRIPT: _transcript(self.step)})
+        ended = iter(self.workspace.launch(launches) if launches else ())
+        return [(one["argv"], next(ended)) if one else ([], process) for one, process in prepared]
+
+    def _prepare(self, handler: Handler) -> tuple[Launch | None, Process | None]:
+        if handler.type == "http":
+            return None, self._mock_reply(handler)
+        if handler.type == "mcp_tool":
+            return None, self._stub_reply(handler)
+        if handler.type != "command":
+            return None, self._scripted_verdict() if handler.type == "prompt" else None
+        workspace, step = self.workspace, self.step
+        env = self._environment(handler)
+        argv = launch.handler_argv(handler, env)
+        if (why := launch.refusal(handler)) or argv is None:
+            return None, _not_started(why or "a placeholder has no value")
+        limit = min(handler.timeout, workspace.time_limit(step))
+        process = Launch(argv=argv, cwd=workspace.locate(step.cwd), env=env, timeout=limit)
+        process.update({"stdin": stdin_for(workspace, step), "hold_stdin": step.hold_stdin})
+        return process, None
+
+    def _environment(self, handler: Handler) -> dict[str, str]:
+        workspace = self.workspace
+        root = workspace.locate(self.step.session.start_in)
+        own = launch.environment(handler, root, workspace.home, session_files.ENV_FILE)
+        return workspace.env(self.step, self.config.env | own)
+
+    def _mock_reply(self, handler: Handler) -> Process | None:
+        """The mock's replies are data, so nothing is ever sent."""
+        url, config = handler.keys["url"], self.config
+        reply = session_files.http_replies(self.step).get(url.removeprefix(f"{session_files.NOWHERE}/"))
+        if reply is None:
+            return None
+        if config.sets("allowedHttpHookUrls") and not any(
+            wildcard(pattern, url) for pattern in config.merged("allowedHttpHookUrls")
+        ):
+            return _not_started("its URL is not in allowedHttpHookUrls")
+        names = set(handler.keys.get("allowedEnvVars", ()))
+        if config.sets("httpHookAllowedEnvVars"):
+            names &= set(config.merged("httpHookAllowedEnvVars"))
+        env = {name: value for name, value in self._environment(handler).items() if name in names}
+        headers = {
+            name.lower(): re.sub(
+                r"\$\{(\w+)\}|\$(\w+)", lambda found: env.get(found[1] or found[2], ""), text
+            )
+            for name, text in handler.keys.get("headers", {}).items()
+        }
+        self.http.append({"headers": {"content-type": "application/json"} | headers, "body": self.payload})
+        return finished(*reply)
+
+    def _scripted_verdict(self) -> Process | None:
+        """The scripted model answers everything with the step's message, a prompt handler included."""
+        try:
+            verdict = msgspec.json.decode(self.step.message or "", type=_PromptVerdict)
+        except msgspec.DecodeError:
+            return None
+        return finished(0, "" if verdict.ok else json.dumps({"decision": "block", "reason": verdict.reason}))
+
+    def _stub_reply(self, handler: Handler) -> Process | None:
+        servers = self.step.session.mcp
+        if not servers:
+            return None
+        if handler.keys["server"] not in servers:
+            return _not_started("its MCP server is not connected")
+        template = str(handler.keys.get("input", {}).get("text", ""))
+        text = re.sub(r"\$\{([\w.]+)\}", lambda found: _member(self.payload, found[1]), template)
+        return finished(0, text) if handler.keys["tool"] == "echo" else finished(1, "", text)
+
+
+def _member(value: Any, path: str) -> str:
+    for key in path.split("."):
+        value = value.get(key, "") if isinstance(value, dict) else ""
+    return as_text(value)
+
+
+def _transcript(step: Step) -> str:
+    """The turn so far, with the members of the real transcript that hooks commonly read."""
+    messages: list[Object] = [{"role": "user", "content": step.prompt or "go"}]
+    if step.tool:
+        call = {"type": "tool_use", "id": TOOL_USE_ID, "name": step.tool, "input": step.input}
+        messages.append({"role": "assistant", "content": [call]})
+    elif step.event != "UserPromptSubmit":
+        messages.append({"role": "assistant", "content": [{"type": "text", "text": step.message or "Done."}]})
+    lines = ({"type": message["role"], "message": message, "sessionId": SESSION_ID} for message in messages)
+    return "".join(json.dumps(line, separators=(",", ":"), default=str) + "\n" for line in lines)

@@ -1,0 +1,1 @@
+"""Drive the real Claude Code, against a scripted model."""

@@ -1,0 +1,125 @@
+"""The set-up that a step's `session` asks for, which the host model and the real CLI share."""
+
+import copy
+import json
+import shlex
+from pathlib import Path
+from typing import Any
+
+from hookproof.cases.case import Call, Case, Step
+from hookproof.cases.content import Fixture
+from hookproof.cases.session import Place, Scripted
+from hookproof.claude.protocol.events import AFTER_A_TOOL
+from hookproof.engine.workspace import Workspace
+from hookproof.executor.claude import mcp_stub
+from hookproof.util.errors import HookproofError
+
+FOLDER = "<outside>/session"
+MANAGED = f"{FOLDER}/managed"  # stands for /etc/claude-code
+MCP_CONFIG = f"{FOLDER}/mcp.json"
+MOCK = "<http>"  # the address of the loopback mock; an http handler's name is the rest of its URL
+NOWHERE = "http://mock.invalid"  # what the model, which sends nothing, has for MOCK
+# What lies in a `.cache` folder never counts as a change, and the model's files for the host are none.
+ENV_FILE = "<home>/.cache/environment.sh"
+TRANSCRIPT = "<home>/.cache/transcript.jsonl"
+SUBAGENT_PROMPT = "Do the delegated work."
+_PLUGIN = f"{FOLDER}/plugin"
+_FILES: dict[Place, str] = {
+    "managed": f"{MANAGED}/managed-settings.json",
+    "user": "<home>/.claude/settings.json",
+    "project": ".claude/settings.json",
+    "local": ".claude/settings.local.json",
+    "plugin": f"{_PLUGIN}/hooks/hooks.json",
+}
+
+
+def set_up(workspace: Workspace, step: Step) -> None:
+    """Write the session's files. They do not count as changes."""
+    if files := files_of(step):
+        workspace.write(files)
+        workspace.mark()
+
+
+def files_of(step: Step) -> dict[str, Fixture]:
+    session = step.session
+    files: dict[str, Fixture] = {}
+    documents = {layer: copy.deepcopy(keys) for layer, keys in session.settings.items()}
+    for name, hook in session.hooks.items():
+        group: dict[str, Any] = {} if hook.matcher is None else {"matcher": hook.matcher}
+        group["hooks"] = [_handler(name, hook, files)]
+        events = documents.setdefault(hook.layer, {}).setdefault("hooks", {})
+        groups = events.setdefault(hook.event or step.event, []) if isinstance(events, dict) else None
+        if not isinstance(groups, list):
+            raise HookproofError(
+                f"session.settings.{hook.layer}.hooks leaves no place for session.hooks.{name}"
+            )
+        groups.append(group)
+    files |= {_FILES[layer]: json.dumps(document, default=str) for layer, document in documents.items()}
+    if "plugin" in documents:
+        files[f"{_PLUGIN}/.claude-plugin/plugin.json"] = '{"name": "staged"}'
+    if session.mcp:
+        files[f"{FOLDER}/mcp.py"] = Path(mcp_stub.__file__).read_text()
+        server = {"command": "python3", "args": ["-IS", f"{FOLDER}/mcp.py"], "alwaysLoad": True}
+        files[MCP_CONFIG] = json.dumps({"mcpServers": dict.fromkeys(session.mcp, server)})
+    return files
+
+
+def _handler(name: str, hook: Scripted, files: dict[str, Fixture]) -> dict[str, Any]:
+    handler: dict[str, Any] = {"type": "command", **hook.keys}
+    if hook.status is not None:
+        handler = {"type": "http", "url": f"{MOCK}/{name}", **hook.keys}
+    elif hook.command is not None:
+        handler["command"] = hook.command
+    elif handler["type"] in ("command", False):
+        # printf is built into the shell, so the handler is a single process.
+        script = [f"printf %s {shlex.quote(_text(hook.stdout))}", f"printf %s {shlex.quote(hook.stderr)} >&2"]
+        files[f"{FOLDER}/{name}.sh"] = "\n".join([*script, f"exit {hook.exit}\n"])
+        handler.setdefault("command", f". '{FOLDER}/{name}.sh'")
+    return {key: value for key, value in handler.items() if (key, value) != ("type", False)}
+
+
+def _text(output: str | dict[str, Any]) -> str:
+    return output if isinstance(output, str) else json.dumps(output, default=str)
+
+
+def without_the_real_cli(case: Case) -> str | None:
+    """Why any other driver has to skip the case."""
+    return "needs --claude" if "claude" in case.needs else None
+
+
+def layers(step: Step) -> set[Place]:
+    return {*step.session.settings, *(hook.layer for hook in step.session.hooks.values())}
+
+
+def plugin_folders(workspace: Workspace, step: Step) -> list[str]:
+    staged = [_PLUGIN] if "plugin" in layers(step) else []
+    return [workspace.locate(folder) for folder in [*step.session.plugins, *staged]]
+
+
+def http_replies(step: Step) -> dict[str, tuple[int, str]]:
+    """The status and body with which the mock answers, by the last part of the URL."""
+    hooks = step.session.hooks.items()
+    return {name: (hook.status, _text(hook.stdout)) for name, hook in hooks if hook.status is not None}
+
+
+def tool_calls(step: Step) -> list[Call]:
+    """What the model asks for, one call for each request. The step's own call is the last."""
+    return [*step.before, *([Call(tool=step.tool, input=step.input)] if step.tool else [])]
+
+
+def agent_call(step: Step) -> Call:
+    """The call that starts the session's subagent."""
+    task = {"description": "work", "prompt": SUBAGENT_PROMPT, "subagent_type": step.session.subagent}
+    return Call(tool="Agent", input=task | {"run_in_background": False})
+
+
+def carries_out(step: Step) -> bool:
+    """Whether a shipped step lets its own tool call run."""
+    return step.execute or step.event in AFTER_A_TOOL
+
+
+def pre_allowed(step: Step) -> list[str]:
+    """The permission rules that a shipped step starts with."""
+    if step.session.allow is not None:
+        return step.session.allow
+    return sorted({call.tool for call in (tool_calls(step) if carries_out(step) else step.before)})

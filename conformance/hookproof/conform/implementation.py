@@ -1,0 +1,170 @@
+"""What is judged: the references, one script, or a folder with an `implementation.toml`."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from hookproof.cases.content import Table
+from hookproof.cases.toml import Document
+from hookproof.claude.itself import ClaudeCode
+from hookproof.claude.protocol.settings import HOOKS_FOLDER
+from hookproof.suites.suite import Suite, hook_suites, shipped_suite
+from hookproof.util.errors import HookproofError
+from hookproof.util.files import MIB, read_bytes
+from hookproof.util.paths import REFERENCE
+from hookproof.util.shebang import read_shebang
+
+REFERENCES = "the reference hooks"
+MOST_BYTES = 128 * MIB
+_BY_SUFFIX = {".py": "python3", ".js": "node", ".mjs": "node", ".cjs": "node", ".pl": "perl", ".sh": "sh"}
+_STANDARD_FOLDERS = ("/bin", "/usr/bin", "/usr/local/bin")
+_PLAIN_NAME = re.compile(r"[\w./+-]+", re.ASCII)
+
+
+class Hook(Struct, frozen=True):
+    """How one suite's hook is started. Its files are installed below `.claude/hooks/`."""
+
+    interpreter: tuple[str, ...]
+    script: str
+    arguments: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    # Flags that only make the interpreter start faster. The launch matrix leaves them out.
+    tuning: tuple[str, ...] = ()
+
+    @property
+    def path(self) -> str:
+        return f"<root>/{HOOKS_FOLDER}/{self.script}"
+
+    @property
+    def command(self) -> list[str]:
+        return [*self.interpreter, *self.tuning, self.path, *self.arguments]
+
+
+class Implementation(Struct, frozen=True):
+    name: str
+    hooks: dict[str, Hook]  # by suite
+    files: dict[str, bytes]
+    executable: frozenset[str] = frozenset()
+    known_failures: dict[str, str] = {}  # case id or glob: why
+    is_shipped: bool = False
+
+
+class SuiteEntry(Table, frozen=True):
+    command: Annotated[list[str], Meta(min_length=1)]
+
+
+class ImplementationFile(Table, frozen=True):
+    suites: Annotated[dict[str, SuiteEntry], Meta(min_length=1)]
+    format: Literal[1] = 1
+    name: str | None = None
+    files: list[str] = []
+    known_failures: dict[str, str] = {}
+
+
+def load_implementation(path: Path | None, suites: Sequence[str]) -> Implementation:
+    """`suites` are the ones asked for; with none, the implementation says which it has."""
+    wanted = [suite for suite in map(shipped_suite, suites) if suite.manifest.script]
+    if path is None:
+        return _references(wanted if suites else hook_suites())
+    if suites and not wanted:
+        raise HookproofError(f"{path}: the {suites[0]} suite judges the host, not an implementation")
+    if path.is_dir() or path.name == "implementation.toml":
+        return _described(path / "implementation.toml" if path.is_dir() else path, wanted)
+    return _single_script(path, wanted)
+
+
+def _references(suites: list[Suite]) -> Implementation:
+    scripts = {suite.name: str(suite.manifest.script) for suite in suites}
+    hooks = {
+        name: Hook(("python3",), script, files=(script,), tuning=("-IS",)) for name, script in scripts.items()
+    }
+    files = {script: read_bytes(REFERENCE / script) for script in scripts.values()}
+    return Implementation(REFERENCES if suites else ClaudeCode.name, hooks, files, is_shipped=True)
+
+
+def _single_script(path: Path, suites: list[Suite]) -> Implementation:
+    source = read_bytes(path, MOST_BYTES)
+    stem = path.stem.replace("-", "_")
+    suites = suites or [suite for suite in hook_suites() if suite.manifest.script == f"{stem}.py"]
+    if not suites:
+        names = ", ".join(suite.name for suite in hook_suites())
+        raise HookproofError(f"{path}: say which hook this is with --suite ({names})")
+    name = path.name
+    if not _PLAIN_NAME.fullmatch(name):  # the launch matrix also spells the name without quotes
+        name = f"hook{path.suffix}" if path.suffix in _BY_SUFFIX else "hook"
+    hook = Hook(_interpreter(path, source), name, files=(name,))
+    executable = frozenset() if hook.interpreter else frozenset([name])
+    return Implementation(path.name, {suite.name: hook for suite in suites}, {name: source}, executable)
+
+
+def _interpreter(path: Path, source: bytes) -> tuple[str, ...]:
+    words = read_shebang(source)
+    if words:
+        folder, name = os.path.split(words[0])
+        # The cell decides what `python3` and `sh` are, and images differ in where programs live.
+        if re.fullmatch(r"python[\d.]*", name):
+            return ("python3", *words[1:])
+        return (name if folder in _STANDARD_FOLDERS else words[0], *words[1:])
+    if path.suffix in _BY_SUFFIX:
+        return (_BY_SUFFIX[path.suffix],)
+    if os.access(path, os.X_OK) and b"\0" in source[:1024]:
+        return ()
+    raise HookproofError(f"{path}: cannot tell how to run it: no #! line, and none of {' '.join(_BY_SUFFIX)}")
+
+
+def _described(path: Path, suites: list[Suite]) -> Implementation:
+    document = Document(read_bytes(path), str(path))
+    described = document.convert(document.table, ImplementationFile)
+    folder = path.parent
+    known = [suite.name for suite in hook_suites()]
+    if unknown := described.suites.keys() - known:
+        name = min(unknown)
+        raise document.error(f"no suite is named `{name}`; there are {', '.join(known)}", name)
+    for suite in suites:
+        if suite.name not in described.suites:
+            raise document.error(f"there is no [suites.{suite.name}]")
+    shared = [file for entry in described.files for file in _files_below(document, folder, entry)]
+    chosen = [suite.name for suite in suites] or list(described.suites)
+    hooks = {name: _hook(document, folder, described.suites[name].command, shared) for name in chosen}
+    names = sorted({file for hook in hooks.values() for file in hook.files})
+    if sum((folder / name).stat().st_size for name in names) > MOST_BYTES:
+        raise document.error(f"the files come to more than {MOST_BYTES // MIB} MiB", "files")
+    started = {hook.script for hook in hooks.values() if not hook.interpreter}
+    return Implementation(
+        described.name or next(iter(hooks.values())).script,
+        hooks,
+        {name: read_bytes(folder / name, MOST_BYTES) for name in names},
+        frozenset(name for name in names if name in started or (folder / name).stat().st_mode & 0o100),
+        described.known_failures,
+    )
+
+
+def _files_below(document: Document, folder: Path, entry: str) -> Iterator[str]:
+    path = folder / entry
+    if not _is_inside(entry) or not os.path.exists(path):
+        raise document.error(f"`{entry}` is no file or folder below {folder}", entry)
+    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+        if file.is_file() and not {"__pycache__", ".git"} & set(file.relative_to(folder).parts):
+            yield file.relative_to(folder).as_posix()
+
+
+def _is_inside(name: str) -> bool:
+    return not name.startswith("/") and ".." not in PurePosixPath(name).parts
+
+
+def _hook(document: Document, folder: Path, command: list[str], shared: list[str]) -> Hook:
+    """The first word that names a file is the script."""
+    for index, word in enumerate(command):
+        if _is_inside(word) and os.path.isfile(folder / word):
+            if not _PLAIN_NAME.fullmatch(word):
+                raise document.error(
+                    f"`{word}`: the launch matrix needs a name without spaces or quotes", word
+                )
+            script = os.path.normpath(word)
+            files = tuple(dict.fromkeys([script, *shared]))
+            return Hook(tuple(command[:index]), script, tuple(command[index + 1 :]), files)
+    raise document.error(f"no word of the command {command} names a file in {folder}", "command")

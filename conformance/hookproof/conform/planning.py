@@ -1,0 +1,81 @@
+"""Make the plan that judges an implementation against suites."""
+
+from collections import Counter
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from hookproof.cases.case import Case
+from hookproof.conform.implementation import Implementation, load_implementation
+from hookproof.conform.judged import JudgedImplementation
+from hookproof.conform.matrix.reviews import review
+from hookproof.conform.matrix.rows import for_interpreter
+from hookproof.engine.plan import Plan, select
+from hookproof.engine.planned_case import PlannedCase, Review
+from hookproof.suites.suite import Suite, shipped_suite, suite_names
+from hookproof.util.errors import HookproofError
+
+
+def choose_suites(
+    path: Path | None, names: Sequence[str], sets: Sequence[str]
+) -> tuple[Implementation, list[Suite]]:
+    """The implementation, and the suites that were named or that it has hooks for."""
+    names = ["formatter"] if sets else names
+    implementation = load_implementation(path, names)
+    return implementation, [shipped_suite(name) for name in sorted({*names, *implementation.hooks})]
+
+
+def plan_suites(
+    implementation: Implementation, suites: list[Suite], sets: Sequence[str] = (), keyword: str | None = None
+) -> Plan:
+    _reject_unknown_failures(implementation, suites)
+    cases = [planned_for(implementation, suite, case) for suite in suites for case in suite.cases(sets)]
+    for name, times in Counter(planned.id for planned in cases).most_common(1):
+        if times > 1:
+            raise HookproofError(f"{times} cases have the id `{name}`")
+    return Plan(
+        subject=JudgedImplementation(implementation),
+        cases=select(cases, keyword),
+        suites=suites,
+        sets=list(sets),
+        keyword=keyword,
+    )
+
+
+def planned_for(implementation: Implementation, suite: Suite, case: Case) -> PlannedCase:
+    if unknown := set(case.clauses) - suite.clauses.keys():
+        raise HookproofError(f"{case.id}: {suite.name}/spec.md has no clause `{min(unknown)}`")
+    hook = implementation.hooks.get(suite.name)
+    reasons = (why for pattern, why in implementation.known_failures.items() if fnmatchcase(case.id, pattern))
+    planned = PlannedCase(
+        case=for_interpreter(case, hook) if hook else case,
+        clauses=tuple(suite.clauses[clause] for clause in case.clauses),
+        known_failure=next(reasons, None),
+        is_shipped=suite.ships(case),
+    )
+    if not (case.review and hook):
+        return planned
+    rows = [planned_for(implementation, suite, row) for row in suite.cases(["launch"]) if row.launch]
+    judge = partial(review, case.review, hook, implementation.files[hook.script])
+    return replace(planned, review=Review(rows, judge))
+
+
+def implementation_of(plan: Plan) -> Implementation | None:
+    return plan.subject.implementation if isinstance(plan.subject, JudgedImplementation) else None
+
+
+def has_a_hook(plan: Plan, planned: PlannedCase) -> bool:
+    """Whether the case is about an implementation, and not about a project or Claude Code."""
+    implementation = implementation_of(plan)
+    return implementation is not None and planned.group in implementation.hooks
+
+
+def _reject_unknown_failures(implementation: Implementation, suites: list[Suite]) -> None:
+    others = set(suite_names()) - {suite.name for suite in suites}
+    for pattern in implementation.known_failures:
+        ids = (case.id for suite in suites for case in suite.cases())
+        if pattern.partition("/")[0] not in others and not any(fnmatchcase(name, pattern) for name in ids):
+            raise HookproofError(f"implementation.toml: the known failure `{pattern}` names no case")

@@ -1,1 +1,0 @@
-"""Drivers deliver a step and observe. They never decide a verdict."""

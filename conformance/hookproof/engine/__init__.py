@@ -1,0 +1,1 @@
+"""The engine takes cases through cells. It knows no kind of subject, and nothing of Claude Code."""

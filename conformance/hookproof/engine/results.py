@@ -1,0 +1,77 @@
+"""The one stream of results that every report is made from."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import UNSET, Struct, UnsetType
+
+from hookproof.engine.proof import Proof
+
+Status = Literal["pass", "fail", "warn", "xfail", "skip"]
+
+
+class Mismatch(Struct, frozen=True, omit_defaults=True):
+    """One way in which what was observed is not what was expected. All of its text is printable."""
+
+    what: str
+    expected: str
+    observed: str
+    diff: str = ""
+    step: int | None = None  # from 1, in a case that has several
+
+    def __str__(self) -> str:
+        return f"{self.what}: expected {self.expected}, observed {self.observed}"
+
+
+class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="case"):
+    id: str
+    status: Status
+    cell: Proof
+    clauses: list[str] = []
+    exits: list[int | None] = []  # of the handlers, step by step
+    mismatches: list[Mismatch] = []
+    stderr: str = ""  # of the step that went wrong
+    reason: str = ""  # for a skip or a known failure
+    handlers: list[str] = []  # the handlers of a user's project that the case reached
+    refused: str = ""  # what the sandbox kept from a hook; a skip with this was not judged
+    kept: str = ""  # where --keep left the tree
+    # Rows of the launch matrix only.
+    target: Literal["probe", "formatter"] | UnsetType = UNSET
+    reached: bool | UnsetType = UNSET
+    exit_code: int | UnsetType | None = UNSET
+
+    @property
+    def is_unjudged(self) -> bool:
+        """It did not hold, but that may be the sandbox's doing."""
+        return self.status == "skip" and bool(self.refused)
+
+
+class Summary(Struct, frozen=True, tag="summary"):
+    passed: int
+    failed: int
+    warned: int
+    skipped: int
+    xfailed: int
+
+    @classmethod
+    def of(cls, results: Iterable[Result]) -> "Summary":
+        seen = Counter(result.status for result in results)
+        return cls(seen["pass"], seen["fail"], seen["warn"], seen["skip"], seen["xfail"])
+
+    @property
+    def judged(self) -> int:
+        return self.passed + self.failed + self.warned + self.xfailed
+
+    @property
+    def holds(self) -> bool:
+        return self.judged > 0 and self.failed == 0
+
+    def __str__(self) -> str:
+        rest = {"warned": self.warned, "failed as known": self.xfailed, "skipped": self.skipped}
+        counts = [
+            f"{self.passed} passed",
+            f"{self.failed} failed",
+            *(f"{n} {word}" for word, n in rest.items() if n),
+        ]
+        return ", ".join(counts)

@@ -1,0 +1,134 @@
+"""A workspace is the throw-away tree of one case."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from hookproof.backends.backend import Executor
+from hookproof.cases.case import Step
+from hookproof.cases.content import File, Fixture, as_piece, runs
+from hookproof.executor import changes, process, tree, workspaces
+from hookproof.executor.cell_setup import Setup
+from hookproof.executor.messages import RUN_FOLDER, Change, Entry, Launch, Process, Refusal
+
+_FOLDERS = ("<root>", "<home>", "<tmp>", "<outside>")
+_NAME = re.compile(r"<[a-z]+>")
+
+
+class Workspace:
+    def __init__(self, executor: Executor, setup: Setup, base: str, timeout: float) -> None:
+        self.executor, self.setup, self.base, self.timeout = executor, setup, base, timeout
+        self.home = f"{base}/home"
+        self.names = {
+            "<root>": f"{base}/work",
+            "<home>": self.home,
+            "<tmp>": f"{base}/tmp",
+            "<outside>": f"{base}/outside",
+            "<base>": base,
+            "<cell>": setup["scratch"],
+        }
+        self.aliases: dict[str, str] = {}  # names that are expanded but never put back
+        self.is_watched = True  # for changes
+
+    @property
+    def root(self) -> str:
+        return self.names["<root>"]
+
+    def time_limit(self, step: Step) -> float:
+        """Seconds after which a hook has hung."""
+        return max(step.timeout or 0, self.timeout)
+
+    def expand(self, text: str) -> str:
+        return _NAME.sub(lambda name: self.names.get(name[0]) or self.aliases.get(name[0], name[0]), text)
+
+    def fill(self, value: Any) -> Any:
+        """A value from a case, with its paths expanded and its `{repeat, times}` tables spelled out."""
+        if isinstance(value, dict):
+            if piece := as_piece(value):
+                return piece.repeat * piece.times
+            return {key: self.fill(member) for key, member in value.items()}
+        if isinstance(value, list):
+            return [self.fill(item) for item in value]
+        return self.expand(value) if isinstance(value, str) else value
+
+    def scrub(self, text: str) -> str:
+        """Put names in the place of paths, the longest first."""
+        for name, path in sorted(self.names.items(), key=lambda entry: -len(entry[1])):
+            if path not in text:
+                continue
+            if RUN_FOLDER in path:
+                text = text.replace(path, name)
+            else:  # a real path, such as /app, may be part of a word or of another path
+                text = re.sub(rf"(?<![\w.>-]){re.escape(path)}(?![\w-]|\.\w)", name, text)
+        return text
+
+    def locate(self, name: str) -> str:
+        """The absolute form of a path that is relative to the root or starts with a folder's name."""
+        path = self.expand(name)
+        return path if path.startswith("/") else f"{self.root}/{path}"
+
+    def create(self, root_name: str | None = None) -> None:
+        """Make the folders that every workspace has. A subject that brings its own root names none."""
+        if root_name is not None:
+            self.names["<root>"] = f"{self.base}/work/{root_name}"
+        self.executor.call(workspaces.make_folders, self.base, [self.names[name] for name in _FOLDERS])
+
+    def put(self, entries: Mapping[str, Entry]) -> None:
+        if entries:
+            self.executor.call(tree.write, self.base, {self.locate(name): entries[name] for name in entries})
+
+    def write(self, files: Mapping[str, Fixture]) -> None:
+        entries = {name: self._entry(fixture) for name, fixture in files.items()}
+        # A hard link needs its target first.
+        self.put(dict(sorted(entries.items(), key=lambda item: item[1]["kind"] == "hardlink")))
+
+    def _entry(self, fixture: Fixture) -> Entry:
+        file = fixture if isinstance(fixture, File) else File(text=fixture)
+        if file.link is not None:
+            return Entry(kind="link", target=self.expand(file.link))
+        if file.hardlink is not None:
+            return Entry(kind="hardlink", target=self.locate(file.hardlink))
+        content = [(self.expand(text), times) for text, times in runs(file.text)]
+        entry = Entry(kind=file.kind, content=content, foreign_owner=file.foreign_owner)
+        if file.mode is not None:
+            entry["mode"] = int(file.mode, 8)
+        elif content and content[0][0].startswith("#!"):
+            entry["mode"] = 0o755
+        return entry
+
+    def read(self, name: str) -> str | None:
+        return self.executor.call(tree.read, self.locate(name))
+
+    def env(self, step: Step, host: Mapping[str, str]) -> dict[str, str]:
+        """A clean environment, with the variables that the host sets and then the step's own."""
+        env = {**self.setup["env"], "HOME": self.home, "TMPDIR": self.names["<tmp>"], **host, **step.env}
+        return {name: self.expand(value) for name, value in env.items() if value is not False}
+
+    def launch(self, launches: list[Launch]) -> list[Process]:
+        """Run these at the same time. Their output comes back scrubbed."""
+        ended = self.executor.call(process.launch, self.base, self.setup["shell"], launches)
+        for one in ended:
+            one["stdout"], one["stderr"] = self.scrub(one["stdout"]), self.scrub(one["stderr"])
+            one["refusals"] = self.scrubbed_refusals(one["refusals"])
+        return ended
+
+    def scrubbed_refusals(self, refusals: list[Refusal]) -> list[Refusal]:
+        return [Refusal(action=one["action"], target=self.scrub(one["target"])) for one in refusals]
+
+    def holds(self, path: str) -> bool:
+        """Whether a file can be put at this absolute path, with nothing real changed."""
+        return self.executor.call(tree.is_throw_away, self.base, path)
+
+    def mark(self) -> None:
+        if self.is_watched:
+            self.executor.call(changes.mark, self.base)
+
+    def changes(self, also: Iterable[str] = ()) -> dict[str, Change]:
+        """What changed since the last mark, and the files named in `also`, under the names given there."""
+        if not self.is_watched:
+            return {}
+        names = {self.locate(name): name for name in also}
+        found = self.executor.call(changes.since_mark, self.base, list(names))
+        for change in found.values():
+            change["text"] = self.scrub(change["text"])
+        return {names.get(path) or self.scrub(path).removeprefix("<root>/"): found[path] for path in found}

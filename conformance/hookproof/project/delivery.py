@@ -1,0 +1,84 @@
+"""Send one event through a project's hooks, and gather what there is to explain."""
+
+import json
+from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from hookproof.cases.case import Case, Step
+from hookproof.claude.model import firing
+from hookproof.claude.model.model_driver import arrived, verdict_of
+from hookproof.claude.protocol.handlers import Handler, Problem
+from hookproof.claude.protocol.matchers import select
+from hookproof.claude.protocol.outcome import Verdict
+from hookproof.claude.protocol.schema import Object
+from hookproof.engine.cell import OpenCell
+from hookproof.engine.driver import Driver
+from hookproof.engine.observation import HandlerRun, Observation
+from hookproof.engine.run_case import deliver, skip_reason
+from hookproof.engine.workspace import Workspace
+from hookproof.project.own_cases import planned_in
+from hookproof.project.project import PLUGIN, Project
+from hookproof.util.errors import HookproofError
+
+Declared = TypeVar("Declared", Handler, Problem)
+
+
+class Matched(Struct, frozen=True):
+    handler: Handler
+    run: HandlerRun | None  # None if it needs a model or a server
+    verdict: Verdict = Verdict("none")
+
+
+class Delivery(Struct, frozen=True):
+    payload: Object
+    seen: Observation
+    matched: list[Matched]
+    missed: list[tuple[Handler, str]]
+    problems: list[Problem]
+
+
+def fire_in(cell: OpenCell, project: Project, step: Step) -> Delivery:
+    planned = planned_in(project, Case(id="fire", steps=[step]))
+    driver = project.driver(cell, planned)
+    if reason := skip_reason(cell, driver, planned.case):
+        raise HookproofError(f"the event cannot be sent: {reason}")
+    with project.workspace(cell, planned) as workspace:
+        return _explained(driver, workspace, planned.case.steps[0])
+
+
+def _explained(driver: Driver, workspace: Workspace, step: Step) -> Delivery:
+    workspace.write(step.files)
+    config = firing.config_for(workspace, step)  # before a hook can change it
+    payload = firing.fire(workspace, arrived(workspace, step), config, []).payload
+    handlers, missed = select(config.handlers, payload, workspace.root, workspace.home)
+    seen = deliver(driver, workspace, replace(step, files={}))
+    runs = [run for run in seen.handlers if run.name not in seen.facts.get("not_run", ())]
+    matched = []
+    for handler in handlers:
+        run = next((run for run in runs if run.name in (workspace.scrub(handler.name), "")), None)
+        if run is not None:
+            runs.remove(run)
+        verdict = verdict_of(handler, run) if run and run.exit_code is not None else Verdict("none")
+        matched.append(Matched(_located(workspace, handler), run, verdict))
+    # The real host may run a handler that the model does not expect.
+    matched += [Matched(Handler(step.event, {"command": run.name}), run) for run in runs]
+    return Delivery(
+        _scrubbed(workspace, seen.facts.get("payload") or payload),
+        seen,
+        matched,
+        [(_located(workspace, handler), why) for handler, why in missed],
+        [_located(workspace, problem) for problem in config.problems],
+    )
+
+
+def _located(workspace: Workspace, declared: Declared) -> Declared:
+    """With its file named from the top of the project or plugin."""
+    file = workspace.scrub(declared.file).removeprefix("<root>/").removeprefix(f"{PLUGIN}/")
+    return replace(declared, source=replace(declared.source, file=file))
+
+
+def _scrubbed(workspace: Workspace, payload: Object) -> Object:
+    scrubbed: Object = json.loads(workspace.scrub(json.dumps(payload, ensure_ascii=False, default=str)))
+    return scrubbed

@@ -1,0 +1,28 @@
+"""Making text from hooks and users safe to show."""
+
+import re
+import sys
+
+from hookproof.util.masking import masked, safe_cut
+
+# Controls, bidirectional overrides, undecodable bytes, and the two characters that XML forbids.
+_UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """Mask secrets, and spell out what a terminal would obey, or what XML and UTF-8 cannot hold."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1].replace("\\udc", "\\x"), masked(text))
+
+
+def clip(text: str, limit: int = 2000) -> str:
+    """The start of the true text. A secret stays whole or goes whole, so it can still be masked."""
+    return text if len(text) <= limit else text[: safe_cut(text, limit)] + "…"
+
+
+def announce(news: str) -> None:
+    """On stderr, so that it is part of no report."""
+    print(f"hookproof: {printable(news)}", file=sys.stderr, flush=True)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
