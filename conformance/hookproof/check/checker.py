@@ -1,23 +1,26 @@
 """Check one folder: a project, a plugin or a marketplace."""
 
 import os
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections import defaultdict
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from hookproof.check.configuration import from_problem, of_handler, repeated_keys
-from hookproof.check.findings import Finding
-from hookproof.check.layout import LOOKED, load_folder, unread_files
-from hookproof.check.switches import enabled
+from hookproof.check.facts.gathered import Facts
+from hookproof.check.facts.given import Given
+from hookproof.check.finding import Finding
+from hookproof.check.layout import PLACES, Folder, load_folder
+from hookproof.check.policy import Policy
+from hookproof.check.rulebook import SECTIONS
+from hookproof.check.rules.control import BLOCK_SWALLOWED
+from hookproof.check.rules.inputs import STDIN_READ_TWICE
 from hookproof.claude.protocol.handlers import Handler
 from hookproof.claude.protocol.launch import refusal
 from hookproof.util.errors import HookproofError
 
 
-class Reading(Struct, frozen=True):
+class CheckedHandler(Struct, frozen=True):
     """A command handler that the host loads."""
 
     handler: Handler
@@ -29,51 +32,82 @@ class Reading(Struct, frozen=True):
 class Survey(Struct, frozen=True):
     findings: list[Finding]
     handlers: list[Handler]  # the dead ones too
-    readings: list[Reading]
-    looked: list[str]
+    checked: list[CheckedHandler]
+    looked: list[str]  # where, for hooks
 
 
-def survey(path: Path, user: bool = False, ignore: Collection[str] = ()) -> Survey:
+def survey(path: Path, policy: Policy, user: bool = False) -> Survey:
     if not path.is_dir():
         raise HookproofError(f"{path}: {'not a folder' if path.exists() else 'no such folder'}")
-    root = path.resolve()
-    config = load_folder(root, user)
+    folder = load_folder(path.resolve(), user)
+    handlers = folder.config.handlers
+    followed = [_follow(folder, one) for one in handlers if one.type == "command" and not one.dead]
 
-    def relative(findings: Iterable[Finding]) -> list[Finding]:
-        return [replace(finding, file=finding.file.removeprefix(f"{root}{os.sep}")) for finding in findings]
+    findings = [*policy.own_findings, *_check_declarations(folder), *_check_code(followed)]
+    prefix = f"{folder.root}{os.sep}"
+    findings = [replace(finding, file=finding.file.removeprefix(prefix)) for finding in findings]
 
-    findings = relative(from_problem(problem, bool(config.handlers)) for problem in config.problems)
-    for source in dict.fromkeys([*dict(config.settings), *(one.source for one in config.handlers)]):
-        findings += relative(repeated_keys(source))
-    for source, is_meant in unread_files(root, config):
-        message = "The host does not read this file, so its hooks never run."
-        findings += relative(
-            [Finding("unread-file", "error" if is_meant else "warning", source.file, 1, message)]
+    by_handler = defaultdict(list)
+    for finding in findings:
+        by_handler[id(finding.handler)].append(finding)
+    checked = [
+        CheckedHandler(
+            given.handler, given.root, list(facts.scripts), policy.apply(by_handler[id(given.handler)])
         )
-    readings = []
-    for handler in config.handlers:
-        own, scripts = list(of_handler(handler)), list[Path]()
-        if handler.type == "command" and not handler.dead:
-            home = Path(handler.plugin.root) if handler.plugin else root
-            if not refusal(handler):
-                from hookproof.check.behaviour import examine
-
-                scripts, faults = examine(handler, home, config.env)
-                own += faults
-            readings.append(Reading(handler, home, scripts, relative(own)))
-        findings += relative(own)
-    findings = list(_without_fields_of_other_events(findings, readings, root))
-    looked = [*LOOKED, *(["~/.claude/settings.json"] if user else [])]
-    return Survey(enabled(findings, root, ignore), config.handlers, readings, looked)
+        for given, facts in followed
+    ]
+    looked = [*PLACES, "~/.claude/settings.json"] if user else list(PLACES)
+    return Survey(policy.apply(findings), handlers, checked, looked)
 
 
-def _without_fields_of_other_events(
-    findings: list[Finding], readings: list[Reading], root: Path
-) -> Iterator[Finding]:
-    """A script that serves several events reads the fields of each. Warn only of those that none has."""
-    users = Counter(script for reading in readings for script in reading.scripts)
-    doubts = Counter((one.file, one.line) for one in findings if one.rule == "unknown-field")
+def _follow(folder: Folder, handler: Handler) -> tuple[Given, Facts]:
+    from hookproof.check.analysis.follow import follow_handler
+
+    root = Path(handler.plugin.root) if handler.plugin else folder.root
+    given = Given(handler, root, folder.config.env)
+    if not given.argv or given.argv[0] == "pwsh" or refusal(handler):
+        return given, Facts(partial=True, diverted=True)
+    return given, follow_handler(given, given.argv)
+
+
+def _check_declarations(folder: Folder) -> list[Finding]:
+    findings: list[Finding] = []
+    for section in SECTIONS:
+        for folder_check in section.folder_checks:
+            findings += folder_check(folder)
+        for handler_check in section.handler_checks:
+            for handler in folder.config.handlers:
+                findings += handler_check(handler)
+    return findings
+
+
+def _check_code(followed: list[tuple[Given, Facts]]) -> list[Finding]:
+    findings: list[Finding] = []
+    for given, facts in followed:
+        findings += (one for one in facts.findings if _still_holds(one, facts))
+        for section in SECTIONS:
+            checks = section.code_checks if facts.diverted else section.code_checks + section.ending_checks
+            for check in checks:
+                findings += check(given, facts)
+    for section in SECTIONS:
+        for joint_check in section.joint_checks:
+            findings += joint_check(followed)
+    return _one_for_each_place(findings)
+
+
+def _still_holds(finding: Finding, facts: Facts) -> bool:
+    """What the analysis saw on the way, in the light of the whole hook."""
+    if facts.diverted:  # only a launch can tell what becomes of its streams and its exit code
+        return finding.rule not in (STDIN_READ_TWICE, BLOCK_SWALLOWED)
+    only_empties_stdin = not facts.uses_the_event and not facts.partial
+    return not (finding.rule is STDIN_READ_TWICE and only_empties_stdin)
+
+
+def _one_for_each_place(findings: list[Finding]) -> list[Finding]:
+    """Several paths and handlers can show one fault. Where it is an error, it is not a warning as well."""
+    errors = {(one.rule, one.file, one.line) for one in findings if one.severity == "error"}
+    first: dict[tuple[object, ...], Finding] = {}
     for one in findings:
-        is_a_doubt = (one.rule, one.severity) == ("unknown-field", "warning")
-        if not is_a_doubt or doubts[one.file, one.line] >= users[root / one.file]:
-            yield one
+        if one.severity == "error" or (one.rule, one.file, one.line) not in errors:
+            first.setdefault((id(one.handler), one.rule, one.file, one.line), one)
+    return list(first.values())

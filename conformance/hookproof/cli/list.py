@@ -8,16 +8,19 @@ from typing import Any
 import click
 
 from hookproof.check.checker import Survey, survey
+from hookproof.check.policy import load_policy
+from hookproof.check.rules.filters import IF_NEVER_HOLDS, MATCHER_IS_A_RULE, MATCHER_NEVER_MATCHES
 from hookproof.claude.protocol.events import EVENTS
 from hookproof.claude.protocol.handlers import Handler
 from hookproof.claude.protocol.launch import refusal
 from hookproof.claude.protocol.matchers import identity, matches_all, regex_error
+from hookproof.cli.policy_flags import trial_rules
 from hookproof.project.secrets import hide_secrets
 from hookproof.reports.terminal import paint
 from hookproof.util.masking import masked_data
 from hookproof.util.text import clip, count, printable
 
-_NEVER_RUNS = ("matcher-never-matches", "matcher-is-a-rule", "if-never-holds")
+_NEVER_RUNS = (MATCHER_NEVER_MATCHES, MATCHER_IS_A_RULE, IF_NEVER_HOLDS)
 _COLOURS = {"dead": "red", "faulty": "yellow"}
 
 
@@ -35,7 +38,7 @@ def command(path: Path, user: bool, style: str) -> int:
     """
     path = path.resolve()
     hide_secrets(path, user=user, in_subfolders=False)
-    found = survey(path, user=user)
+    found = survey(path, load_policy(path, (), trial_rules), user)
     order = {name: index for index, name in enumerate(EVENTS)}
     handlers = sorted(found.handlers, key=lambda handler: order.get(handler.event, len(order)))
     entries = [_entry(handler, found, path) for handler in handlers]
@@ -83,8 +86,8 @@ def _state(handler: Handler, found: Survey, path: Path) -> tuple[str, str | None
     ][-1]
     if last is not handler:
         return "dead", f"the same handler at {_shown(last.file, path)}:{last.line} runs in its place"
-    caused = (one for reading in found.readings if reading.handler is handler for one in reading.findings)
-    error = next((one for one in caused if one.severity == "error" and one in found.findings), None)
+    caused = (one for checked in found.checked if checked.handler is handler for one in checked.findings)
+    error = next((one for one in caused if one.severity == "error"), None)
     if error is None:
         return "live", None
     return "dead" if error.rule in _NEVER_RUNS else "faulty", error.message
@@ -110,7 +113,8 @@ def _text(entries: list[dict[str, Any]], problems: list[str], found: Survey) -> 
                 f"    {paint(entry['state'], _COLOURS[entry['state']], bold=True)}: {printable(entry['why'])}"
             )
     if not entries:
-        return printable("\n".join(problems or [f"No hooks. Looked in {', '.join(map(str, found.looked))}"]))
+        warnings = [f"{one.file}:{one.line}: {one.message}" for one in found.findings]
+        return printable("\n".join(problems or [f"No hooks. Looked in {', '.join(found.looked)}", *warnings]))
     dead = sum(entry["state"] == "dead" for entry in entries)
     advice = f". `hookproof check` explains {count(len(problems), 'error')}" if problems else ""
     return "\n".join([*lines, "", f"{count(len(entries), 'handler')}, {dead} dead{advice}"])

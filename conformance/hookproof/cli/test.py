@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from hookproof.backends.backend import Cell
 from hookproof.backends.nesting import NESTED_NOTE, is_nested
-from hookproof.check.report import render, tally
 from hookproof.cli.cell_flags import cell_flags
 from hookproof.cli.running import conclude, evidence_flag, keyword_flag, print_report, sign_flag, watching
 from hookproof.engine.options import Options
@@ -15,6 +14,7 @@ from hookproof.engine.runner import open_cells
 from hookproof.project import CASES_FOLDER
 from hookproof.project.examination import Examination, Outcome
 from hookproof.project.recorded import RecordedProject
+from hookproof.reports.findings import render, tally
 from hookproof.reports.terminal import paint
 from hookproof.util.text import count, printable
 

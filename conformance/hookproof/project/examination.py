@@ -12,9 +12,10 @@ from msgspec.structs import replace
 
 from hookproof.backends.backend import Cell
 from hookproof.cases.case import Case
-from hookproof.check.checker import Reading, survey
-from hookproof.check.findings import Finding
-from hookproof.check.switches import enabled
+from hookproof.check.checker import CheckedHandler, survey
+from hookproof.check.finding import Finding
+from hookproof.check.policy import load_policy
+from hookproof.check.rules.answers import REASON_LOST
 from hookproof.claude.protocol.handlers import Handler
 from hookproof.engine.cell import OpenCell
 from hookproof.engine.matching import mismatch
@@ -28,6 +29,7 @@ from hookproof.project.own_cases import case_files, cases_in, line_of
 from hookproof.project.project import Project
 from hookproof.project.secrets import hide_secrets, is_env_file
 from hookproof.project.symptoms import NOT_TOLD, Symptom
+from hookproof.project.trial_rules import TRIAL_RULES
 from hookproof.project.trials import Bench, Subject, run_trials, subject_for
 from hookproof.util.errors import HookproofError
 from hookproof.util.files import MIB, read_bytes
@@ -49,10 +51,11 @@ class Examination:
     def __init__(
         self, path: Path, files: Sequence[Path], keyword: str | None, ignore: Collection[str]
     ) -> None:
-        self.path, self.ignore = path, ignore
+        self.path = path
         hide_secrets(path)
         self.project = Project(path)
-        self.survey = survey(path, ignore=ignore)
+        self.policy = load_policy(path, ignore, TRIAL_RULES.values)
+        self.survey = survey(path, self.policy)
         self.files = {file: read_bytes(file) for file in files or case_files(path)}
         has_errors = any(finding.severity == "error" for finding in self.survey.findings)
         if not has_errors and all(handler.dead for handler in self.survey.handlers):
@@ -71,10 +74,10 @@ class Examination:
         self.chosen = {planned.id for planned in self.plan.cases}
         spare(self.chosen)
 
-    def _subjects(self) -> Iterator[tuple[Subject, Reading]]:
+    def _subjects(self) -> Iterator[tuple[Subject, CheckedHandler]]:
         projects = {(self.project.folder, self.project.is_plugin): self.project}
         numbers: dict[str, int] = {}
-        for reading in self.survey.readings:
+        for reading in self.survey.checked:
             handler, root = reading.handler, Path(reading.root)
             key = root.resolve(), handler.plugin is not None
             if key not in projects:
@@ -104,7 +107,7 @@ class Examination:
             cases = run_in(usual, replace(self.plan, cases=[] if stops else self.cases), on_result)
         run = replace(cases, plan=self.plan, results=in_order([*results, *cases.results], self.plan))
         untried = {
-            name for (name, _), some in found.items() if "trial-not-tried" in {one.rule for one in some}
+            name for (name, _), some in found.items() if "trial-not-tried" in {one.rule.id for one in some}
         }
         return Outcome(run, _each_once(found, cases.cells, self.subjects), cases, len(sound) - len(untried))
 
@@ -113,15 +116,20 @@ class Examination:
         found = {}
         for (subject, bench), symptoms in zip(trials, run_trials(trials, cells + spare), strict=True):
             findings = [self._finding(subject.handler, symptom) for symptom in symptoms]
-            if any(one.rule == "reason-lost" for one in self.subjects[subject].findings):
+            if any(one.rule is REASON_LOST for one in self.subjects[subject].findings):
                 findings = [one for one in findings if one.severity == "error" or NOT_TOLD not in one.message]
-            found[subject.id, bench.cell.proof] = enabled(findings, self.path, self.ignore)
+            found[subject.id, bench.cell.proof] = self.policy.apply(findings)
         return found
 
     def _finding(self, handler: Handler, symptom: Symptom) -> Finding:
         message = f"The {handler.event} handler {symptom.text}."
         return Finding(
-            symptom.rule, symptom.severity, self.project.relative(handler.file), handler.line, message
+            TRIAL_RULES[symptom.rule],
+            symptom.severity,
+            self.project.relative(handler.file),
+            handler.line,
+            message,
+            handler=handler,
         )
 
     def unreached(self, cases: Run) -> list[Finding]:
@@ -146,7 +154,7 @@ class Examination:
             self._finding(one, Symptom("case-missing", "warning", text.format(clip(one.name, 80))))
             for one in missed
         ]
-        return enabled(found, self.path, self.ignore)
+        return self.policy.apply(found)
 
     def failed_cases(self, cases: Run) -> list[Finding]:
         """For the formats that know only findings."""
@@ -157,14 +165,17 @@ class Examination:
             message = f"{result.id} [{result.cell}]: {result.mismatches[0]}"
             line = line_of(name, self.files[files[stem]])
             failed.setdefault(
-                result.id, Finding("case-failed", "error", self.project.relative(files[stem]), line, message)
+                result.id,
+                Finding(
+                    TRIAL_RULES["case-failed"], "error", self.project.relative(files[stem]), line, message
+                ),
             )
         return list(failed.values())
 
     def attachments(self) -> dict[str, bytes]:
         """The case files, and only hashes of the rest: settings and scripts may hold secrets."""
         judged = {Path(handler.file) for handler in self.survey.handlers}
-        judged |= {script for reading in self.survey.readings for script in reading.scripts}
+        judged |= {script for reading in self.survey.checked for script in reading.scripts}
         judged = {file for file in judged if not is_env_file(file.name)}  # a short one could be guessed
         hashes = []
         for name in sorted(name for name in map(self.project.relative, judged) if not name.startswith("../")):
@@ -187,7 +198,7 @@ def _result(name: str, cell: Proof, findings: list[Finding]) -> Result:
     errors = [finding for finding in findings if finding.severity == "error"]
     status: Status = "fail" if errors else "warn" if findings else "pass"
     mismatches = [
-        mismatch(f"{one.file}:{one.line}", f"no {one.rule}", one.message) for one in errors or findings
+        mismatch(f"{one.file}:{one.line}", f"no {one.rule.id}", one.message) for one in errors or findings
     ]
     return Result(id=name, status=status, cell=cell, mismatches=mismatches)
 
@@ -198,12 +209,16 @@ def _each_once(found: Found, cells: list[Proof], subjects: Iterable[Subject]) ->
     code = {subject.id: subject.code for subject in subjects}
     for (name, cell), findings in found.items():
         for one in findings:
-            place = code[name] if one.rule == "trial-bad-stdin" else (one.file, one.line)
-            cause = (one.rule, place, one.severity) if one.rule.startswith("trial-") else one
+            place = code[name] if one.rule.id == "trial-bad-stdin" else (one.file, one.line)
+            cause = (
+                (one.rule, place, one.severity)
+                if one.rule.id.startswith("trial-")
+                else (one.rule, place, one.message)
+            )
             groups.setdefault(cause, {}).setdefault(cell, one)
     merged = []
     for group in groups.values():
         first = next(iter(group.values()))
         where = "" if len(group) == len(cells) else f" Seen in {', '.join(map(str, group))}."
         merged.append(replace(first, message=first.message + where))
-    return sorted(merged, key=lambda one: (one.file, one.line, one.rule))
+    return sorted(merged, key=lambda one: (one.file, one.line, one.rule.id))

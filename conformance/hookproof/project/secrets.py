@@ -52,7 +52,7 @@ def hide_secrets(folder: Path, *, user: bool = False, in_subfolders: bool = True
     if not folder.is_dir():
         return
     root = folder.resolve()
-    config = load_folder(root, user)
+    config = load_folder(root, user).config
     found = [pair for source, _ in config.settings for pair in _settings_env(source)]
     found += [pair for file in _env_files(root, in_subfolders) for pair in _variables_in(file)]
     found += [pair for _, value in found for pair in _parts_of(value)]

@@ -9,8 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hookproof.cases.case import Step
-from hookproof.check.findings import Severity
-from hookproof.check.reading.machine import DESKTOP_PROGRAMS
+from hookproof.check.finding import Severity
+from hookproof.check.vocabulary import DESKTOP_PROGRAMS
 from hookproof.claude.protocol.events import event_named
 from hookproof.claude.protocol.outcome import Verdict
 from hookproof.engine import refusals

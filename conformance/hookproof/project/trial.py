@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from hookproof.check.reading.facts import BLOCK
+from hookproof.check.vocabulary import BLOCK
 from hookproof.claude.protocol.events import STOP_CAP, STOPS
 from hookproof.claude.protocol.matchers import exact_names
 from hookproof.claude.protocol.tools import tool_named

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 
 from hookproof.cases.case import Case, Step
 from hookproof.cases.expect import Expect
-from hookproof.check.checker import Reading
+from hookproof.check.checker import CheckedHandler
+from hookproof.check.rules.control import NEVER_BLOCKS
 from hookproof.claude.model.firing import fire, open_session
 from hookproof.claude.model.model_driver import after_the_tool
 from hookproof.claude.protocol.documents import read_front_matter
@@ -54,7 +55,7 @@ class Bench(Struct, frozen=True):
     other_shell: OpenCell | None = None
 
 
-def subject_for(name: str, project: Project, reading: Reading) -> Subject:
+def subject_for(name: str, project: Project, reading: CheckedHandler) -> Subject:
     """Its scripts are those that the check could read, or else any file that the command names."""
     handler = reading.handler
     words = re.findall(r"[\w./-]+", re.sub(r"CLAUDE_\w+", "", handler.name))
@@ -69,7 +70,7 @@ def subject_for(name: str, project: Project, reading: Reading) -> Subject:
     given = re.split("[|;&]", handler.name)[0].split()[1:] if scripts else []
     arguments = [f"'{word}'" for word in given if re.fullmatch(r"[\w.*][\w./*-]*", word)]
     words = trigger_words("\n".join([code, *map(as_literals, lists), *arguments]))
-    seems_idle = any(finding.rule == "never-blocks" for finding in reading.findings)
+    seems_idle = any(finding.rule is NEVER_BLOCKS for finding in reading.findings)
     return Subject(name, project, handler, code, words, seems_idle)
 
 

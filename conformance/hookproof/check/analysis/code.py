@@ -1,0 +1,42 @@
+"""A piece of code, and the nodes of its syntax tree."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+from tree_sitter import Node
+
+from hookproof.check.facts.effects import Location
+
+
+class Code(Struct, frozen=True):
+    """In a file of its own, or inside a command."""
+
+    data: bytes
+    started_at: Location
+    file: Path | None = None
+
+    def at(self, line: int) -> Location:
+        return Location(self.file, line) if self.file else self.started_at
+
+    def of(self, node: Node) -> Location:
+        return self.at(node.start_point[0] + 1)
+
+
+def text(node: Node | None) -> str:
+    if node is None or node.text is None:
+        return ""
+    return node.text.decode(errors="replace")
+
+
+def descendants(node: Node) -> Iterator[Node]:
+    """The node and all below it, in the order of the text."""
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending += reversed(node.children)
+
+
+def first_error(root: Node) -> Node | None:
+    return next((node for node in descendants(root) if node.is_error or node.is_missing), None)

@@ -1,0 +1,1 @@
+"""The reader of shell code. It starts in constructs.py."""

@@ -1,1 +1,0 @@
-"""Follow a handler through its command and scripts, on all paths at once, and keep language-neutral facts."""

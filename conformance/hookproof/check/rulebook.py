@@ -1,0 +1,28 @@
+"""Every rule of `check`, in the order of the manual."""
+
+from hookproof.check.rules import (
+    answers,
+    configuration,
+    control,
+    filters,
+    inputs,
+    locations,
+    portability,
+    registration,
+    startup,
+    variables,
+)
+
+SECTIONS = (
+    configuration.SECTION,
+    registration.SECTION,
+    filters.SECTION,
+    locations.SECTION,
+    startup.SECTION,
+    portability.SECTION,
+    inputs.SECTION,
+    variables.SECTION,
+    answers.SECTION,
+    control.SECTION,
+)
+RULES = {name: rule for section in SECTIONS for name, rule in section.rules.items()}

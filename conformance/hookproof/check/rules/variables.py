@@ -1,0 +1,100 @@
+"""Variables that a hook counts on, and never gets. They are found in its text, whatever its language."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from hookproof.check.facts.effects import Location
+from hookproof.check.facts.gathered import Facts
+from hookproof.check.facts.given import Given
+from hookproof.check.finding import Finding
+from hookproof.check.rules.section import Section
+
+SECTION = Section("Variables")
+
+UNSET_VARIABLE = SECTION.rule(
+    "unset-variable",
+    summary="The hook reads a variable that hooks never get.",
+    advice="Take the value from the event on stdin, from a file, or from `env` in the settings.",
+)
+# What people guess at, and the field of the event that holds it.
+_GUESSES = {
+    "CLAUDE_SESSION_ID": "session_id",
+    "CLAUDE_CONVERSATION_ID": "session_id",
+    "CLAUDE_TRANSCRIPT_PATH": "transcript_path",
+    "CLAUDE_CWD": "cwd",
+    "CLAUDE_WORKING_DIR": "cwd",
+    "CLAUDE_PERMISSION_MODE": "permission_mode",
+    "CLAUDE_AGENT_ID": "agent_id",
+    "CLAUDE_AGENT_TYPE": "agent_type",
+    "CLAUDE_STOP_HOOK_ACTIVE": "stop_hook_active",
+}
+_ENV_FILE = "CLAUDE_ENV_FILE"
+_EXPORT = re.compile(r"\bexport +([A-Z][A-Z0-9_]+)=")
+_USUALLY_SET = re.compile(r".*PATH|.*HOME|LANG|LC_\w+|TZ|TMPDIR|EDITOR|CI")
+_COMMENT_LINE = re.compile(r"\s*(#|//|/?\*)")
+
+
+def _code_of(given: Given, facts: Facts) -> Iterator[tuple[Location, str]]:
+    """The command, and each line of the scripts that is no comment."""
+    yield given.origin, given.handler.name
+    for script, text in facts.scripts.items():
+        for number, line in enumerate(text.split("\n"), 1):
+            if not _COMMENT_LINE.match(line):
+                yield Location(script, number), line
+
+
+def _mentions(given: Given, facts: Facts, name: str) -> bool:
+    return name in given.handler.name or any(name in text for text in facts.scripts.values())
+
+
+def _first_read(given: Given, facts: Facts, name: str) -> Location | None:
+    """Unless the settings or the hook itself give the variable a value."""
+    if name in given.environment or not _mentions(given, facts, name):
+        return None
+    lines = [(place, line) for place, line in _code_of(given, facts) if name in line]
+    if any(re.search(rf"\b{name}=", line) for _, line in lines):
+        return None
+    return next((place for place, line in lines if _read_of(name).search(line)), None)
+
+
+@cache
+def _read_of(name: str) -> re.Pattern[str]:
+    """`$NAME`, `os.environ.get("NAME")`, `process.env.NAME`, `$ENV{NAME}` and their like."""
+    return re.compile(rf"""(\$\{{?|(?i:env|environ)(\.get|\.fetch)?[.\[({{]["']?){name}\b""")
+
+
+@SECTION.checks_code
+def guessed_variable(given: Given, facts: Facts) -> Iterator[Finding]:
+    """For `${CLAUDE_SESSION_ID:-$$}`, but not where it is the last resort after the event's own field."""
+    for name, field in _GUESSES.items():
+        place = _first_read(given, facts, name)
+        if place and not _has_the_real_thing(given, facts, field):
+            message = f"Hooks do not get ${name}, so it is always empty here."
+            advice = f"Read `{field}` from the event on stdin."
+            yield given.finding(UNSET_VARIABLE, place, message, certain=False, advice=advice)
+
+
+def _has_the_real_thing(given: Given, facts: Facts, field: str) -> bool:
+    if (field,) in facts.fields or _mentions(given, facts, f"CLAUDE_CODE_{field.upper()}"):
+        return True
+    # The code may not have been followed: `.id`, `["id"]`, `->{id}` and `{ id } =` count too.
+    spellings = rf"""\.{field}\b|["']{field}["'][\]),]|->\{{{field}|\b{field}\b[\w\s,:]*\}} *="""
+    return facts.mentions(re.compile(spellings))
+
+
+@SECTION.checks_together
+def variable_from_the_env_file(hooks: list[tuple[Given, Facts]]) -> Iterator[Finding]:
+    """For a guard that reads what a SessionStart hook has exported."""
+    exported: set[str] = set()
+    readers = []
+    for given, facts in hooks:
+        if not _mentions(given, facts, _ENV_FILE):
+            readers.append((given, facts))
+        elif _ENV_FILE in given.environment:
+            exported.update(name for _, line in _code_of(given, facts) for name in _EXPORT.findall(line))
+    for name in sorted(name for name in exported if not _USUALLY_SET.fullmatch(name)):
+        for given, facts in readers:
+            if place := _first_read(given, facts, name):
+                message = f"${name} is written to {_ENV_FILE}, which reaches Bash calls but not hooks."
+                yield given.finding(UNSET_VARIABLE, place, message, certain=False)
