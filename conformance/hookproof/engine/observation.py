@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from hookproof.cases.expect import Decision, State
 from hookproof.engine.records import Record
-from hookproof.executor.messages import Change, Process, Refusal
+from hookproof.executor.messages import Change, Process, Refusal, Trace
 
 
 def trouble(process: Process) -> str | None:
@@ -30,6 +30,7 @@ class HandlerRun(Struct, kw_only=True):
     memory_kib: int | None = None
     refusals: list[Refusal] = []  # by the sandbox
     seconds: float = 0
+    trace: Trace | None = None
 
     @classmethod
     def of(cls, name: str, argv: list[str], process: Process, state: State) -> "HandlerRun":
@@ -44,6 +45,7 @@ class HandlerRun(Struct, kw_only=True):
             memory_kib=process["memory_kib"],
             refusals=process["refusals"],
             seconds=process["seconds"],
+            trace=process["trace"],
         )
 
 

@@ -9,7 +9,7 @@ from hookproof.cases.case import Step
 from hookproof.cases.content import File, Fixture, as_piece, runs
 from hookproof.executor import changes, process, tree, workspaces
 from hookproof.executor.cell_setup import Setup
-from hookproof.executor.messages import RUN_FOLDER, Change, Entry, Launch, Process, Refusal
+from hookproof.executor.messages import RUN_FOLDER, Change, Entry, Launch, Process, Refusal, Trace
 
 _FOLDERS = ("<root>", "<home>", "<tmp>", "<outside>")
 _NAME = re.compile(r"<[a-z]+>")
@@ -29,6 +29,7 @@ class Workspace:
         }
         self.aliases: dict[str, str] = {}  # names that are expanded but never put back
         self.is_watched = True  # for changes
+        self.is_traced = False  # each launch then says what it did, and takes longer
 
     @property
     def root(self) -> str:
@@ -106,11 +107,21 @@ class Workspace:
 
     def launch(self, launches: list[Launch]) -> list[Process]:
         """Run these at the same time. Their output comes back scrubbed."""
+        if self.is_traced:
+            launches = [{**launch, "trace": True} for launch in launches]
         ended = self.executor.call(process.launch, self.base, self.setup["shell"], launches)
         for one in ended:
             one["stdout"], one["stderr"] = self.scrub(one["stdout"]), self.scrub(one["stderr"])
             one["refusals"] = self.scrubbed_refusals(one["refusals"])
+            one["trace"] = one["trace"] and self._scrubbed_trace(one["trace"])
         return ended
+
+    def _scrubbed_trace(self, trace: Trace) -> Trace:
+        return Trace(
+            files=[{**access, "path": self.scrub(access["path"])} for access in trace["files"]],
+            ran=[[self.scrub(word) for word in argv] for argv in trace["ran"]],
+            missing=trace["missing"],
+        )
 
     def scrubbed_refusals(self, refusals: list[Refusal]) -> list[Refusal]:
         return [Refusal(action=one["action"], target=self.scrub(one["target"])) for one in refusals]

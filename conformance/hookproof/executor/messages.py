@@ -8,6 +8,8 @@ from typing import Literal, TypedDict
 Runs = Sequence[tuple[str, int]]  # content as (text, times) pairs
 NESTED = "HOOKPROOF_NESTED"  # a variable, and a file on the PATH, of every hook that hookproof launches
 RUN_FOLDER = "hookproof-run-"  # how the name of a run's temporary folder starts
+# With more arenas, malloc opens a file in the thread that a filter stops, and holds up the watcher for good.
+EXECUTOR_ENV = {"LC_ALL": "C.UTF-8", "MALLOC_ARENA_MAX": "1"}
 ANSWER_LIMIT = 256 << 20  # bytes in the answer to one call
 
 
@@ -35,6 +37,23 @@ class Refusal(TypedDict):
 
     action: Literal["write", "connect", "resolve", "listen", "signal"]
     target: str
+
+
+AccessKind = Literal["read", "found", "missed", "wrote"]  # found: it asked about the path, which is there
+
+
+class Access(TypedDict):
+    how: AccessKind
+    path: str
+    by: str  # the program's name; that of a script, if it was started through its #! line
+
+
+class Trace(TypedDict):
+    """What the processes of one launch did, in order."""
+
+    files: list[Access]  # in the throw-away places, each once; not what git looks at
+    ran: list[list[str]]  # the argv of each program that was started
+    missing: list[str]  # programs that were looked for on the PATH in vain
 
 
 class Entry(TypedDict, total=False):
@@ -73,6 +92,7 @@ class Launch(_Launch, total=False):
     max_file_size: int
     measure_memory: bool
     find_strays: bool
+    trace: bool
 
 
 Ending = Literal["exited", "not-started", "timed-out", "flooded"]
@@ -90,6 +110,7 @@ class Process(TypedDict):
     strays: bool
     refusals: list[Refusal]
     seconds: float
+    trace: Trace | None  # if one was asked for, and a watcher could be had
 
 
 def blank_report(ending: Ending) -> Process:
@@ -103,4 +124,5 @@ def blank_report(ending: Ending) -> Process:
         strays=False,
         refusals=[],
         seconds=0,
+        trace=None,
     )

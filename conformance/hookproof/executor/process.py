@@ -76,7 +76,7 @@ def reap_orphans() -> None:
 
 
 def start(base: str, argv: list[str], **options: Any) -> spawn.Spawned:
-    """Start a confined process in a session of its own. The options are those of `Popen`."""
+    """Start a confined process in a session of its own. The options are those of `spawn.confined`."""
     with spawning:
         spawned = spawn.confined(base, argv, start_new_session=True, **options)
         alive.add(spawned.process)
@@ -110,7 +110,7 @@ class _Child:
         self._stdin = ours[0]
         self._output = {stream: bytearray() for stream in ours[1:]}
         try:
-            self._process, self._seen_refusals = self._spawn(theirs)
+            self._process, self._watched = self._spawn(theirs)
         except (OSError, ValueError) as error:
             self.report["ending"] = "not-started"
             self.report["error"] = getattr(error, "strerror", None) or str(error)
@@ -142,6 +142,7 @@ class _Child:
         return start(
             self._base,
             argv,
+            is_traced=launch.get("trace", False),
             executable=program,
             stdin=streams[0].fileno(),
             stdout=streams[1].fileno(),
@@ -216,8 +217,9 @@ class _Child:
         self.report["stdout"], self.report["stderr"] = stdout, stderr
         self.report["memory_kib"] = int(peak[0]) if any(peak) else None
         self.report["seconds"] = (self._exited_at or time.monotonic()) - self._started_at
-        seen = self._seen_refusals
-        self.report["refusals"] = refusals_in(self._base, stderr) if seen is None else list(seen)
+        watched = self._watched
+        self.report["refusals"] = list(watched.refusals) if watched else refusals_in(self._base, stderr)
+        self.report["trace"] = watched.tracer.trace() if watched and watched.tracer else None
         if self._launch.get("find_strays"):
             self.report["strays"] = strays.outlive(self._base)
 

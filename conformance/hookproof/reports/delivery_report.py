@@ -39,7 +39,9 @@ def as_json(delivery: Delivery) -> str:
 
 def _entry(one: Matched) -> dict[str, Any]:
     run = asdict(one.run) if one.run else {"state": "not-run", "exit_code": None}
-    shown = {key: value for key, value in run.items() if key not in ("name", "memory_kib", "seconds")}
+    shown = {
+        key: value for key, value in run.items() if key not in ("name", "memory_kib", "seconds", "trace")
+    }
     return {**_identity(one.handler), **shown, "notes": [note.text for note in one.verdict.notes]}
 
 

@@ -17,7 +17,7 @@ from hookproof.backends.docker.channel import Channel
 from hookproof.backends.docker.connection import LABEL, connect, explained
 from hookproof.backends.docker.sharing import read_only_mounts
 from hookproof.executor import process
-from hookproof.executor.messages import RUN_FOLDER, Terms
+from hookproof.executor.messages import EXECUTOR_ENV, RUN_FOLDER, Terms
 from hookproof.util.errors import HookproofError
 from hookproof.util.paths import PACKAGE
 
@@ -105,7 +105,7 @@ def _create(engine: docker.APIClient, name: str, image: str, mounts: list[Mount]
         image,
         name=name,
         entrypoint=["python3", "-IS", "-c", _SERVE, json.dumps(terms)],
-        environment={"TMPDIR": "/tmp", "LC_ALL": "C.UTF-8"},
+        environment={"TMPDIR": "/tmp", **EXECUTOR_ENV},
         healthcheck={"test": ["NONE"]},
         host_config=confinement,
         hostname="localhost",

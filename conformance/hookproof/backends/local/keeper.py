@@ -15,7 +15,7 @@ from typing import cast
 from hookproof.backends import wire
 from hookproof.backends.backend import P, R
 from hookproof.backends.local.scratch import neutral_folder
-from hookproof.executor.messages import RUN_FOLDER, Terms
+from hookproof.executor.messages import EXECUTOR_ENV, RUN_FOLDER, Terms
 from hookproof.util.errors import HookproofError
 from hookproof.util.paths import PACKAGE
 
@@ -80,7 +80,7 @@ class Keeper:
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 cwd="/",
-                env={"PATH": os.pathsep.join(map(os.path.abspath, os.get_exec_path())), "LC_ALL": "C.UTF-8"},
+                env={"PATH": os.pathsep.join(map(os.path.abspath, os.get_exec_path())), **EXECUTOR_ENV},
                 start_new_session=True,  # so that it outlives a signal to our process group
             )
 

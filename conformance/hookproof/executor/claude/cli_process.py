@@ -27,7 +27,7 @@ class ClaudeProcess:
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 (closed by close)
         self._outbox: queue.SimpleQueue[Json | None] = queue.SimpleQueue()
         try:
-            self._process, self.refusals = process.start(
+            self._process, self.watch = process.start(
                 base,
                 launch["argv"],
                 stdin=subprocess.PIPE,

@@ -97,7 +97,7 @@ def play(script: Script) -> Recording:
         launch = json.loads(json.dumps(script["launch"]).replace(SERVER, url))
         with contextlib.closing(ClaudeProcess(base, launch, inbox)) as claude:
             recording = _Director(script, claude, inbox, gate).run()
-        recording["refusals"] = list(claude.refusals or ())
+        recording["refusals"] = list(claude.watch.refusals) if claude.watch else []
         recording["strays"] = script["launch"].get("find_strays", False) and strays.outlive(base)
     for path in glob.glob(transcripts):
         with open(path, "rb") as lines, contextlib.suppress(ValueError):  # the last line may be cut off

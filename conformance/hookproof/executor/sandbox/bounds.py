@@ -16,6 +16,7 @@ class Bounds:
         self._own = [*self.place.folders, *_DEVICES, *filter(None, [terms["second_disk"]])]
         self._allowed = terms["allow_write"]
         self._temporary = mounts.own_temporary_folders() if self.has_own_system else []
+        self._prefixes = tuple(f"{path}/" for path in (*self._own, *self._temporary))
 
     @property
     def writable(self) -> list[str]:
@@ -26,8 +27,11 @@ class Bounds:
         """The real project stays as it is, also if it lies in a folder that hooks may write to."""
         return self.place.view.originals if self.place.view else []
 
+    def is_throw_away(self, path: str) -> bool:
+        return f"{path}/".startswith(self._prefixes)
+
     def may_write(self, path: str) -> bool:
-        if places.is_within_any(path, self._own) or places.is_within_any(path, self._temporary):
+        if self.is_throw_away(path):
             return True
         allowed = self._allowed
         if places.is_within_any(path, self.protected):

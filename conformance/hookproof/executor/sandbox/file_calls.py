@@ -13,7 +13,6 @@ from hookproof.executor.sandbox.seccomp import ASK, Attempt, Trap
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _CWD = -100
-_LONGEST_PATH = 4096
 # These lead to a hook's own descriptors, and we would follow them to ours.
 _OF_THE_PROCESS = ("/proc/", "/dev/fd/", "/dev/stdin", "/dev/stdout", "/dev/stderr")
 
@@ -71,6 +70,17 @@ def decide(attempt: Attempt, bounds: Bounds, refusals: list[Refusal]) -> int | N
     return None
 
 
+def paths_changed_by(attempt: Attempt) -> list[str]:
+    found = [(target, _path(attempt, target)) for target in _targets(attempt)]
+    return [path for target, path in found if path and _would_succeed(attempt, target, path)]
+
+
+def start_of(attempt: Attempt, argument: int | None) -> str:
+    """Where a relative path starts, as /proc names it. The argument, if any, holds a descriptor."""
+    folder = _CWD if argument is None else attempt.integer(argument)
+    return "cwd" if folder == _CWD else f"fd/{folder}"
+
+
 def resolved(attempt: Attempt, name: str, start: str = "cwd", follow: bool = True) -> str:
     """The real path of a name, as the calling process means it."""
     if not os.path.isabs(name):
@@ -83,20 +93,17 @@ def resolved(attempt: Attempt, name: str, start: str = "cwd", follow: bool = Tru
 
 def _targets(attempt: Attempt) -> list[_Target]:
     if attempt.call not in _FLAGS_AT:
-        return _TARGETS[attempt.call]
+        targets = _TARGETS.get(attempt.call, [])
+        return [one for one in targets if one.flags is None or attempt.arguments[one.flags] & _WRITING]
     keeps_links = attempt.arguments[_FLAGS_AT[attempt.call]] & _NO_FOLLOW
     return [_Target("change the link" if keeps_links else "change", 1, 0)]
 
 
 def _path(attempt: Attempt, target: _Target) -> str | None:
-    name = ""
-    if target.path is not None and (address := attempt.arguments[target.path]):
-        name = os.fsdecode(attempt.read(address, _LONGEST_PATH).partition(b"\0")[0])
+    name = "" if target.path is None else attempt.text(attempt.arguments[target.path])
     if name == os.devnull or name.startswith(_OF_THE_PROCESS):
         return None
-    folder = _CWD if target.folder is None else attempt.integer(target.folder)
-    start = "cwd" if folder == _CWD else f"fd/{folder}"
-    return resolved(attempt, name, start, follow=target.effect in ("write", "change"))
+    return resolved(attempt, name, start_of(attempt, target.folder), target.effect in ("write", "change"))
 
 
 def _would_succeed(attempt: Attempt, target: _Target, path: str) -> bool:

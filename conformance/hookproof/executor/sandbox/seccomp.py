@@ -17,6 +17,14 @@ _NUMBERS: dict[str, tuple[int, int | None]] = {
     "open": (2, None),
     "openat": (257, 56),
     "openat2": (437, 437),
+    "stat": (4, None),
+    "lstat": (6, None),
+    "newfstatat": (262, 79),
+    "statx": (332, 291),
+    "access": (21, None),
+    "faccessat": (269, 48),
+    "faccessat2": (439, 439),
+    "execve": (59, 221),
     "creat": (85, None),
     "truncate": (76, 45),
     "mkdir": (83, None),
@@ -68,11 +76,12 @@ _SET_FILTER = 1
 _KEEP_SPECULATION, _NEW_LISTENER, _WAIT_UNDISTURBED = 4, 8, 32
 _RECEIVE, _SEND = 0xC0502100, 0xC0182101
 _GO_ON = 1
+_LONGEST_PATH = 4096
 _NOTICE = struct.Struct("QIIiIQ6Q")
 
 
 class Trap(NamedTuple):
-    """What happens on a call. With an argument, only if it has one of the bits."""
+    """What happens on a call. With an argument, only if that has one of the bits. A call's first counts."""
 
     call: str
     action: int
@@ -91,6 +100,9 @@ class Attempt(NamedTuple):
     def integer(self, position: int) -> int:
         value: int = struct.unpack("i4x", struct.pack("Q", self.arguments[position]))[0]
         return value
+
+    def text(self, address: int) -> str:
+        return os.fsdecode(self.read(address, _LONGEST_PATH).partition(b"\0")[0]) if address else ""
 
     def read(self, address: int, size: int) -> bytes:
         memory = os.open(f"/proc/{self.pid}/mem", os.O_RDONLY)

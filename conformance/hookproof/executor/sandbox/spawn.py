@@ -7,39 +7,47 @@ import functools
 import os
 import socket
 import subprocess
+import sys
 import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 from hookproof.executor import places, strays
-from hookproof.executor.messages import ExecutorError, Refusal
+from hookproof.executor.messages import ExecutorError
 from hookproof.executor.sandbox import kernel, landlock, seatbelt, seccomp, watcher
 from hookproof.executor.sandbox.bounds import Bounds
 from hookproof.executor.sandbox.seccomp import Trap
+from hookproof.executor.sandbox.tracing import Tracer
 
 T = TypeVar("T")
 
 
 class Spawned(NamedTuple):
     process: subprocess.Popen[bytes]
-    refusals: list[Refusal] | None  # grows while it runs; None if nobody watches
+    watch: watcher.Watch | None
 
 
-def confined(base: str, argv: list[str], **options: Any) -> Spawned:
+def confined(base: str, argv: list[str], is_traced: bool = False, **options: Any) -> Spawned:
     mechanism = places.terms["mechanism"]
     if mechanism == "seatbelt":
         argv = seatbelt.command(Bounds(base), [options.pop("executable", argv[0]), *argv[1:]])
     if mechanism in ("none", "seatbelt") or (mechanism == "container" and not can_watch()):
         return Spawned(subprocess.Popen(argv, **options), None)
     bounds, is_watched = Bounds(base), can_watch()
+    tracer = Tracer(bounds, options["env"].get("PATH", "")) if is_traced else None
+    if is_traced and sys.version_info < (3, 11, 5):
+        options["preexec_fn"] = int  # no vfork, during which these hold the lock that the watcher needs
 
     def restrict_and_start() -> Spawned:
         try:
-            listener = _restrict(bounds, is_watched)
+            listener = _restrict(bounds, watcher.traps(is_traced) if is_watched else None)
         except OSError as error:
             raise ExecutorError(f"cannot confine the launch: {error.strerror}") from None
-        refusals = None if listener is None else watcher.watch(listener, bounds)
-        return Spawned(subprocess.Popen(argv, **options), refusals)
+        if listener is None:
+            return Spawned(subprocess.Popen(argv, **options), None)
+        watch = watcher.Watch(bounds, [], tracer)
+        watcher.watch(listener, watch)
+        return Spawned(subprocess.Popen(argv, **options), watch)
 
     return _in_a_thread(restrict_and_start)
 
@@ -64,7 +72,7 @@ def can_watch() -> bool:
     return True
 
 
-def _restrict(bounds: Bounds, is_watched: bool) -> int | None:
+def _restrict(bounds: Bounds, for_the_watcher: tuple[Trap, ...] | None) -> int | None:
     terms = places.terms
     kernel.prctl(kernel.PR_SET_NO_NEW_PRIVS, 1)
     version = 0 if terms["mechanism"] == "container" else landlock.abi(terms["landlock_abi"])
@@ -72,7 +80,7 @@ def _restrict(bounds: Bounds, is_watched: bool) -> int | None:
         landlock.restrict(version, bounds.writable, keep_signals_in=not bounds.has_own_system)
     elif not bounds.has_own_system:
         raise OSError(errno.ENOSYS, "this kernel has no Landlock, or one from before Linux 5.19")
-    return seccomp.install(watcher.traps() if is_watched else _blind_traps(bounds, version))
+    return seccomp.install(for_the_watcher or _blind_traps(bounds, version))
 
 
 def _blind_traps(bounds: Bounds, version: int) -> tuple[Trap, ...]:

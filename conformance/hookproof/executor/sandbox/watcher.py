@@ -17,17 +17,21 @@ from typing import NamedTuple, NoReturn, Optional
 
 from hookproof.executor import places, strays
 from hookproof.executor.messages import Refusal
-from hookproof.executor.sandbox import file_calls, seccomp, socket_calls
+from hookproof.executor.sandbox import file_calls, seccomp, socket_calls, tracing
 from hookproof.executor.sandbox.bounds import Bounds
 from hookproof.executor.sandbox.seccomp import ASK, Attempt, Trap
 
 _MOST_REFUSALS = 20
+_UNREADABLE = (OSError, ValueError, OverflowError, struct.error)
 Decide = Callable[[Attempt, Bounds, list[Refusal]], Optional[int]]
 
 
-class _Watch(NamedTuple):
+class Watch(NamedTuple):
+    """Of one launch. It fills while the launch runs."""
+
     bounds: Bounds
     refusals: list[Refusal]
+    tracer: tracing.Tracer | None
 
 
 class _Concern(NamedTuple):
@@ -53,11 +57,11 @@ _BY_CALL = {trap.call: concern for concern in (_FILES, _SOCKETS, _SIGNALS) for t
 # These do the work of other calls, where a filter cannot see it. Programs manage without them.
 _UNSEEN = tuple(Trap(call, seccomp.failing(errno.ENOSYS)) for call in ("openat2", "io_uring_setup"))
 
-_watches: dict[int, _Watch] = {}
+_watches: dict[int, Watch] = {}
 
 
-def traps() -> tuple[Trap, ...]:
-    wanted = _FILES.traps + _UNSEEN
+def traps(is_traced: bool = False) -> tuple[Trap, ...]:
+    wanted = (tracing.TRAPS if is_traced else ()) + _FILES.traps + _UNSEEN
     if not places.terms["allow_network"]:
         wanted += _SOCKETS.traps
     if places.terms["mechanism"] == "landlock":
@@ -65,11 +69,9 @@ def traps() -> tuple[Trap, ...]:
     return wanted
 
 
-def watch(listener: int, bounds: Bounds) -> list[Refusal]:
-    """The list grows as refusals happen."""
-    _watches[listener] = watched = _Watch(bounds, [])
+def watch(listener: int, watched: Watch) -> None:
+    _watches[listener] = watched
     begin().register(listener, select.EPOLLIN)
-    return watched.refusals
 
 
 @functools.cache
@@ -93,11 +95,16 @@ def _keep_watch(listeners: select.epoll) -> NoReturn:
                 os.close(listener)
 
 
-def _decide(attempt: Attempt, watched: _Watch) -> int | None:
-    concern, refusals = _BY_CALL[attempt.call], watched.refusals
+def _decide(attempt: Attempt, watched: Watch) -> int | None:
+    if watched.tracer:
+        with contextlib.suppress(*_UNREADABLE):
+            watched.tracer.note(attempt)
+    concern, refusals = _BY_CALL.get(attempt.call), watched.refusals
+    if concern is None:
+        return None
     try:
         return concern.decide(attempt, watched.bounds, refusals)
-    except (OSError, ValueError, OverflowError, struct.error):
+    except _UNREADABLE:
         return concern.if_unreadable
     finally:
         if len(refusals) > _MOST_REFUSALS or (refusals and refusals[-1] in refusals[:-1]):

@@ -1,0 +1,79 @@
+"""Note what a launch looks for, reads, writes and runs. Nothing is decided here."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import struct
+
+from hookproof.executor import places
+from hookproof.executor.messages import Access, AccessKind, Trace
+from hookproof.executor.sandbox import file_calls
+from hookproof.executor.sandbox.bounds import Bounds
+from hookproof.executor.sandbox.seccomp import ASK, Attempt, Trap
+
+_MOST_ACCESSES, _MOST_PROGRAMS, _MOST_ARGUMENTS = 2000, 200, 40
+# For each call, the arguments that hold its path, and the descriptor from which that starts.
+_LOOKS: dict[str, tuple[int, int | None]] = {
+    **dict.fromkeys(("open", "stat", "lstat", "access", "execve"), (0, None)),
+    **dict.fromkeys(("openat", "newfstatat", "statx", "faccessat", "faccessat2"), (1, 0)),
+}
+_OPENS = ("open", "openat", "execve")
+
+TRAPS = tuple(Trap(call, ASK) for call in _LOOKS)
+
+
+class Tracer:
+    def __init__(self, bounds: Bounds, path: str) -> None:
+        self._bounds, self._path = bounds, path
+        self._last_on_the_path = path.rpartition(os.pathsep)[2]  # a search that fails gets as far as this
+        self._accesses: dict[tuple[AccessKind, str], str] = {}  # with the program that made each
+        self._ran: list[list[str]] = []
+        self._sought: dict[str, None] = {}  # programs
+
+    def note(self, attempt: Attempt) -> None:
+        written = file_calls.paths_changed_by(attempt)
+        for path in written:
+            self._add("wrote", path, attempt)
+        if written or attempt.call not in _LOOKS:
+            return
+        place, start = _LOOKS[attempt.call]
+        name = attempt.text(attempt.arguments[place])
+        if not name:
+            return  # it asks about a descriptor
+        if os.path.dirname(name) == self._last_on_the_path:
+            self._sought[os.path.basename(name)] = None
+        if attempt.call == "execve":
+            self._note_program(attempt, name)
+        if not os.path.isabs(name) or self._bounds.is_throw_away(name):
+            path = file_calls.resolved(attempt, name, file_calls.start_of(attempt, start), follow=False)
+            found: AccessKind = "read" if attempt.call in _OPENS else "found"
+            self._add(found if os.path.exists(path) else "missed", path, attempt)
+
+    def trace(self) -> Trace:
+        return Trace(
+            files=[Access(how=how, path=path, by=by) for (how, path), by in list(self._accesses.items())],
+            ran=list(self._ran),
+            missing=[name for name in list(self._sought) if not shutil.which(name, path=self._path)],
+        )
+
+    def _add(self, how: AccessKind, path: str, attempt: Attempt) -> None:
+        if len(self._accesses) >= _MOST_ACCESSES or (how, path) in self._accesses:
+            return
+        if not self._bounds.is_throw_away(path) or any(map(places.is_cache, path.split("/"))):
+            return
+        with open(f"/proc/{attempt.pid}/comm", errors="replace") as name:
+            program = name.read().strip()
+        if program != "git" or (how == "wrote" and "/.git/" not in path):  # git looks at every file
+            self._accesses[how, path] = program
+
+    def _note_program(self, attempt: Attempt, name: str) -> None:
+        if len(self._ran) >= _MOST_PROGRAMS or not os.path.isfile(file_calls.resolved(attempt, name)):
+            return
+        table = attempt.read(attempt.arguments[1], 8 * _MOST_ARGUMENTS)
+        argv = []
+        for (address,) in struct.iter_unpack("Q", table[: len(table) // 8 * 8]):
+            if not address:
+                break
+            argv.append(attempt.text(address))
+        self._ran.append(argv or [name])
