@@ -98,3 +98,15 @@ def variable_from_the_env_file(hooks: list[tuple[Given, Facts]]) -> Iterator[Fin
             if place := _first_read(given, facts, name):
                 message = f"${name} is written to {_ENV_FILE}, which reaches Bash calls but not hooks."
                 yield given.finding(UNSET_VARIABLE, place, message, certain=False)
+
+
+@SECTION.checks_together
+def env_file_on_another_event(hooks: list[tuple[Given, Facts]]) -> Iterator[Finding]:
+    """For a prompt hook that exports a variable, unless its script also serves an event that has the file."""
+    served = {script for given, facts in hooks if _ENV_FILE in given.environment for script in facts.scripts}
+    for given, facts in hooks:
+        place = facts.unset.get(_ENV_FILE)
+        if place and place.file not in served:
+            message = f"A {given.event.name} hook does not get ${_ENV_FILE}, so nothing is exported."
+            advice = "Export it from a SessionStart hook."
+            yield given.finding(UNSET_VARIABLE, place, message, certain=False, advice=advice)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from msgspec import Struct
 from tree_sitter import Node
@@ -111,7 +111,7 @@ def _call_in_this_form(form: Form, program: str, arguments: list[str]) -> str | 
     if "--" in arguments:
         arguments = arguments[: arguments.index("--")]
     if program == "xargs":  # the later flags are those of the program that it starts
-        arguments = arguments[:2]
+        arguments = list(takewhile(lambda word: word.startswith("-"), arguments))
     for argument, following in pairwise([*arguments, ""]):
         if re.fullmatch(form.arguments, argument):
             return f"{program} {argument}"
