@@ -294,7 +294,7 @@ _ALL = (
         matches="to_model",
         blocking="keeps the model",
         reason_to="user",
-        output={},
+        output={"permissionDecision": str, "permissionDecisionReason": str},  # only `deny` was measured
         shows_messages=True,
         fails_closed=True,
     ),

@@ -114,6 +114,8 @@ def _decision(event: Event, fields: Object, specific: Object) -> tuple[Decision,
         legacy: Decision = "allow" if fields.get("decision") == "approve" else "none"
         decision = _PERMISSIONS.get(specific.get("permissionDecision", ""), legacy)
         return decision, specific.get("permissionDecisionReason") or reason
+    if event.name == "PreModelSwitch" and specific.get("permissionDecision") == "deny":
+        return "block", specific.get("permissionDecisionReason") or reason
     goes_on = event.name in STOPS and specific.get("additionalContext")
     declines = "action" in (event.output or ()) and specific.get("action") == "decline"
     return "block" if goes_on or declines else "none", ""
