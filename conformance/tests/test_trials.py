@@ -226,4 +226,4 @@ def test_one_cause_is_one_warning(hookproof, write):
     )
     ran = hookproof("test", write(files), "--format", "json")
     rules = sorted(one["rule"] for one in json.loads(ran.stdout)["findings"])
-    assert rules == ["reason-lost", "trial-bad-stdin"]
+    assert rules == ["reason-lost"]

@@ -36,10 +36,6 @@ class Condition(Struct, frozen=True):
 
     def symptom(self, seen: Reaction) -> Symptom | None:
         base = self.base
-        if self.rule == "bad-stdin":
-            is_wrong = seen.code not in (0, base.code) or (seen.effect == "block" != base.effect)
-            only_reports = seen.code == 2 and base.step.event.startswith("Post")  # the tool has run
-            return warning(self.rule, f"{seen.ending} {self.when}") if is_wrong and not only_reports else None
         broken, before = (breakdown(one) or ignored_output(one, bool(base.effect)) for one in (seen, base))
         if broken and broken.rule == "trial-not-tried":
             return None
@@ -92,10 +88,6 @@ def conditions(probes: Probes, bases: list[Reaction], wordiest: Reaction) -> Ite
         if quoted:
             yield Condition("text", "when quoted text follows", wordiest, Attempt(quoted), control=plain)
     yield from _large(wordiest, probes.source)
-    for name, stdin in {"empty": "", "not JSON": '{"session_id": '}.items():
-        yield Condition(
-            "bad-stdin", f"when stdin is {name}", bases[0], Attempt(replace(bases[0].step, stdin=stdin))
-        )
 
 
 def _places(probes: Probes, base: Reaction, watched: bool) -> Iterator[Condition]:

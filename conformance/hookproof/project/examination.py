@@ -206,10 +206,9 @@ def _result(name: str, cell: Proof, findings: list[Finding]) -> Result:
 def _each_once(found: Found, cells: list[Proof], subjects: Iterable[Subject]) -> list[Finding]:
     """A trial's finding in several cells is one finding. If it is not in all, it says where."""
     groups: dict[object, dict[Proof, Finding]] = {}
-    code = {subject.id: subject.code for subject in subjects}
     for (name, cell), findings in found.items():
         for one in findings:
-            place = code[name] if one.rule.id == "trial-bad-stdin" else (one.file, one.line)
+            place = (one.file, one.line)
             cause = (
                 (one.rule, place, one.severity)
                 if one.rule.id.startswith("trial-")

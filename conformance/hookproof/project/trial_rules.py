@@ -74,11 +74,6 @@ _RULES: tuple[Rule, ...] = (
         "Read all of stdin, and pass it on through a pipe: an argument or a variable holds 128 KiB at most.",
     ),
     Rule(
-        "trial-bad-stdin",
-        "The handler crashes, hangs or blocks when stdin is empty or not JSON.",
-        "Catch the error, and decide whether the hook should then let the event through.",
-    ),
-    Rule(
         "trial-not-tried",
         "The handler could not be tried, so nothing is known about it.",
         "Write a case for it, or try it in a session.",
