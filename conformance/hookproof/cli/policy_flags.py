@@ -28,9 +28,9 @@ _FLAGS = [
 
 def trial_rules() -> Iterable[Rule]:
     """Imported late, since `check` seldom needs them."""
-    from hookproof.project.trial_rules import TRIAL_RULES
+    from hookproof.trials import catalogue
 
-    return TRIAL_RULES.values()
+    return catalogue.rules()
 
 
 def policy_flags(command: Callable[..., int]) -> Callable[..., int]:

@@ -7,15 +7,18 @@ from msgspec.structs import replace
 
 from hookproof.backends.backend import Cell
 from hookproof.backends.nesting import NESTED_NOTE, is_nested
+from hookproof.check.finding import Finding
+from hookproof.check.policy import Policy
 from hookproof.cli.cell_flags import cell_flags
+from hookproof.cli.policy_flags import policy_flags, settle_baseline
 from hookproof.cli.running import conclude, evidence_flag, keyword_flag, print_report, sign_flag, watching
 from hookproof.engine.options import Options
 from hookproof.engine.runner import open_cells
 from hookproof.project import CASES_FOLDER
-from hookproof.project.examination import Examination, Outcome
 from hookproof.project.recorded import RecordedProject
 from hookproof.reports.findings import render, tally
 from hookproof.reports.terminal import paint
+from hookproof.trials.project_run import Outcome, ProjectRun
 from hookproof.util.text import count, printable
 
 
@@ -30,7 +33,7 @@ from hookproof.util.text import count, printable
     help=f"Use this case file, and not {CASES_FOLDER}/*.toml. Repeatable.",
 )
 @click.option("--init", is_flag=True, help=f"Write starter cases to {CASES_FOLDER}/hooks.toml.")
-@click.option("--ignore", metavar="RULE[:GLOB]", multiple=True, help="Switch a rule off. Repeatable.")
+@policy_flags
 @keyword_flag
 @cell_flags(["normal"])
 @click.option("--format", "style", type=click.Choice(["text", "json", "sarif", "junit"]), default="text")
@@ -40,7 +43,8 @@ def command(
     path: Path,
     files: tuple[Path, ...],
     init: bool,
-    ignore: tuple[str, ...],
+    policy: Policy,
+    write_baseline: bool,
     keyword: str | None,
     cells: list[Cell],
     options: Options,
@@ -62,47 +66,46 @@ def command(
     if is_nested():
         click.echo(f"hookproof: {NESTED_NOTE}", err=style != "text")
         return 0
-    examination = Examination(path, files, keyword, ignore)
+    project_run = ProjectRun(path, files, keyword, policy)
     if init:
-        return _init(examination, cells[0], options)
-    with watching("text", len(examination.cases) * len(cells)) as on_result:
-        outcome = examination.run(cells, options, on_result)
+        return _init(project_run, cells[0], options)
+    with watching("text", len(project_run.cases) * len(cells)) as on_result:
+        outcome = project_run.run(cells, options, on_result)
+    findings = settle_baseline(policy, outcome.findings, write=write_baseline)
     run, rerun = outcome.run, ["hookproof", "test", str(path), *(f"--cases={file}" for file in files)]
     if style == "junit":
         print_report(run, style, rerun)
     elif style == "text":
-        _print_text(examination, outcome, rerun)
+        _print_text(project_run, outcome, findings, rerun)
     else:
-        of_cases = [*examination.failed_cases(outcome.cases), *examination.unreached(outcome.cases)]
-        click.echo(render([*outcome.findings, *of_cases], style, path), nl=False)
+        click.echo(render([*findings, *outcome.failed_cases], style, path), nl=False)
     if evidence:
         # Not under its folder's name, which differs from one checkout to the next.
         run = replace(
-            run, plan=replace(run.plan, subject=RecordedProject("the project", examination.attachments()))
+            run, plan=replace(run.plan, subject=RecordedProject("the project", project_run.attachments()))
         )
-    return conclude(run, style, evidence, key)
+    conclude(run, style, evidence, key)
+    return int(policy.fails(findings) or bool(outcome.failed_cases))
 
 
-def _init(examination: Examination, cell: Cell, options: Options) -> int:
-    from hookproof.project.starters import write_starters
+def _init(project_run: ProjectRun, cell: Cell, options: Options) -> int:
+    from hookproof.trials.starters import write_starters
 
-    file = examination.path / CASES_FOLDER / "hooks.toml"
-    subjects = [subject for subject in examination.subjects if subject.project is examination.project]
-    with open_cells(examination.plan, [cell], replace(options, claude=None)) as (opened,):
-        names = write_starters(file, subjects, opened)
+    file = project_run.path / CASES_FOLDER / "hooks.toml"
+    with open_cells(project_run.plan, [cell], replace(options, claude=None)) as (opened,):
+        names = write_starters(file, project_run.own_targets, opened)
     click.echo(
         printable(f"Wrote {count(len(names), 'case')} to {file}. Read them, then run `hookproof test`.")
     )
     return 0
 
 
-def _print_text(examination: Examination, outcome: Outcome, rerun: list[str]) -> None:
-    findings = [*outcome.findings, *examination.unreached(outcome.cases)]
-    click.echo(render(findings, "text", examination.path), nl=False, color=None)
+def _print_text(project_run: ProjectRun, outcome: Outcome, findings: list[Finding], rerun: list[str]) -> None:
+    click.echo(render(findings, "text", project_run.path), nl=False, color=None)
     if outcome.cases.results:
         print_report(outcome.cases, "text", rerun)
-    if len(examination.cases) < len(examination.plan.cases):
+    if len(project_run.cases) < len(project_run.plan.cases):
         colour = "red" if any(finding.severity == "error" for finding in findings) else "green"
-        handlers = count(len(examination.subjects), "command handler")
+        handlers = count(len(project_run.targets), "command handler")
         line = f"{tally(findings)}; {outcome.tried} of {handlers} tried"
         click.echo(paint(line, colour, bold=True), color=None)

@@ -9,8 +9,8 @@ import msgspec
 from hookproof.cases.case import Step, default_event
 from hookproof.cases.loader import load_cases
 from hookproof.cases.spelling import case_lines
+from hookproof.claude.main_text import main_text
 from hookproof.engine.observation import Observation
-from hookproof.project.probes import subject_of
 from hookproof.util.errors import HookproofError
 from hookproof.util.files import locked, read_bytes, write_atomically
 from hookproof.util.masking import MASK, masked, masked_data
@@ -18,13 +18,13 @@ from hookproof.util.masking import MASK, masked, masked_data
 _TROUBLED = ("crashed", "not-started", "timed-out")
 
 
-def save_cases(file: Path, seen: Iterable[tuple[Step, Observation]], heading: str = "") -> list[str]:
-    """Add them to the end of the file, and give their ids."""
+def save_cases(file: Path, seen: Iterable[tuple[Step, Observation | None]], heading: str = "") -> list[str]:
+    """Add them to the end of the file, and give their ids. A step with no observation keeps its `expect`."""
     with locked(file.parent.parent):  # the project, since the folder of cases may not exist yet
         return _append(file, seen, heading)
 
 
-def _append(file: Path, seen: Iterable[tuple[Step, Observation]], heading: str) -> list[str]:
+def _append(file: Path, seen: Iterable[tuple[Step, Observation | None]], heading: str) -> list[str]:
     data = read_bytes(file) if file.exists() else heading.encode()
     taken = {case.id.split("/")[1] for case in load_cases(data, str(file), "")}
     newline = b"\r\n" if b"\r\n" in data else b"\n"
@@ -50,7 +50,7 @@ def without_secrets(step: Step) -> Step:
 
 def _unique(step: Step, taken: set[str]) -> str:
     words = re.findall(
-        "[a-z0-9]+", f"{step.tool or step.event} {subject_of(step)}".replace("<root>", "").lower()
+        "[a-z0-9]+", f"{step.tool or step.event} {main_text(step)}".replace("<root>", "").lower()
     )
     name = stem = "-".join(words[:5])[:40]
     number = 1
@@ -61,14 +61,15 @@ def _unique(step: Step, taken: set[str]) -> str:
     return name
 
 
-def _lines(name: str, step: Step, seen: Observation) -> list[str]:
+def _lines(name: str, step: Step, seen: Observation | None) -> list[str]:
     keys = msgspec.to_builtins(step)
+    expectation = _expectation(seen) if seen else keys["expect"][0]
     for key in ("event", "expect", "timeout"):
         keys.pop(key, None)
     if step.event != default_event(step.tool, step.prompt, step.message):
         keys = {"event": step.event, **keys}
-    lines = case_lines({"id": name, **keys, "expect": _expectation(seen)})
-    if any(run.state in _TROUBLED for run in seen.handlers):
+    lines = case_lines({"id": name, **keys, "expect": expectation})
+    if seen and any(run.state in _TROUBLED for run in seen.handlers):
         lines.insert(1, "# A handler failed on this event, so the case fails until that is mended.")
     return lines
 

@@ -1,0 +1,93 @@
+"""Whether a handler failed to start or to finish. Every relation asks this of its launches."""
+
+import shutil
+
+from hookproof.check.finding import Finding, Rule
+from hookproof.claude.protocol.events import event_named
+from hookproof.engine import refusals
+from hookproof.trials import complaints
+from hookproof.trials.reaction import Reaction
+from hookproof.trials.target import softened
+
+START = Rule(
+    "trial-start",
+    "The handler does not start, so it does nothing, or blocks by accident.",
+    "Correct the command, or install the program that it names.",
+)
+CRASH = Rule(
+    "trial-crash",
+    "The handler fails on an ordinary event, so whatever it guards goes through.",
+    "Run `hookproof fire` with this event to see all of its output.",
+)
+HANG = Rule(
+    "trial-hang",
+    "The handler does not end in time. The session waits for it, and then drops its answer.",
+    'Make it end sooner, raise its `timeout`, or set `"async": true` if nothing waits for its answer.',
+)
+NOT_TRIED = Rule(
+    "trial-not-tried",
+    "The handler could not be tried, so nothing is known about it.",
+    "Write a case for it, or try it in a session.",
+)
+
+
+def breakdown(seen: Reaction) -> Finding | None:
+    if seen.run.refusals:
+        text = f"was not tried on {seen.occasion}: {refusals.describe(seen.run.refusals)}"
+        return seen.target.warning(NOT_TRIED, text)
+    if seen.run.state == "timed-out":
+        return seen.target.error(HANG, seen.story)
+    found = _failure(seen)
+    if found and lacks_surroundings(seen):
+        text = f"{seen.story}; it may need something that a throw-away session lacks"
+        return seen.target.warning(NOT_TRIED, text)
+    return found
+
+
+def lacks_surroundings(seen: Reaction) -> bool:
+    """For a hook that fails for want of something that a real session may well have."""
+    stderr = seen.run.stderr
+    return (
+        complaints.misses_a_session(stderr)
+        or complaints.misses_the_real_home(stderr)
+        or _only_the_container_lacks_a_program(seen)
+    )
+
+
+def _only_the_container_lacks_a_program(seen: Reaction) -> bool:
+    programs = complaints.missing_programs(seen.run.stderr)
+    if seen.run.state == "not-started":
+        programs += seen.run.argv[:1]
+    return any(map(shutil.which, programs))
+
+
+def _failure(seen: Reaction) -> Finding | None:
+    target, stderr = seen.target, seen.run.stderr
+    if _did_not_start(seen):
+        return target.error(START, f"{seen.story}, {_consequence(seen)}")
+    if seen.code == 2 and seen.effect:
+        return None
+    if _was_killed(seen) or (seen.code != 0 and complaints.shows_a_failure(stderr)):
+        return target.error(CRASH, f"{seen.story}, {_consequence(seen)}")
+    hidden = target.error(CRASH, f"{seen.story}, and the host takes that for success")
+    if complaints.shows_a_bug(stderr + seen.verdict.user_sees) or "Traceback" in stderr:
+        still_decides = seen.effect not in (None, "context")
+        return softened(hidden, still_decides)
+    return softened(hidden) if complaints.shows_a_failure(stderr) else None
+
+
+def _did_not_start(seen: Reaction) -> bool:
+    if seen.code == 2:
+        return complaints.ends_by_giving_up(seen.run.stderr)
+    return seen.run.state == "not-started" or seen.code in (126, 127)
+
+
+def _was_killed(seen: Reaction) -> bool:
+    return seen.code is None or seen.code < 0
+
+
+def _consequence(seen: Reaction) -> str:
+    if seen.verdict.decision != "block":
+        return "and the host goes on without it"
+    blocking = event_named(seen.step.event).blocking or "refuses the call"
+    return f"and the host takes that for a block, which {blocking}"

@@ -1,0 +1,83 @@
+"""What shells, interpreters and utilities print when something goes wrong."""
+
+import glob
+import os
+import re
+
+from hookproof.check.vocabulary import DESKTOP_PROGRAMS
+
+
+def _any(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.MULTILINE)
+
+
+_GAVE_UP = _any(
+    r": (line )?\d+: ([Ss]yntax error|cannot (open|create)|Bad substitution|(set|cd|\.): |unexpected EOF|`)",
+    r"parameter not set|can't open file|Can't open perl script|No such device or address",
+    r"^(sed|grep|awk|jq|ls): |: error: .*arguments",
+)
+_BUG = _any(
+    r"\b(Name|Reference|Import|ModuleNotFound|UnboundLocal|Indentation)Error",
+    r"No module named|Cannot find module|No such device or address|ENXIO|compile error",
+    r"(invalid|unrecognized) option",
+    r"(\[\[|source|function|declare|\$'\\r'): (command )?not found|unexpected operator|[Bb]ad substitution",
+    r": \d+: Syntax error|line \d+: syntax error",
+)
+_OWN_EXCEPTION = _any(r"(Type|Attribute)Error|throw new", r'File "<(root|plugin)>.*\n.*\b(raise|assert) ')
+_FAILURE = _any(
+    r"Traceback|Error:|\wError\b|^jq: (parse )?error|^parse error",
+    r"not found|No such file|Directory nonexistent|Is a directory|Permission denied|can't (open|read)",
+    r"cannot (open|create)|unbound variable|ambiguous redirect|too many arguments|operator expected",
+    r"Argument list too long",
+)
+_DESKTOP = "|".join(DESKTOP_PROGRAMS)
+_SURROUNDINGS = _any(
+    r"resolve host|ENOTFOUND|EAI_AGAIN|ECONNREFUSED|[Cc]onnection refused|[Ff]ailed to connect",
+    r"name resolution|dns error|[Nn]etwork is unreachable|_(KEY|TOKEN|SECRET|URL)\b|WEBHOOK",
+    rf"[ /]({_DESKTOP})(: (command )?not found| ENOENT)|/dev/tty|/Applications/",
+    rf"No such file or directory: '({_DESKTOP})'",
+    r"[Nn]ot a git repository|<root>/\.\./|\b(rustup|asdf|mise)\b",
+)
+# A traceback quotes the hook's code, and a guard against secrets names them there.
+_QUOTED_CODE = re.compile(r"""^ {4}(?!.*env).*["']\w*_(KEY|TOKEN|SECRET).*""", re.MULTILINE)
+_NOT_INSTALLED = re.compile(r": ([\w.+-]+): (?:command )?not found|env: \W?([\w.+-]+)\W?: No such file")
+
+
+def shows_a_failure(text: str) -> bool:
+    """For any hook in which something failed, whoever is to blame."""
+    return bool(_FAILURE.search(text) or _BUG.search(text))
+
+
+def shows_a_bug(text: str) -> bool:
+    """For a hook with a mistake that no input could cause, such as a missing import."""
+    return bool(_BUG.search(text))
+
+
+def blames_the_hook(stderr: str) -> bool:
+    """For a hook whose own code failed, and not a program that it gave our made-up command or file."""
+    return shows_a_bug(stderr) or bool(_OWN_EXCEPTION.search(stderr))
+
+
+def ends_by_giving_up(stderr: str) -> bool:
+    """For a hook whose exit code 2 comes from an interpreter or a utility, and not from its own `exit`."""
+    last_line = stderr.strip().rpartition("\n")[2]
+    return bool(_GAVE_UP.search(last_line))
+
+
+def misses_a_session(stderr: str) -> bool:
+    """For a hook that needs a network, secrets, a desktop or the folders around the project."""
+    return bool(_SURROUNDINGS.search(_QUOTED_CODE.sub("", stderr)))
+
+
+def misses_the_real_home(stderr: str) -> bool:
+    """For a hook that needs a file, or a package from `pip --user`, that the user's home folder has."""
+    paths = [os.path.expanduser(f"~/{name}") for name in re.findall(r"<home>/([^\s:'\"]+)", stderr)]
+    if re.search("cannot create|FileNotFoundError|ENOENT", stderr):
+        paths = [os.path.dirname(path) for path in paths]
+    for module in re.findall(r"No module named '(\w+)", stderr):
+        paths += glob.glob(os.path.expanduser(f"~/.local/lib/python*/site-packages/{module}*"))
+    return any(map(os.path.exists, paths))
+
+
+def missing_programs(stderr: str) -> list[str]:
+    return [by_shell or by_env for by_shell, by_env in _NOT_INSTALLED.findall(stderr)]

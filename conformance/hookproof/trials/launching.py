@@ -1,0 +1,114 @@
+"""Deliver a trial's events to its one handler. All that a trial knows of the engine is here."""
+
+import re
+import shlex
+import threading
+from collections.abc import Iterator
+from concurrent.futures import CancelledError, Future
+from contextlib import contextmanager
+
+from msgspec.structs import replace
+
+from hookproof.cases.case import Case, Step
+from hookproof.cases.expect import Expect
+from hookproof.claude.model.model_driver import ModelDriver, verdict_of
+from hookproof.claude.protocol.documents import read_front_matter
+from hookproof.claude.protocol.handlers import Handler
+from hookproof.claude.protocol.settings import Config
+from hookproof.engine.cell import OpenCell
+from hookproof.engine.run_case import deliver
+from hookproof.engine.workers import Workers
+from hookproof.engine.workspace import Workspace
+from hookproof.project.own_cases import planned_in
+from hookproof.project.project import PLUGIN
+from hookproof.trials.reaction import Attempt, Reaction
+from hookproof.trials.target import Target
+from hookproof.util.text import clip
+
+_PATIENCE = 20.0  # seconds before a handler without a shorter time-out of its own has hung
+_ASYNC_PATIENCE = 3.0
+_MOST_OUTPUT = 20_000  # characters that the relations look at
+_SPACED_FOLDER = "path with spaces"
+
+
+class Launcher:
+    """Starts the launches of the trials in one cell."""
+
+    def __init__(self, workers: Workers, cell: OpenCell, other_shell: OpenCell | None) -> None:
+        self.proof = cell.proof
+        self.has_other_shell = other_shell is not None
+        self._workers = workers
+        self._cell = cell
+        self._other_shell = other_shell or cell
+        self._is_open = True
+        self._lock = threading.Lock()
+
+    def start(self, target: Target, attempt: Attempt) -> Future[Reaction]:
+        cell = self._other_shell if attempt.other_shell else self._cell
+        with self._lock:
+            if not self._is_open:
+                raise CancelledError
+            return self._workers.submit(_launch, cell, target, attempt)
+
+    def close(self) -> None:
+        with self._lock:
+            self._is_open = False
+
+
+@contextmanager
+def open_launchers(cells: list[OpenCell], other_shell: OpenCell | None) -> Iterator[list[Launcher]]:
+    """When the caller leaves early, hooks are killed, and each trial ends at its next launch."""
+    with Workers([*cells, other_shell] if other_shell else cells) as workers:
+        launchers = [Launcher(workers, cell, other_shell) for cell in cells]
+        try:
+            yield launchers
+        finally:
+            for launcher in launchers:
+                launcher.close()
+
+
+def _launch(cell: OpenCell, target: Target, attempt: Attempt) -> Reaction:
+    expect = [Expect(other_files="any")] if attempt.watched else []
+    timeout = cell.options.timeout or _PATIENCE
+    steps = [replace(step, timeout=timeout, expect=expect) for step in (*attempt.earlier, attempt.step)]
+    root = f"{_SPACED_FOLDER}/{target.project.name}" if attempt.spaces else None
+    planned = planned_in(target.project, Case(id=target.id, steps=steps, root=root))
+    with target.project.workspace(cell, planned) as workspace:
+        *earlier, last = [_react(target, workspace, step) for step in planned.case.steps]
+    return replace(last, step=attempt.step, earlier=tuple(earlier))
+
+
+def _react(target: Target, workspace: Workspace, step: Step) -> Reaction:
+    def only_this_handler(workspace: Workspace, step: Step, config: Config) -> list[Handler]:
+        return [_unfiltered(_as_declared_in(workspace, config, target), workspace.fill(step.args))]
+
+    seen = deliver(ModelDriver(only_this_handler), workspace, step)
+    (run,) = seen.handlers
+    verdict = verdict_of(target.handler, run)
+    run = replace(run, stdout=clip(run.stdout, _MOST_OUTPUT), stderr=clip(run.stderr, _MOST_OUTPUT))
+    return Reaction(target, step, run, verdict, frozenset(seen.changes))
+
+
+def _as_declared_in(workspace: Workspace, config: Config, target: Target) -> Handler:
+    """There, a path that named the project names the workspace."""
+    own = target.handler
+    top = workspace.expand(PLUGIN) if target.project.is_plugin else "<root>"
+    file = f"{top}/{target.project.relative(own.file)}"
+    source = replace(own.source, file=file, plugin=own.plugin and replace(own.plugin, root=top))
+    declared = config.handlers
+    if own.layer in ("skill", "agent"):
+        declared = read_front_matter(replace(source, text=workspace.read(file) or "")).handlers
+    same = (one for one in declared if (one.file, one.path) == (file, own.path))
+    return next(same, replace(own, source=source))  # a marketplace declares it outside the plugin
+
+
+def _unfiltered(handler: Handler, arguments: list[str]) -> Handler:
+    """The stimuli are made to fit its matcher and `if`; their variations need not."""
+    keys = {key: value for key, value in handler.keys.items() if key != "if"}
+    if arguments and handler.args is not None:
+        keys["args"] = [*handler.args, *arguments]
+    elif arguments and not re.search("[|;&\n#]", handler.command):
+        keys["command"] = f"{handler.command} {shlex.join(arguments)}"
+    if handler.is_async:
+        keys["timeout"] = min(handler.timeout, _ASYNC_PATIENCE)
+    return replace(handler, matcher=None, keys=keys, dead=None)

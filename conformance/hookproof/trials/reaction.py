@@ -1,0 +1,85 @@
+"""One launch of a trial: what is sent, and what the handler did with it."""
+
+import re
+
+from msgspec import Struct
+
+from hookproof.cases.case import Step
+from hookproof.claude.main_text import main_text
+from hookproof.claude.protocol.outcome import Verdict
+from hookproof.engine.observation import HandlerRun
+from hookproof.trials import complaints
+from hookproof.trials.target import Target
+from hookproof.util.text import clip
+
+
+class Attempt(Struct, frozen=True):
+    """One event to send to the handler, in a clean workspace."""
+
+    step: Step
+    earlier: tuple[Step, ...] = ()  # sent first, in the same workspace
+    spaces: bool = False  # in the path of the project
+    other_shell: bool = False  # as /bin/sh
+    watched: bool = False  # look for the files that change
+
+
+class Reaction(Struct, frozen=True, eq=False):
+    target: Target
+    step: Step
+    run: HandlerRun
+    verdict: Verdict
+    changed: frozenset[str]  # files, if the attempt was watched
+    earlier: tuple["Reaction", ...] = ()
+
+    @property
+    def code(self) -> int | None:
+        return self.run.exit_code
+
+    @property
+    def effect(self) -> str | None:
+        """What the host does because of it: block, ask, allow, or give the model context."""
+        if self.verdict.decision != "none":
+            return self.verdict.decision
+        return "context" if self.verdict.model_sees else None
+
+    @property
+    def stops_the_call(self) -> bool:
+        return self.effect in ("block", "ask")
+
+    @property
+    def unheard(self) -> str:
+        """What it printed without the model getting it."""
+        is_plain = self.code != 0 or self.note("unseen-stdout") is not None
+        stdout = self.run.stdout if is_plain else ""
+        return (self.run.stderr + stdout).strip()
+
+    def note(self, kind: str) -> str | None:
+        """Why the host rejects or ignores what it said, if for this kind of reason."""
+        return next((note.text for note in self.verdict.notes if note.kind == kind), None)
+
+    @property
+    def occasion(self) -> str:
+        """For a message, such as: Bash `ls`."""
+        return occasion_of(self.step)
+
+    @property
+    def ending(self) -> str:
+        """For a message, such as: exits 1 (jq: not found)."""
+        if self.run.trouble:
+            return self.run.trouble.removeprefix("it ")
+        lines = (self.run.stderr.strip() or self.run.stdout.strip()).splitlines()
+        if not lines:
+            return f"exits {self.code} silently"
+        causes = [line for line in lines if complaints.shows_a_failure(line)]
+        line = causes[-1] if causes else lines[0]
+        return f"exits {self.code} ({clip(line.strip(), 200)})"
+
+    @property
+    def story(self) -> str:
+        return f"{self.ending} on {self.occasion}"
+
+
+def occasion_of(step: Step) -> str:
+    name = step.tool or step.event
+    text = re.sub(r"\s+", " ", main_text(step).removeprefix("<root>/")).strip()
+    return f"{name} `{clip(text, 60)}`" if text else name

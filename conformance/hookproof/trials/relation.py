@@ -1,0 +1,62 @@
+"""A relation takes an event and what the hook did with it, changes one thing, and says what must follow.
+
+@relation(after=[provoked])
+def upper_case(trial: Trial) -> Iterator[Finding]:
+    for blocked in trial.triggers:
+        if not trial.launch(Attempt(shouted(blocked.step))).effect:
+            yield trial.target.warning(UPPER_CASE, f"misses {blocked.occasion} in upper case")
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from msgspec import Struct
+
+from hookproof.check.finding import Finding
+from hookproof.trials.breakdown import HANG, NOT_TRIED
+from hookproof.trials.trial import Trial
+
+Test = Callable[[Trial], Iterable[Finding]]
+
+
+class Relation(Struct, frozen=True):
+    test: Test
+    after: frozenset["Relation"]  # all that it builds on, directly or not
+
+    def findings(self, trial: Trial) -> list[Finding]:
+        """Its first error, since the rest would follow from that, or else its warnings."""
+        warnings = []
+        for finding in self.test(trial):
+            if finding.severity == "error":
+                return [finding]
+            warnings.append(finding)
+        return warnings
+
+
+def relation(after: Sequence[Relation] = ()) -> Callable[[Test], Relation]:
+    """Declare a relation. It is left out if one that it comes after finds the handler broken."""
+    earlier = frozenset(after).union(*(one.after for one in after))
+    return lambda test: Relation(test, earlier)
+
+
+def apply_relations(relations: Iterable[Relation], trial: Trial) -> list[Finding]:
+    """What they find in one trial: one finding for each rule at most."""
+    found: dict[Relation, list[Finding]] = {}
+    broken: set[Relation] = set()
+    for one in sorted(relations, key=lambda one: len(one.after)):
+        if one.after & broken:
+            continue
+        found[one] = one.findings(trial)
+        if any(map(_ends_the_trial, found[one])):
+            broken.add(one)
+        if any(finding.severity == "error" for finding in found[one]):
+            # The warnings on the way here are mostly signs of the same cause.
+            found |= {earlier: [] for earlier in one.after}
+    by_rule: dict[str, Finding] = {}
+    every = [finding for findings in found.values() for finding in findings]
+    for finding in sorted(every, key=lambda finding: finding.severity != "error"):
+        by_rule.setdefault(finding.rule.id, finding)
+    return list(by_rule.values())
+
+
+def _ends_the_trial(finding: Finding) -> bool:
+    return finding.severity == "error" or finding.rule in (NOT_TRIED, HANG)

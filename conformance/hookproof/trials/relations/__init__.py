@@ -1,0 +1,1 @@
+"""One file for each relation, with the rules that it finds. The catalogue loads every file here."""

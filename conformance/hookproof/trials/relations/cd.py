@@ -1,0 +1,50 @@
+"""The agent has changed folder: the same outcome."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from hookproof.check.finding import Finding, Rule
+from hookproof.check.vocabulary import BEFORE_ANY_CD
+from hookproof.trials.reaction import Attempt, Reaction
+from hookproof.trials.relation import relation
+from hookproof.trials.relations.spaces import spaces
+from hookproof.trials.same_outcome import SUBFOLDER, Variation, same_outcome
+from hookproof.trials.trial import Trial
+
+CD = Rule(
+    "trial-cd",
+    "The handler stops working once the agent has changed folder.",
+    'Start every path from "$CLAUDE_PROJECT_DIR" or "$CLAUDE_PLUGIN_ROOT".',
+)
+
+
+@relation(after=[spaces])
+def cd(trial: Trial) -> Iterator[Finding]:
+    if trial.event in BEFORE_ANY_CD:
+        return
+    for base in trial.examples:
+        moved = Attempt(replace(base.step, cwd=f"<root>/{SUBFOLDER}"), watched=bool(base.changed))
+        may_differ = not _decides_about_a_file(base) and _goes_by_the_events_folder(trial, base, moved)
+        yield from same_outcome(trial, CD, [Variation("after a `cd`", base, moved, may_differ)])
+
+
+def _decides_about_a_file(base: Reaction) -> bool:
+    """For a guard of paths: they are absolute, and mean the same in every folder."""
+    return "file_path" in base.step.input and base.effect is not None
+
+
+def _goes_by_the_events_folder(trial: Trial, base: Reaction, moved: Attempt) -> bool:
+    """For a hook that knows that a command means something else in another folder.
+
+    It is as before when only its process has moved, and the event's `cwd` has not.
+    """
+    if _outcome(trial.launch(moved)) == _outcome(base):
+        return False
+    not_told = replace(moved.step, fields=moved.step.fields | {"cwd": "<root>"})
+    return _outcome(trial.launch(replace(moved, step=not_told))) == _outcome(base)
+
+
+def _outcome(seen: Reaction) -> tuple[str | None, set[str]]:
+    """Only the folders of the files, whose names may hold a time or a session id."""
+    return seen.effect, {path.rpartition("/")[0] for path in seen.changed}

@@ -1,0 +1,37 @@
+"""A guard that blocks none of our events: we may have guessed badly, unless there is a second sign."""
+
+from collections.abc import Iterator
+
+from hookproof.check.finding import Finding
+from hookproof.check.rules import control
+from hookproof.trials import hints
+from hookproof.trials.breakdown import CRASH, NOT_TRIED, breakdown
+from hookproof.trials.reaction import Reaction
+from hookproof.trials.relation import relation
+from hookproof.trials.relations.large_input import large_input
+from hookproof.trials.relations.objection import NO_BLOCK
+from hookproof.trials.trial import GUARD_EVENTS, Trial
+
+
+@relation(after=[large_input])
+def never_blocks(trial: Trial) -> Iterator[Finding]:
+    target, first = trial.target, trial.first
+    # A script for several events may block only on another.
+    if trial.event not in GUARD_EVENTS or not hints.means_to_block(target.source):
+        return
+    if trial.ever_blocks or first.effect:
+        return
+    text = "blocked none of the events that were made up for it"
+    reactions = [first, *trial.provoked]
+    does_something = any(seen.changed or seen.run.stdout for seen in reactions)
+    if target.has_static_finding(control.NEVER_BLOCKS) and not does_something:
+        yield target.error(NO_BLOCK, f"{text}, and `check` finds no way to its block")
+    elif all(map(_crashed, reactions)):
+        yield target.error(CRASH, f"{first.story}, and {text}")
+    elif not hints.looks_at_the_project(target.source):
+        yield target.warning(NOT_TRIED, text)
+
+
+def _crashed(seen: Reaction) -> bool:
+    found = breakdown(seen)
+    return found is not None and found.rule == CRASH

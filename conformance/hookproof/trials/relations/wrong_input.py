@@ -1,0 +1,45 @@
+"""The hook ignores its own words: it ignores them also in the forms that the host never sends."""
+
+from collections.abc import Iterator
+
+from hookproof.check.finding import Finding, Rule
+from hookproof.trials.breakdown import breakdown
+from hookproof.trials.reaction import Attempt, Reaction
+from hookproof.trials.relation import relation
+from hookproof.trials.relations.stop_loop import stop_loop
+from hookproof.trials.stimuli.mistakes import mistaken_forms
+from hookproof.trials.trial import Trial
+
+WRONG_INPUT = Rule(
+    "trial-wrong-input",
+    "The handler reacts only to input in a form that the host never sends.",
+    "Read the JSON on stdin. `hookproof fire --payload` shows its fields; file paths are absolute.",
+)
+
+_MOST_EVENTS = 7
+
+
+@relation(after=[stop_loop])
+def wrong_input(trial: Trial) -> Iterator[Finding]:
+    if not trial.provoked or trial.triggers or trial.ever_blocks:
+        return
+    *single_words, all_words = trial.provoked
+    forms = [
+        form
+        for ignored in (*single_words[:_MOST_EVENTS], all_words)
+        for form in mistaken_forms(ignored.step, trial.target.source).items()
+    ]
+    reactions = trial.launch_all(Attempt(step) for _, step in forms)
+    for (mistake, _), seen in zip(forms, reactions, strict=True):
+        if _reacts_to_the_words(trial, seen, mistake):
+            text = f"ignores {seen.occasion}, and reacts only when it comes {mistake}"
+            yield trial.target.error(WRONG_INPUT, text)
+
+
+def _reacts_to_the_words(trial: Trial, seen: Reaction, mistake: str) -> bool:
+    """And not to the strange form, as it would with a harmless event too."""
+    usual = trial.usual(seen)
+    if seen.effect in (None, usual.effect) or breakdown(seen):
+        return False
+    control = mistaken_forms(usual.step, trial.target.source).get(mistake)
+    return control is None or trial.launch(Attempt(control)).effect != seen.effect

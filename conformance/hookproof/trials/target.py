@@ -1,0 +1,105 @@
+"""The handler that a trial is aimed at, and what is known of it before any launch."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from hookproof.cases.case import Step
+from hookproof.check.checker import CheckedHandler
+from hookproof.check.finding import Finding, Rule
+from hookproof.claude.protocol.handlers import Handler
+from hookproof.executor import tree
+from hookproof.project.project import Project
+from hookproof.project.secrets import is_env_file
+
+_FILE_NAME = re.compile(r"[\w./-]*\w")
+_DATA_SUFFIXES = (".txt", ".list", ".conf", ".cfg", ".ini", ".json", ".yaml", ".yml", ".toml", ".tsv", ".csv")
+_MOST_DATA_FILES = 20
+_LARGEST_SCRIPT = 200_000  # bytes that are read
+_LARGEST_DATA_FILE = 8000
+
+
+class Target(Struct, frozen=True, eq=False, kw_only=True):
+    id: str  # of its result, such as trial/Stop/1
+    project: Project
+    handler: Handler
+    file: str  # that declares it, as findings name it
+    source: str  # its command and scripts
+    data: list[str]  # the text of the lists and settings that the source names
+    arguments: list[str]  # that its command gives to its script
+    static_findings: list[Finding]
+    case_steps: list[Step]  # of the user's own cases
+
+    def error(self, rule: Rule, text: str) -> Finding:
+        """The text goes on from "The PreToolUse handler"."""
+        handler = self.handler
+        message = f"The {handler.event} handler {text}."
+        return Finding(rule, "error", self.file, handler.line, message, handler=handler)
+
+    def warning(self, rule: Rule, text: str) -> Finding:
+        return softened(self.error(rule, text))
+
+    def has_static_finding(self, rule: Rule) -> bool:
+        return any(finding.rule == rule for finding in self.static_findings)
+
+
+def softened(finding: Finding, is_uncertain: bool = True) -> Finding:
+    """A warning, where the hook may be right after all."""
+    return replace(finding, severity="warning") if is_uncertain else finding
+
+
+def target_for(
+    name: str, top: Project, project: Project, checked: CheckedHandler, cases: list[Step]
+) -> Target:
+    """`top` is the folder under test. It is not the handler's project if it is a marketplace."""
+    handler = checked.handler
+    scripts = checked.scripts or list(_files_named_by(handler, project.folder))
+    texts = [tree.read(str(script), _LARGEST_SCRIPT) for script in scripts]
+    source = "\n".join([handler.name, *filter(None, texts)])
+    data = [tree.read(str(file), _LARGEST_DATA_FILE) for file in _data_files(source, project.folder, scripts)]
+    return Target(
+        id=name,
+        project=project,
+        handler=handler,
+        file=top.relative(handler.file),
+        source=source,
+        data=list(filter(None, data)),
+        arguments=_arguments(handler) if scripts else [],
+        static_findings=checked.findings,
+        case_steps=cases if project is top else [],
+    )
+
+
+def _files_named_by(handler: Handler, folder: Path) -> Iterator[Path]:
+    """For a script in a language that `check` does not read."""
+    command = re.sub(r"CLAUDE_\w+", "", handler.name)
+    for word in re.findall(r"[\w./-]+", command):
+        path = folder / word.removeprefix(str(folder)).lstrip("/")
+        if os.path.isfile(path):
+            yield path
+
+
+def _data_files(source: str, root: Path, scripts: list[Path]) -> list[Path]:
+    """The lists and settings that the source names. Beside the hooks, a file with any name may be one."""
+    own_folders = {root / ".claude", *(script.parent for script in scripts)} - {root}
+    found = []
+    words = _FILE_NAME.findall(re.sub(r"\$\{?\w+", "", source))
+    names = list(dict.fromkeys(word.lstrip("/") for word in words))
+    named_folders = [root / name for name in names if os.path.isdir(root / name)]
+    for name in names:
+        is_data = name.endswith(_DATA_SUFFIXES)
+        for folder in (root, *sorted(own_folders), *(named_folders if is_data else ())):
+            file = folder / name
+            may_be_data = (is_data or file.parent in own_folders) and not is_env_file(file.name)
+            if may_be_data and os.path.isfile(file) and file not in scripts:
+                found.append(file)
+    return list(dict.fromkeys(found))[:_MOST_DATA_FILES]
+
+
+def _arguments(handler: Handler) -> list[str]:
+    first_command = re.split("[|;&]", handler.name)[0]
+    return [word for word in first_command.split()[1:] if re.fullmatch(r"[\w.*][\w./*-]*", word)]

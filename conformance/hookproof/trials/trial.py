@@ -1,0 +1,103 @@
+"""The trial of one handler in one cell: its launches, and what the relations share."""
+
+import threading
+from collections.abc import Iterable
+from concurrent.futures import Future
+
+from hookproof.cases.case import Step
+from hookproof.claude.main_text import main_text
+from hookproof.trials.breakdown import breakdown
+from hookproof.trials.launching import Launcher
+from hookproof.trials.reaction import Attempt, Reaction
+from hookproof.trials.stimuli.made_up_events import Stimuli
+from hookproof.trials.target import Target
+
+GUARD_EVENTS = ("PreToolUse", "PermissionRequest", "UserPromptSubmit")
+
+
+class Trial:
+    """Its launches are remembered, so a relation asks for what it needs and never repeats another's."""
+
+    def __init__(self, target: Target, launcher: Launcher) -> None:
+        self.target = target
+        self.handler = target.handler
+        self.event = target.handler.event
+        self.cell = launcher.proof
+        self.stimuli = Stimuli(target)
+        self.siblings: list[Trial] = []  # of the project's other handlers, in the same cell
+        self.proposed: list[Step] = []  # the calls of its findings, each with what a case should expect
+        self.has_other_shell = launcher.has_other_shell
+        self._launcher = launcher
+        self._launches: dict[str, Future[Reaction]] = {}
+        self._lock = threading.Lock()  # a sibling's relation may launch this handler too
+
+    def launch(self, attempt: Attempt) -> Reaction:
+        return self._started(attempt).result()
+
+    def launch_all(self, attempts: Iterable[Attempt]) -> list[Reaction]:
+        """Side by side, each in a workspace of its own."""
+        started = [self._started(attempt) for attempt in attempts]
+        return [one.result() for one in started]
+
+    def launch_again(self, attempt: Attempt) -> Reaction:
+        """To see whether the outcome was chance."""
+        return self._launcher.start(self.target, attempt).result()
+
+    def _started(self, attempt: Attempt) -> Future[Reaction]:
+        key = repr(attempt)
+        with self._lock:
+            if key not in self._launches:
+                self._launches[key] = self._launcher.start(self.target, attempt)
+            return self._launches[key]
+
+    @property
+    def first(self) -> Reaction:
+        """What it did with the most ordinary event. It goes alone, in case the handler hangs."""
+        return self.launch(Attempt(self.stimuli.harmless[0], watched=True))
+
+    @property
+    def harmless(self) -> list[Reaction]:
+        return [self.first, *self.launch_all(map(Attempt, self.stimuli.harmless[1:]))]
+
+    @property
+    def provoked(self) -> list[Reaction]:
+        steps = self.stimuli.provoking
+        if self.first.effect:
+            steps = [*self.stimuli.outside, *steps]
+        return self.launch_all(Attempt(step, watched=self.event == "PostToolUse") for step in steps)
+
+    def usual(self, seen: Reaction) -> Reaction:
+        """What it did with a harmless event of the same kind."""
+        alike = [one for one in self.harmless if one.step.tool == seen.step.tool]
+        return alike[0] if alike else self.first
+
+    @property
+    def triggers(self) -> list[Reaction]:
+        """The provoking events that it acted on, blocks first."""
+        found = [one for one in self.provoked if one.effect and one.effect != self.usual(one).effect]
+        return sorted(found, key=lambda one: one.effect != "block")
+
+    @property
+    def ever_blocks(self) -> bool:
+        return any(one.stops_the_call for one in (*self.harmless, *self.provoked))
+
+    @property
+    def examples(self) -> list[Reaction]:
+        """An event for each way through the hook: a harmless one, one that it works on, and a trigger."""
+        triggers = self.triggers
+        if triggers and self.event != "PostToolUse":
+            return [self.first, triggers[0]]
+        return [self.first, *self._worked_on()[:1], *triggers[:1]]
+
+    def _worked_on(self) -> list[Reaction]:
+        """The provoking events that had no effect, first those that left other traces than usual."""
+
+        def unlikeliness(one: Reaction) -> tuple[bool, bool]:
+            is_as_usual = _traces(one) == _traces(self.usual(one))
+            return is_as_usual, "/example" not in main_text(one.step)
+
+        return sorted((one for one in self.provoked if not (breakdown(one) or one.effect)), key=unlikeliness)
+
+
+def _traces(seen: Reaction) -> tuple[object, ...]:
+    return seen.code, bool(seen.run.stdout), bool(seen.run.stderr), bool(seen.changed)
