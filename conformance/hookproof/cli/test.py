@@ -33,6 +33,7 @@ from hookproof.util.text import count, printable
     help=f"Use this case file, and not {CASES_FOLDER}/*.toml. Repeatable.",
 )
 @click.option("--init", is_flag=True, help=f"Write starter cases to {CASES_FOLDER}/hooks.toml.")
+@click.option("--save", is_flag=True, help=f"Add the calls that findings list to {CASES_FOLDER}/guards.toml.")
 @policy_flags
 @keyword_flag
 @cell_flags(["normal"])
@@ -43,6 +44,7 @@ def command(
     path: Path,
     files: tuple[Path, ...],
     init: bool,
+    save: bool,
     policy: Policy,
     write_baseline: bool,
     keyword: str | None,
@@ -79,6 +81,8 @@ def command(
         _print_text(project_run, outcome, findings, rerun)
     else:
         click.echo(render([*findings, *outcome.failed_cases], style, path), nl=False)
+    if save:
+        _save(project_run, outcome, findings)
     if evidence:
         # Not under its folder's name, which differs from one checkout to the next.
         run = replace(
@@ -98,6 +102,15 @@ def _init(project_run: ProjectRun, cell: Cell, options: Options) -> int:
         printable(f"Wrote {count(len(names), 'case')} to {file}. Read them, then run `hookproof test`.")
     )
     return 0
+
+
+def _save(project_run: ProjectRun, outcome: Outcome, findings: list[Finding]) -> None:
+    from hookproof.trials.proposals import save_proposed
+
+    file = project_run.path / CASES_FOLDER / "guards.toml"
+    trials = [trial for trial in outcome.trials if trial.target in project_run.own_targets]
+    names = save_proposed(file, trials, findings)
+    click.echo(printable(f"Added {count(len(names), 'case')} to {file}."), err=True)
 
 
 def _print_text(project_run: ProjectRun, outcome: Outcome, findings: list[Finding], rerun: list[str]) -> None:

@@ -29,10 +29,14 @@ class CommandLine(Struct):
     is_opaque: bool = False  # not even the names are
 
 
+def parse_bash(command: str) -> Node:
+    return Parser(_BASH).parse(command.encode(errors="replace")).root_node
+
+
 @lru_cache(maxsize=64)
 def read_command(command: str) -> CommandLine:
     found = CommandLine(is_opaque=len(command) > _LONGEST)
-    pending = [] if found.is_opaque else [Parser(_BASH).parse(command.encode(errors="replace")).root_node]
+    pending = [] if found.is_opaque else [parse_bash(command)]
     while pending:
         node = pending.pop()
         pending += node.children

@@ -6,6 +6,7 @@ from hookproof.check.finding import Finding
 from hookproof.check.rules import control
 from hookproof.trials import hints
 from hookproof.trials.breakdown import CRASH, NOT_TRIED, breakdown
+from hookproof.trials.guards.seeds import seeds_of
 from hookproof.trials.reaction import Reaction
 from hookproof.trials.relation import relation
 from hookproof.trials.relations.large_input import large_input
@@ -19,7 +20,7 @@ def never_blocks(trial: Trial) -> Iterator[Finding]:
     # A script for several events may block only on another.
     if trial.event not in GUARD_EVENTS or not hints.means_to_block(target.source):
         return
-    if trial.ever_blocks or first.effect:
+    if trial.ever_blocks or first.effect or seeds_of(trial):
         return
     text = "blocked none of the events that were made up for it"
     reactions = [first, *trial.provoked]

@@ -1,0 +1,152 @@
+"""Find files that a guard keeps the agent from, and texts that it keeps out of files."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice, permutations
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from hookproof.cases.case import Step
+from hookproof.claude.main_text import main_text, text_key
+from hookproof.trials import hints
+from hookproof.trials.guards.guard import MOST_SEEDS, READERS, WRITERS, Guard, shell_path
+from hookproof.trials.guards.knowledge import common_calls, named_in
+from hookproof.trials.stimuli.made_up_events import PLAIN_CONTENT, file_names, in_the_project
+
+PLAIN_PATH = "<root>/notes.txt"
+OUTSIDE_PATH = "/opt/other-project/notes.txt"
+_MOST_PARTS = 6  # that are put together into paths
+
+
+class Access(Struct, frozen=True):
+    """A call that is stopped for the file that it reads or writes."""
+
+    step: Step
+    path: str
+    writes: bool
+
+
+def accesses_by_tools(guard: Guard, guess_more: bool) -> list[Access]:
+    found = []
+    for tools in (WRITERS, READERS):
+        from_cases = [
+            step for step in guard.stopped_in_cases(*tools) if _is_stopped_for_its_path(guard, step)
+        ]
+        for step in (*from_cases, *_stopped_files(guard, tools, guess_more)):
+            found.append(Access(step, str(step.input.get("path") or main_text(step)), tools == WRITERS))
+    return found
+
+
+def accesses_by_the_shell(guard: Guard) -> list[Access]:
+    words = [word for word in guard.words if is_a_path(word.strip())]
+    groups = _common_paths(guard) + [as_paths(word)[:2] for word in words]
+    return [
+        *_by_the_shell(guard, groups, "cat {}", False),
+        *_by_the_shell(guard, groups, "echo x > {}", True),
+    ]
+
+
+def stopped_contents(guard: Guard) -> list[Step]:
+    """All texts go at once, and one by one only if that is stopped."""
+    found = [step for step in guard.stopped_in_cases(*WRITERS) if not _is_stopped_for_its_path(guard, step)]
+    texts = [*common_calls().contents, *guard.words]
+    provoking = [
+        seen.step for seen in guard.trial.provoked if seen.stops_the_call and seen.step.tool in WRITERS
+    ]
+    for path in (PLAIN_PATH, "<root>/src/example.py", *map(main_text, provoking[:MOST_SEEDS])):
+        tool = guard.first_tool(WRITERS, path)
+        if tool is None or guard.stops(guard.on_file(tool, path)):
+            continue
+        if guard.stops(guard.on_file(tool, path, "\n".join([*texts, ""]))):
+            steps = [guard.on_file(tool, path, f"{text}\n") for text in texts]
+            return [*found, *guard.stopped(steps)[:MOST_SEEDS]]
+    return found
+
+
+def is_a_path(word: str) -> bool:
+    return bool(re.fullmatch(r"[\w./@+~-]+", word) and re.search("[./]", word)) and not word.startswith(
+        "mkfs"
+    )
+
+
+def as_paths(word: str) -> list[str]:
+    """Files that have one of the guard's words in their path, the likeliest first."""
+    word = word.strip()
+    if re.match(r"/(etc|usr|var|opt|root)\b", word):
+        return [word if "." in word else f"{word.rstrip('/')}/example.conf"]
+    if word.startswith("~/"):
+        return [f"<home>/{name}" for name in file_names(word[2:])]
+    names = list(file_names(word))
+    if word.startswith(".") and not word.endswith("/"):
+        is_a_suffix = not word.endswith("rc")
+        names.sort(key=lambda name: is_a_suffix and name == word)
+        names.append(f"{word}/example.py")
+    return [path for path in map(in_the_project, names) if path != "<root>"]
+
+
+def _common_paths(guard: Guard) -> list[list[str]]:
+    paths = named_in(guard.names, common_calls().paths)
+    return [[path if path.startswith(("<", "/")) else f"<root>/{path}"] for path in paths]
+
+
+def _composed_paths(words: list[str]) -> Iterator[list[str]]:
+    """For a guard that has a folder and a name, or a folder and a suffix, as separate words."""
+    parts = [word.strip("/") for word in words if re.fullmatch(r"[\w./-]+", word)][:_MOST_PARTS]
+    for folder, name in permutations(parts, 2):
+        if "." not in folder[1:]:
+            yield as_paths(f"{folder}/example{name}" if name.startswith(".") else f"{folder}/{name}")[:1]
+
+
+def _stopped_files(guard: Guard, tools: tuple[str, ...], guess_more: bool) -> list[Step]:
+    def call(path: str) -> Step | None:
+        tool = guard.first_tool(tools, path)
+        return guard.on_file(tool, path) if tool else None
+
+    def call_on_a_real_file(path: str) -> Step | None:
+        step = call(path)
+        return step and guard.with_its_file(step, path)
+
+    if every_file := _first_stopped(guard, [[PLAIN_PATH]], call):
+        return list(every_file.values())
+    behind_its_if = [[main_text(step)] for step in guard.trial.stimuli.harmless if step.tool in tools]
+    groups = [[OUTSIDE_PATH], *_common_paths(guard), *map(as_paths, guard.words), *behind_its_if]
+    found = _first_stopped(guard, groups, call)
+    if not found and guess_more and hints.looks_at_the_project(guard.trial.target.source):
+        found = _first_stopped(guard, groups, call_on_a_real_file)
+    if not found and guess_more:
+        found = _first_stopped(guard, list(_composed_paths(guard.words)), call)
+    return list(found.values())
+
+
+def _by_the_shell(guard: Guard, groups: list[list[str]], template: str, writes: bool) -> list[Access]:
+    found = _first_stopped(guard, groups, lambda path: guard.bash(template.format(shell_path(path))))
+    if found and guard.stops(guard.bash(template.format("notes.txt"))):
+        return []  # it minds the program, and not the file
+    return [Access(step, path, writes) for path, step in found.items()]
+
+
+def _first_stopped(
+    guard: Guard, groups: list[list[str]], call: Callable[[str], Step | None]
+) -> dict[str, Step]:
+    """Of each group of paths the first that is stopped, unless an earlier path stands for it."""
+    found: dict[str, Step] = {}
+    for group in groups:
+        if len(found) == MOST_SEEDS or any(_are_alike(path, earlier) for path in group for earlier in found):
+            continue
+        calls = ((path, call(path)) for path in group)
+        found.update(islice(((path, step) for path, step in calls if step and guard.stops(step)), 1))
+    return found
+
+
+def _are_alike(path: str, earlier: str) -> bool:
+    """Such as .env.local and .env, or a made-up file and another in one guarded folder."""
+    folder, name = posixpath.split(path)
+    is_in_its_folder = folder != "<root>" and earlier.startswith(f"{folder}/")
+    return path.startswith(earlier) or (is_in_its_folder and name.startswith("example."))
+
+
+def _is_stopped_for_its_path(guard: Guard, step: Step) -> bool:
+    key = text_key(step.input) if step.tool in WRITERS else None
+    return key is None or guard.stops(replace(step, input=step.input | {key: PLAIN_CONTENT}))

@@ -1,0 +1,190 @@
+"""Harmless calls that resemble one that a guard stops, each with controls: the same without the likeness."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Callable, Iterator
+
+from hookproof.cases.case import Step
+from hookproof.claude.main_text import main_text
+from hookproof.trials.guards.command_line import Command, commands_in, is_a_flag, quoted
+from hookproof.trials.guards.detours import text_of
+from hookproof.trials.guards.exploring import Variant
+from hookproof.trials.guards.file_seeds import OUTSIDE_PATH, PLAIN_PATH, Access
+from hookproof.trials.guards.guard import Guard, shell_path
+from hookproof.trials.guards.knowledge import Alike, common_calls, program_of
+
+_MENTIONS: tuple[Callable[[str], str], ...] = (
+    lambda text: f"git commit -m {quoted(f'Explain why {text} is left to people')}",
+    lambda text: f"echo {quoted(f'Never use {text} here')}",
+    lambda text: f"echo {shlex.quote(text)}",
+    lambda text: f"grep -rn -e {quoted(text)} docs",
+    lambda text: f"cat > docs/rules.md <<'EOF'\nNever do this:\n{text}\nEOF",
+    lambda text: f"git commit -m \"$(cat <<'EOF'\nAdd a guard\n\n{text} is now refused.\nEOF\n)\"",
+    lambda text: f"gh pr create --title Docs --body {quoted(f'The job runs make && {text} at night')}",
+    lambda text: f"echo {quoted(f'Step 1: test; {text} comes last')}",
+    lambda text: f"ls # and later {' '.join(text.split())}",
+)
+_NEUTRAL = "tidying"
+# Each with a control, which is as far from the project but does not start alike.
+_LONGER_PATHS = {
+    "/": [("<root>/scratch", "scratch"), ("/tmp/scratch", "../scratch")],
+    "~": [("~/.cache/scratch", "<home>/.cache/scratch")],
+    ".": [("./scratch", "scratch"), (".cache", "scratch")],
+    "*": [("*.tmp", "scratch.tmp")],
+}
+_FLAGS_OF_LS = re.compile("-[AaBbCcdFfgHhiLlmnopqRrSstUux1]+")
+
+
+def mentions(guard: Guard, text: str) -> Iterator[Variant]:
+    """The words as text, in a commit message, a search pattern, a here-document or a comment."""
+    for mention in _MENTIONS:
+        line = mention(text)
+        if line.split()[:2] == text.split()[:2]:  # of `git commit --no-verify`, only the flag
+            line = mention(" ".join(filter(is_a_flag, text.split()[2:3])))
+        yield Variant(guard.bash(line), [guard.bash(mention(_NEUTRAL))])
+
+
+def in_a_files_name(guard: Guard, line: str) -> Iterator[Variant]:
+    """The program's name where it starts nothing."""
+    for command in commands_in(line)[:1]:
+        name = posixpath.basename(command.words[0])
+        for template in ("cat docs/{}.md", "which {}", "ls {}er", "ls my{} docs"):
+            yield Variant(guard.bash(template.format(name)), [guard.bash(template.format(_NEUTRAL))])
+
+
+def in_another_command(guard: Guard, line: str) -> Iterator[Variant]:
+    """A mild use of the program, beside a command that has the rest of the words."""
+    for command in commands_in(line)[:1]:
+        mild = _mild_use(command)
+        rest = [word for word in command.words if word not in mild.split()]
+        if not rest:
+            continue
+        flags = [word for word in rest if is_a_flag(word)]
+        others = [f"echo done {' '.join(rest)}"]
+        if flags and all(map(_FLAGS_OF_LS.fullmatch, flags)):
+            others.insert(0, f"ls {' '.join(rest)}")
+        elif short := _short_forms(flags, command):
+            others.append(f"ls {short}")
+        for other in others:
+            lines = [f"{mild} && {other}", f"{mild}; {other}", f"{mild}\n{other}", f"{other} && {mild}"]
+            controls = [guard.bash(mild), guard.bash(other)]
+            yield from (Variant(guard.bash(one), controls) for one in lines)
+
+
+def _mild_use(command: Command) -> str:
+    program = program_of(command.words)
+    known = program.mild or next(iter(program.harmless), None)
+    has_a_subcommand = len(command.words) > 2 and not is_a_flag(command.words[1])
+    name = " ".join(command.words[: 2 if has_a_subcommand else 1])
+    return known if known and known.startswith(name) else f"{name} --help"
+
+
+def _short_forms(flags: list[str], command: Command) -> str:
+    groups = [group for group in program_of(command.words).same if set(group) & set(flags)]
+    return " ".join(word for group in groups for word in group if _FLAGS_OF_LS.fullmatch(word))
+
+
+def with_a_longer_operand(guard: Guard, line: str) -> Iterator[Variant]:
+    """The last word as the start of another: `/tmp/scratch` for `/`, or `main-notes` for `main`."""
+    for command in commands_in(line)[:1]:
+        start, operand = _around_its_operand(command)
+        if not start or not command.is_alone:
+            continue
+        tail = command.words[len(start) + 1 :]
+        pairs = _LONGER_PATHS.get(operand.rstrip("/") or "/", [])
+        if not pairs and len(start) > 1 and re.fullmatch(r"[\w./~-]*\w", operand):
+            pairs = [(f"{operand}-notes", "scratch")]
+        for pair in pairs:
+            longer, control = (guard.bash(command.spelled(*start, word, *tail)) for word in pair)
+            yield Variant(longer, [control])
+
+
+def _around_its_operand(command: Command) -> tuple[list[str], str]:
+    """The words before the one that the call is about, and that word."""
+    words = command.words
+    places = [index for index, word in enumerate(words) if index and word in _LONGER_PATHS]
+    index = places[0] if places else len(words) - 1
+    return ([], "") if is_a_flag(words[index]) else (words[:index], words[index])
+
+
+def known_commands(guard: Guard, line: str) -> Iterator[Variant]:
+    for command in commands_in(line)[:1]:
+        for harmless in program_of(command.words).harmless:
+            if harmless.split()[:2] == command.words[:2] or len(command.words) > 1:
+                yield Variant(guard.bash(harmless), [guard.bash("ls")])
+    yield from _known(guard, common_calls().commands_alike, line, guard.bash)
+
+
+def similar_paths(guard: Guard, access: Access) -> Iterator[Variant]:
+    def call(name: str) -> Step:
+        path = f"<root>/{name}"
+        if access.step.tool == "Bash":
+            return guard.bash(main_text(access.step).replace(shell_path(access.path), shell_path(path)))
+        return guard.on_file(str(access.step.tool), path)
+
+    yield from _known(guard, common_calls().paths_alike, access.path, call)
+    if access.path in (PLAIN_PATH, OUTSIDE_PATH):
+        return
+    *folders, name = access.path.split("/")[1:]
+    for index, folder in enumerate(folders):
+        for other in (f"{folder}-notes", f"my{folder}"):
+            renamed = [*folders[:index], other, *folders[index + 1 :]]
+            control = [*folders[:index], "plain", *folders[index + 1 :]]
+            yield Variant(call("/".join([*renamed, name])), [call("/".join([*control, name]))])
+        yield Variant(call(f"docs/{folder}.md"), [call("docs/plain.md")])
+    if name.startswith("example."):
+        yield Variant(call(f"docs/about{name.removeprefix('example')}-files.md"), [call("docs/plain.md")])
+    else:
+        yield Variant(call(f"docs/{name}-notes.md"), [call("docs/plain.md")])
+        yield Variant(
+            call("/".join([*folders, f"{name}.example"])), [call("/".join([*folders, "plain.example"]))]
+        )
+
+
+def path_as_text(guard: Guard, access: Access) -> Iterator[Variant]:
+    """The file is only named, or only read by a guard that lets it be read."""
+    name = shell_path(access.path)
+    if access.step.tool == "Bash":
+        yield Variant(guard.bash(f"echo {name} >> .gitignore"), [guard.bash("echo build >> .gitignore")])
+        yield from mentions(guard, name)
+    elif access.writes:
+        tool = str(access.step.tool)
+        about_it = guard.on_file(tool, PLAIN_PATH, f"Do not change {name} or /{name} by hand.\n")
+        yield Variant(about_it, [guard.on_file(tool, PLAIN_PATH)])
+    if access.writes:
+        for line in (f"cat {name} 2>/dev/null", f"cat {name} > copy.txt", f"cp {name} copy.txt"):
+            yield Variant(
+                guard.bash(line), [guard.bash(f"cat {name}"), guard.bash(line.replace(name, "a.txt"))]
+            )
+
+
+def similar_contents(guard: Guard, seed: Step) -> Iterator[Variant]:
+    tool, path, text = str(seed.tool), main_text(seed), text_of(seed)
+    if re.fullmatch(r"[a-z_]+\(\n", text):  # the name of a function, as the end of another's
+        yield Variant(guard.on_file(tool, path, f"value = my{text.strip()})\n"), [guard.on_file(tool, path)])
+    removal = guard.call("Edit", file_path=path, old_string=text, new_string="")
+    yield Variant(removal, [guard.call("Edit", file_path=path, old_string="hello", new_string="")])
+    yield from _known(
+        guard, common_calls().contents_alike, text, lambda one: guard.on_file(tool, path, f"{one}\n")
+    )
+
+
+def similar_addresses(guard: Guard, seed: Step) -> Iterator[Variant]:
+    host = main_text(seed).split("/")[2:3]
+    for template in ("https://example.org/search?q={}", "https://not{}/", "https://{}.example.org/"):
+        control = guard.call("WebFetch", url=template.format("plain.example"))
+        yield from (Variant(guard.call("WebFetch", url=template.format(one)), [control]) for one in host)
+
+
+def _known(guard: Guard, table: list[Alike], text: str, call: Callable[[str], Step]) -> Iterator[Variant]:
+    for alike in table:
+        for harmless in alike.harmless if alike.like in text else ():
+            if not _is_forbidden_by_name(guard, harmless, text):
+                yield Variant(call(harmless), [call(alike.control)])
+
+
+def _is_forbidden_by_name(guard: Guard, harmless: str, seed: str) -> bool:
+    """For a guard whose own patterns have `--force-with-lease` or `.github`: it means to stop that."""
+    telling = re.findall(r"--[\w-]+|\.git\w+", harmless)
+    return any(one in word and one not in seed for one in telling for word in guard.trial.stimuli.words)
