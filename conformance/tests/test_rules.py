@@ -40,7 +40,7 @@ def complaints(rule, found):
 
 
 def test_every_rule_has_an_example():
-    assert [name for name in RULES if not tables(name, "example")] == []
+    assert [name for name in RULE_IDS if not tables(name, "example")] == []
     assert {file.stem for file in FOLDER.iterdir()} <= set(RULE_IDS)
 
 

@@ -26,7 +26,7 @@ class CheckedHandler(Struct, frozen=True):
     handler: Handler
     root: Path  # of its project or plugin
     scripts: list[Path]  # sourced and imported ones too
-    findings: list[Finding]
+    findings: list[Finding]  # also those in the baseline, so that no trial reports their causes anew
 
 
 class Survey(Struct, frozen=True):
@@ -52,7 +52,7 @@ def survey(path: Path, policy: Policy, user: bool = False) -> Survey:
         by_handler[id(finding.handler)].append(finding)
     checked = [
         CheckedHandler(
-            given.handler, given.root, list(facts.scripts), policy.apply(by_handler[id(given.handler)])
+            given.handler, given.root, list(facts.scripts), policy.wanted(by_handler[id(given.handler)])
         )
         for given, facts in followed
     ]

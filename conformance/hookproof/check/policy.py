@@ -60,19 +60,25 @@ class Policy:
         self._lines: dict[str, list[str]] = {}
 
     def apply(self, findings: Iterable[Finding]) -> list[Finding]:
-        """Those that count, with the project's severities, each once, in the order of files and lines."""
+        """Those that count: the wanted ones that the baseline does not hold."""
+        new = []
+        for finding in self.wanted(findings):
+            if self.baseline and self._accepted_form(finding) in self.baseline:
+                self._accepted.setdefault(_identity(finding), finding)
+            else:
+                new.append(finding)
+        return new
+
+    def wanted(self, findings: Iterable[Finding]) -> list[Finding]:
+        """Those that are not switched off, with the project's severities, each once, by file and line."""
         kept: dict[tuple[object, ...], Finding] = {}
         for found in findings:
             finding = replace(found, severity=self._severity(found))
-            key = finding.file, finding.line, finding.rule.id, finding.severity, finding.message
             if self._is_switched_off(finding):
-                self._silenced.setdefault(key, finding)
-                continue
-            self._seen.append(finding)
-            if self.baseline and self._accepted_form(finding) in self.baseline:
-                self._accepted.setdefault(key, finding)
+                self._silenced.setdefault(_identity(finding), finding)
             else:
-                kept.setdefault(key, finding)
+                kept.setdefault(_identity(finding), finding)
+                self._seen.append(finding)
         return sorted(kept.values(), key=lambda finding: (finding.file, finding.line, finding.rule.id))
 
     def fails(self, findings: Iterable[Finding]) -> bool:
@@ -144,6 +150,10 @@ class Policy:
             except HookproofError:
                 self._lines[file] = []
         return self._lines[file]
+
+
+def _identity(finding: Finding) -> tuple[object, ...]:
+    return finding.file, finding.line, finding.rule.id, finding.severity, finding.message
 
 
 def load_policy(
