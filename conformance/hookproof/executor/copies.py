@@ -39,12 +39,12 @@ def make(folders: list[str], sources: list[str], spellings: dict[str, str]) -> i
         raise ExecutorError(f"cannot copy {folders[0]}: {error.strerror}") from None
 
 
-def show(base: str, folders: list[str], top: str | None) -> str:
-    """Lend the copy to a workspace, with its first folder at `top` if that is given. Says where that is."""
+def show(base: str, folders: list[str], top: str | None) -> list[str]:
+    """Lend the copy to a workspace, with its first folder at `top` if that is given. Says where each is."""
     copy = _copies[tuple(folders)]
     copy.move(top or copy.top)
     places.of(base).view = copy
-    return copy.folders[0]
+    return copy.folders
 
 
 class _Copy:

@@ -24,19 +24,20 @@ def can_show(folder: str) -> bool:
     return os.geteuid() == 0 or owners == {(os.geteuid(), os.getegid())}
 
 
-def show(base: str, folders: list[str], top: str) -> None:
+def show(base: str, folders: list[str], top: str, caches: list[str]) -> None:
     """Hooks find the first of the folders at `top` as well."""
     try:
-        places.of(base).view = _Overlays(folders, top)
+        places.of(base).view = _Overlays(folders, top, caches)
+        places.of(base).caches = caches
     except OSError as error:
         raise ExecutorError(f"cannot lay an overlay on {folders[0]}: {error.strerror}") from None
 
 
 class _Overlays:
-    def __init__(self, folders: list[str], top: str) -> None:
+    def __init__(self, folders: list[str], top: str, caches: list[str]) -> None:
         self.originals: list[str] = []  # each is covered
         self.folders = list(dict.fromkeys([top, *folders]))
-        layers = mounts.arrange(folders)
+        layers = mounts.arrange([*folders, *caches])
         self._layers = dict(zip([top, *folders[1:]], layers))
         if top != folders[0]:
             _show_also(folders[0], top)

@@ -9,7 +9,7 @@ from typing import Protocol
 from hookproof.executor.messages import Terms
 
 # What runtimes keep for themselves is not the hook's doing.
-_CACHES = frozenset({"__pycache__", ".cache", "node-compile-cache"})
+_CACHES = frozenset({"__pycache__", ".cache", ".npm", "node-compile-cache"})
 
 # Of this executor. They are set once, before it takes its first call.
 terms = Terms(
@@ -48,6 +48,7 @@ class Place:
     def __init__(self, base: str) -> None:
         self.base = base
         self.view: View | None = None
+        self.caches: list[str] = []  # throw-away too, but nobody looks at them
         self.snapshot: dict[str, os.stat_result | None] = {}
         self.ports: set[int] = set()  # on loopback, of the servers that the run itself started
         self.sockets: set[str] = set()  # the names that its hooks have bound

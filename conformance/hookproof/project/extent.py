@@ -8,7 +8,7 @@ from typing import Self
 from msgspec import Struct
 
 from hookproof.executor.gitfiles import history_folder
-from hookproof.executor.places import is_within_any
+from hookproof.executor.places import is_within
 from hookproof.util.errors import HookproofError
 
 MOST_FILES = 2_000_000
@@ -17,12 +17,10 @@ _LARGE_FILES, _LARGE_BYTES = 2_000, 100 << 20  # too much to copy for each worke
 
 def folders_around(project: Path) -> list[str]:
     """First the project, or the repository that it is a package of. Then what of it lies elsewhere."""
-    folders = [str(_repository_of(project) or project)]
-    for other in (history_folder(f"{folders[0]}/.git"), os.path.realpath(project / ".claude")):
-        holds_the_rest = any(is_within_any(folder, [other]) for folder in folders)
-        if os.path.isdir(other) and not (holds_the_rest or is_within_any(other, folders)):
-            folders.append(other)
-    return folders
+    top = _repository_of(project) or project
+    others = (history_folder(f"{top}/.git"), os.path.realpath(project / ".claude"))
+    elsewhere = [other for other in others if os.path.isdir(other) and not is_within(other, str(top))]
+    return [str(top), *elsewhere]
 
 
 def _repository_of(project: Path) -> Path | None:

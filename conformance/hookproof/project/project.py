@@ -3,10 +3,8 @@
 import json
 import os
 import re
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
-from functools import cached_property
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hookproof.backends.backend import Needs, Provides
@@ -19,25 +17,16 @@ from hookproof.engine.options import Options
 from hookproof.engine.planned_case import PlannedCase
 from hookproof.engine.proof import Host
 from hookproof.engine.workspace import Workspace
-from hookproof.executor import copies, overlays, workspaces
-from hookproof.executor.messages import Entry
-from hookproof.project.extent import Extent, folders_around
+from hookproof.executor import workspaces
+from hookproof.project.extent import folders_around
+from hookproof.project.home import Home, home_for, offline_variables
+from hookproof.project.true_tree import TrueTree
 from hookproof.util.errors import HookproofError
 from hookproof.util.files import read_text
-from hookproof.util.text import announce, count
 
 PLUGIN = "<plugin>"
 PATH_KEYS = ("file_path", "notebook_path")
 _LOGIN = {"USER": "user", "LOGNAME": "user", "SHELL": "/bin/bash", "TERM": "dumb"}
-# A copy's files have other inodes and owners than git remembers.
-_GIT_SETTINGS = """\
-[user]
-\tname = hookproof
-\temail = hookproof@example.invalid
-[core]
-\tcheckStat = minimal
-\ttrustCtime = false
-"""
 
 
 class Project:
@@ -54,7 +43,7 @@ class Project:
         self.name = self.folder.name or "project"
         self._version = f"/{_version(folder)}" if self.is_plugin and installed else ""
         self._folders = [str(self.folder)] if self._version else folders_around(self.folder)
-        self._turn = threading.Lock()
+        self._worlds: dict[bool, tuple[Home, TrueTree]] = {}
 
     def relative(self, file: str | Path) -> str:
         return min((os.path.relpath(file, spelling) for spelling in self.spellings), key=len)
@@ -70,32 +59,42 @@ class Project:
 
     @contextmanager
     def workspace(self, cell: OpenCell, planned: PlannedCase) -> Iterator[Workspace]:
-        # A large folder is copied once, and the workers take turns with it.
-        must_wait = not self._has_overlay(cell.provides) and self._extent.is_large
-        turn = self._turn if must_wait else nullcontext()
-        with turn, cell.empty_workspace(planned.case.has_other_owners) as workspace:
-            self._furnish(workspace, planned.case, cell.provides)
+        home, tree = self._world(cell.provides)
+        case = planned.case
+        with tree.turn(cell.provides), cell.empty_workspace(case.has_other_owners) as workspace:
+            shown = tree.show(workspace, self._other_place(workspace, case), cell.provides)
+            self._name_folders(workspace, case, shown[self._folders[0]])
+            workspace.aliases["<session>"] = _new_session_id()  # hooks keep state in /tmp under this name
+            workspace.is_watched = _asks_about_files(case)
+            workspace.setup = {**workspace.setup, "env": self._environment(workspace, cell.provides)}
+            workspace.create()
+            workspace.put(home.entries(shown, case))
+            if cwds := {os.path.normpath(workspace.locate(step.cwd)) for step in case.steps} - {
+                workspace.root
+            }:
+                workspace.executor.call(workspaces.make_folders, workspace.base, sorted(cwds))
             yield workspace
 
-    def _furnish(self, workspace: Workspace, case: Case, provides: Provides) -> None:
-        top = self._show(workspace, self._other_place(workspace, case), provides)
-        if self._folders[0] != str(self.folder):
+    def _world(self, provides: Provides) -> tuple[Home, TrueTree]:
+        """A container has its own runtimes, and nothing of the user's home folder."""
+        if provides.own_system not in self._worlds:
+            home = Home() if provides.own_system else home_for(self.folder)
+            folders = [*self._folders, *home.scripts.values()]
+            tree = TrueTree(
+                folders, list(home.caches.values()), dict.fromkeys(self.spellings, str(self.folder))
+            )
+            self._worlds.setdefault(provides.own_system, (home, tree))
+        return self._worlds[provides.own_system]
+
+    def _name_folders(self, workspace: Workspace, case: Case, top: str) -> None:
+        folder = top + str(self.folder).removeprefix(self._folders[0])
+        if folder != top:
             workspace.names["<repository>"] = top
-        workspace.names["<root>"] = f"{workspace.base}/work/{case.root or 'project'}"
-        workspace.names[PLUGIN if self.is_plugin else "<root>"] = (
-            top + str(self.folder)[len(self._folders[0]) :]
-        )
-        workspace.aliases["<session>"] = _new_session_id()  # hooks keep state in /tmp under this name
-        workspace.is_watched = _asks_about_files(case)
-        workspace.setup = {**workspace.setup, "env": self._environment(workspace.setup["env"])}
-        home = {
-            "<home>/.gitconfig": Entry(content=[(_GIT_SETTINGS, 1)]),
-            "<home>/.cache": Entry(kind="folder"),
-        }
-        workspace.create()
-        workspace.put(home)
-        if cwds := {os.path.normpath(workspace.locate(step.cwd)) for step in case.steps} - {workspace.root}:
-            workspace.executor.call(workspaces.make_folders, workspace.base, sorted(cwds))
+        if self.is_plugin:
+            workspace.names[PLUGIN] = folder
+            workspace.names["<root>"] = f"{workspace.base}/work/{case.root or 'project'}"
+        else:
+            workspace.names["<root>"] = folder
 
     def _other_place(self, workspace: Workspace, case: Case) -> str | None:
         """Where hooks are to find the folder, if not at its own path."""
@@ -103,30 +102,13 @@ class Project:
             return f"{workspace.base}/plugins/{case.root or self.name}{self._version}"
         return case.root and f"{workspace.base}/work/{case.root}"
 
-    def _show(self, workspace: Workspace, place: str | None, provides: Provides) -> str:
-        executor, folders = workspace.executor, self._folders
-        if self._has_overlay(provides):
-            executor.call(overlays.show, workspace.base, folders, place or folders[0])
-            return place or folders[0]
-        sources = [executor.path(Path(folder)) for folder in folders]
-        spellings = dict.fromkeys(self.spellings, str(self.folder))
-        while (done := executor.call(copies.make, folders, sources, spellings)) is not None:
-            announce(f"copying {folders[0]}: {done:,} of {count(self._extent.files, 'file')}")
-        return executor.call(copies.show, workspace.base, folders, place)
-
-    def _has_overlay(self, provides: Provides) -> bool:
-        return provides.overlays and self._can_overlay
-
-    @cached_property
-    def _can_overlay(self) -> bool:
-        return all(map(overlays.can_show, self._folders))
-
-    @cached_property
-    def _extent(self) -> Extent:
-        return Extent.of(self._folders)
-
-    def _environment(self, of_the_cell: dict[str, str]) -> dict[str, str]:
-        env = _LOGIN | of_the_cell
+    def _environment(self, workspace: Workspace, provides: Provides) -> dict[str, str]:
+        env = _LOGIN | workspace.setup["env"]
+        env["MISE_TRUSTED_CONFIG_PATHS"] = "<root>"  # mise keeps that in the real home folder
+        if provides.refuses_network:
+            env |= offline_variables()
+            if (self.folder / ".venv").is_dir():  # in a copy, uv would fetch the tools to build it anew
+                env["UV_NO_SYNC"] = "1"
         # If the project's own virtual environment is active, it would write byte code into the user's tree.
         if str(self.folder) in env["PATH"]:
             env["PYTHONDONTWRITEBYTECODE"] = "1"

@@ -13,7 +13,12 @@ class Bounds:
         terms = places.terms
         self.place = places.of(base)
         self.has_own_system = terms["mechanism"] in ("namespaces", "container")
-        self._own = [*self.place.folders, *_DEVICES, *filter(None, [terms["second_disk"]])]
+        self._own = [
+            *self.place.folders,
+            *self.place.caches,
+            *_DEVICES,
+            *filter(None, [terms["second_disk"]]),
+        ]
         self._allowed = terms["allow_write"]
         self._temporary = mounts.own_temporary_folders() if self.has_own_system else []
         self._prefixes = tuple(f"{path}/" for path in (*self._own, *self._temporary))

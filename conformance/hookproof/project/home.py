@@ -1,0 +1,104 @@
+"""A hook's HOME is new, but it leads to the runtimes and scripts that the user has in the real one."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from hookproof.cases.case import Case
+from hookproof.executor import tree
+from hookproof.executor.messages import Entry
+from hookproof.executor.places import is_within
+
+_IN_HOME = re.compile(r"""(?:~|\$HOME|\$\{HOME\})\\?"?/([\w.@+/-]+)""")
+_SCRIPT = re.compile(r".*\.(sh|bash|py|js|mjs|cjs|ts|pl|rb)")
+_MENTIONED_IN = (".claude/settings*.json", "hooks/hooks.json", ".claude/hooks/*")
+_LARGEST_FILE = 200_000  # bytes that are searched
+# A copy's files have other inodes and owners than git remembers.
+_GIT_SETTINGS = """\
+[user]
+\tname = hookproof
+\temail = hookproof@example.invalid
+[core]
+\tcheckStat = minimal
+\ttrustCtime = false
+"""
+
+
+class _Runtimes(msgspec.Struct):
+    installed: list[str]
+    caches: list[str]
+    moved_by: dict[str, str]
+    offline: dict[str, str]
+
+
+class Home(msgspec.Struct, frozen=True):
+    """Real paths, by their names in the hook's HOME."""
+
+    read_only: dict[str, str] = {}
+    scripts: dict[str, str] = {}  # folders, of which hooks get a throw-away version
+    caches: dict[str, str] = {}  # likewise, if that takes no copy
+
+    def entries(self, shown: dict[str, str], case: Case) -> dict[str, Entry]:
+        """What a new HOME holds. `shown` says where the throw-away version of each real folder is."""
+        links = self.read_only | {name: shown.get(path, path) for name, path in self.scripts.items()}
+        links |= {name: shown[path] for name, path in self.caches.items() if path in shown}
+        given = [name for step in case.steps for name in step.files]
+        entries = {
+            "<home>/.gitconfig": Entry(content=[(_GIT_SETTINGS, 1)]),
+            "<home>/.cache": Entry(kind="folder"),
+        }
+        for name, target in links.items():
+            if not any(is_within(file, f"<home>/{name}") for file in given):  # the case has its own
+                entries[f"<home>/{name}"] = Entry(kind="link", target=target)
+        return entries
+
+
+def home_for(project: Path) -> Home:
+    runtimes = _runtimes()
+    home = Home(_existing(runtimes.installed), {}, _existing(runtimes.caches))
+    for name, path in _existing(list(_scripts_named_in(project))).items():
+        if any(is_within(name, installed) for installed in runtimes.installed):
+            continue
+        if name.startswith(".claude/") and name.count("/") > 1:  # its neighbours and logs are there too
+            home.scripts.update(_existing(["/".join(name.split("/")[:2])]))
+        else:
+            home.read_only[name] = path
+    return home
+
+
+def offline_variables() -> dict[str, str]:
+    return _runtimes().offline
+
+
+@cache
+def _runtimes() -> _Runtimes:
+    return msgspec.convert(tomllib.loads(Path(__file__).with_name("runtimes.toml").read_text()), _Runtimes)
+
+
+def _existing(names: list[str]) -> dict[str, str]:
+    paths = {name: _real_place(name) for name in names}
+    return {name: os.path.realpath(path) for name, path in paths.items() if os.path.exists(path)}
+
+
+def _real_place(name: str) -> str:
+    longest_first = sorted(_runtimes().moved_by.items(), key=lambda entry: -len(entry[1]))
+    for variable, usual in longest_first:
+        if os.environ.get(variable) and is_within(name, usual):
+            return os.environ[variable] + name.removeprefix(usual)
+    return os.path.expanduser(f"~/{name}")
+
+
+def _scripts_named_in(project: Path) -> Iterator[str]:
+    """A log or a state file that a hook names stays out: the hook is to start from nothing."""
+    for pattern in _MENTIONED_IN:
+        for file in project.glob(pattern):
+            for name in map(os.path.normpath, _IN_HOME.findall(tree.read(str(file), _LARGEST_FILE) or "")):
+                path = _real_place(name)
+                is_a_script = _SCRIPT.fullmatch(name) or os.access(path, os.X_OK)
+                if is_a_script and os.path.isfile(path) and not name.startswith(("..", "/")):
+                    yield name
