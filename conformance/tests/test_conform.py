@@ -70,7 +70,7 @@ def test_a_shell_that_is_not_the_one_asked_for_stops_the_run(hookproof, tmp_path
         (["--set", "24", "-k", "no-such-case"], "no case has"),
         (["--set", "24", "--python", "3.99"], "Python 3.99 is not installed"),
         (["--suite", "nonsense"], "no suite is named"),
-        (["--suite", "gate", "--set", "24"], "formatter suite only"),
+        (["--suite", "gate", "--set", "24"], "the gate suite has no set 24"),
         (["missing.py", "--suite", "formatter"], "missing.py: No such file"),
         (["--set", "24", "--evidence", "/dev/null/e.zip"], "cannot write"),
     ],

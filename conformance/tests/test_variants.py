@@ -35,7 +35,7 @@ class Variant(msgspec.Struct, forbid_unknown_fields=True):
     timeout: float | None = None
 
     def of(self, suite):
-        reference = load_implementation(None, [suite.name])
+        reference = load_implementation(None, [suite])
         script = suite.manifest.script
         source = reference.files[script].decode() if self.source is None else self.source
         for old, new in self.edits:

@@ -15,10 +15,18 @@ from hookproof.engine.runner import run_plan
 @click.command("conform")
 @click.argument("impl", required=False, type=click.Path(path_type=Path))
 @click.option(
-    "--suite", "names", metavar="NAME", multiple=True, help="A hook's suite, or protocol. Repeatable."
+    "--suite",
+    "names",
+    metavar="NAME|FOLDER",
+    multiple=True,
+    help="A hook's suite, protocol, or with a / a folder of your own. Repeatable.",
 )
 @click.option(
-    "--set", "sets", type=click.Choice(["24", "33", "38", "launch"]), multiple=True, help="Of the formatter."
+    "--set",
+    "sets",
+    metavar="NAME",
+    multiple=True,
+    help="A part of the suite. The formatter has 24, 33, 38 and launch.",
 )
 @click.option(
     "--cases",
@@ -60,10 +68,9 @@ def command(
     \b
     Examples:
       hookproof conform format_json.js --suite formatter
+      hookproof conform my_hook.sh --suite ./my-suite
       hookproof conform --set 38 --containers --evidence evidence.zip
     """
-    if sets and set(names) - {"formatter"}:
-        raise click.UsageError("--set selects from the formatter suite only")
     if fuzz and (sets or keyword or evidence):
         raise click.UsageError("--fuzz makes its own cases, so it goes without --set, -k and --evidence")
     implementation, suites = choose_suites(impl, names, sets)

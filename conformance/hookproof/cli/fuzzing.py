@@ -30,15 +30,15 @@ def fuzz_command(
 ) -> int:
     if options.claude:
         raise click.UsageError("--fuzz goes without --claude")
-    left_out = [suite.name for suite in suites if suite.name not in GENERATORS]
-    suites = [suite for suite in suites if suite.name in GENERATORS]
+    left_out = [suite.argument for suite in suites if suite.argument not in GENERATORS]
+    suites = [suite for suite in suites if suite.argument in GENERATORS]
     if not suites:
         raise click.UsageError(f"--fuzz has generators for {' and '.join(GENERATORS)} only")
     if left_out:
         click.echo(f"Not fuzzed, for want of a generator: {', '.join(left_out)}", err=True)
     subject = JudgedImplementation(implementation)
     plan = Plan(subject=subject, cases=[], suites=suites)
-    reference = JudgedImplementation(load_implementation(None, [suite.name for suite in suites]))
+    reference = JudgedImplementation(load_implementation(None, suites))
     options = replace(options, names_the_sandbox=style == "text")  # else stderr is the case file
     for_the_oracle = replace(options, timeout=None, names_the_sandbox=False)
     drawn: list[Drawn] = []

@@ -12,7 +12,7 @@ from hookproof.cases.content import Table
 from hookproof.cases.toml import Document
 from hookproof.claude.itself import ClaudeCode
 from hookproof.claude.protocol.settings import HOOKS_FOLDER
-from hookproof.suites.suite import Suite, hook_suites, shipped_suite
+from hookproof.suites.suite import Suite, hook_suites, suite_names
 from hookproof.util.errors import HookproofError
 from hookproof.util.files import MIB, read_bytes
 from hookproof.util.paths import REFERENCE
@@ -65,19 +65,22 @@ class ImplementationFile(Table, frozen=True):
     known_failures: dict[str, str] = {}
 
 
-def load_implementation(path: Path | None, suites: Sequence[str]) -> Implementation:
+def load_implementation(path: Path | None, suites: Sequence[Suite]) -> Implementation:
     """`suites` are the ones asked for; with none, the implementation says which it has."""
-    wanted = [suite for suite in map(shipped_suite, suites) if suite.manifest.script]
+    wanted = [suite for suite in suites if not suite.judges_the_host]
     if path is None:
         return _references(wanted if suites else hook_suites())
     if suites and not wanted:
-        raise HookproofError(f"{path}: the {suites[0]} suite judges the host, not an implementation")
+        raise HookproofError(f"{path}: the {suites[0].name} suite judges the host, not an implementation")
     if path.is_dir() or path.name == "implementation.toml":
         return _described(path / "implementation.toml" if path.is_dir() else path, wanted)
     return _single_script(path, wanted)
 
 
 def _references(suites: list[Suite]) -> Implementation:
+    for suite in suites:
+        if suite.folder and suite.manifest.script not in [one.manifest.script for one in hook_suites()]:
+            raise HookproofError(f"{suite.argument} has no reference hook: name the implementation to judge")
     scripts = {suite.name: str(suite.manifest.script) for suite in suites}
     hooks = {
         name: Hook(("python3",), script, files=(script,), tuning=("-IS",)) for name, script in scripts.items()
@@ -92,7 +95,7 @@ def _single_script(path: Path, suites: list[Suite]) -> Implementation:
     suites = suites or [suite for suite in hook_suites() if suite.manifest.script == f"{stem}.py"]
     if not suites:
         names = ", ".join(suite.name for suite in hook_suites())
-        raise HookproofError(f"{path}: say which hook this is with --suite ({names})")
+        raise HookproofError(f"{path}: say which hook this is with --suite ({names}, or a folder)")
     name = path.name
     if not _PLAIN_NAME.fullmatch(name):  # the launch matrix also spells the name without quotes
         name = f"hook{path.suffix}" if path.suffix in _BY_SUFFIX else "hook"
@@ -120,15 +123,8 @@ def _described(path: Path, suites: list[Suite]) -> Implementation:
     document = Document(read_bytes(path), str(path))
     described = document.convert(document.table, ImplementationFile)
     folder = path.parent
-    known = [suite.name for suite in hook_suites()]
-    if unknown := described.suites.keys() - known:
-        name = min(unknown)
-        raise document.error(f"no suite is named `{name}`; there are {', '.join(known)}", name)
-    for suite in suites:
-        if suite.name not in described.suites:
-            raise document.error(f"there is no [suites.{suite.name}]")
+    chosen = _chosen(document, list(described.suites), suites)
     shared = [file for entry in described.files for file in _files_below(document, folder, entry)]
-    chosen = [suite.name for suite in suites] or list(described.suites)
     hooks = {name: _hook(document, folder, described.suites[name].command, shared) for name in chosen}
     names = sorted({file for hook in hooks.values() for file in hook.files})
     if sum((folder / name).stat().st_size for name in names) > MOST_BYTES:
@@ -139,8 +135,34 @@ def _described(path: Path, suites: list[Suite]) -> Implementation:
         hooks,
         {name: read_bytes(folder / name, MOST_BYTES) for name in names},
         frozenset(name for name in names if name in started or (folder / name).stat().st_mode & 0o100),
-        described.known_failures,
+        _known_failures(described, chosen),
     )
+
+
+def _chosen(document: Document, described: list[str], asked: list[Suite]) -> list[str]:
+    for suite in asked:
+        if suite.name not in described:
+            raise document.error(f"there is no [suites.{suite.name}], only {', '.join(described)}")
+    if asked:
+        return [suite.name for suite in asked]
+    shipped = [suite.name for suite in hook_suites()]
+    for name in described:
+        if name not in shipped:
+            advice = "For one of your own, give its folder with --suite"
+            raise document.error(
+                f"no suite is named `{name}`; there are {', '.join(shipped)}. {advice}", name
+            )
+    return described
+
+
+def _known_failures(described: ImplementationFile, chosen: list[str]) -> dict[str, str]:
+    """Those of a user's suite that is not loaded cannot be checked, so they are left out."""
+    not_loaded = described.suites.keys() - {*chosen, *suite_names()}
+    return {
+        pattern: why
+        for pattern, why in described.known_failures.items()
+        if pattern.partition("/")[0] not in not_loaded
+    }
 
 
 def _files_below(document: Document, folder: Path, entry: str) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -15,17 +15,21 @@ from hookproof.conform.matrix.reviews import review
 from hookproof.conform.matrix.rows import for_interpreter
 from hookproof.engine.plan import Plan, select
 from hookproof.engine.planned_case import PlannedCase, Review
+from hookproof.suites.loading import load_suites
 from hookproof.suites.suite import Suite, shipped_suite, suite_names
 from hookproof.util.errors import HookproofError
 
 
 def choose_suites(
-    path: Path | None, names: Sequence[str], sets: Sequence[str]
+    path: Path | None, values: Sequence[str], sets: Sequence[str]
 ) -> tuple[Implementation, list[Suite]]:
-    """The implementation, and the suites that were named or that it has hooks for."""
-    names = ["formatter"] if sets else names
-    implementation = load_implementation(path, names)
-    return implementation, [shipped_suite(name) for name in sorted({*names, *implementation.hooks})]
+    """The implementation, and the suites that `--suite` named or that it has hooks for."""
+    if sets and not values:
+        values = ["formatter"]
+    suites = load_suites(values)
+    implementation = load_implementation(path, suites)
+    suites = suites or [shipped_suite(name) for name in implementation.hooks]
+    return implementation, sorted(suites, key=lambda suite: suite.name)
 
 
 def plan_suites(
@@ -46,13 +50,13 @@ def plan_suites(
 
 
 def planned_for(implementation: Implementation, suite: Suite, case: Case) -> PlannedCase:
-    if unknown := set(case.clauses) - suite.clauses.keys():
-        raise HookproofError(f"{case.id}: {suite.name}/spec.md has no clause `{min(unknown)}`")
+    if _brings_a_command(suite, case):
+        case = replace(case, needs=[*case.needs, "container"])
     hook = implementation.hooks.get(suite.name)
     reasons = (why for pattern, why in implementation.known_failures.items() if fnmatchcase(case.id, pattern))
     planned = PlannedCase(
         case=for_interpreter(case, hook) if hook else case,
-        clauses=tuple(suite.clauses[clause] for clause in case.clauses),
+        clauses=suite.spec_file.clauses_of(case),
         known_failure=next(reasons, None),
         is_shipped=suite.ships(case),
     )
@@ -61,6 +65,18 @@ def planned_for(implementation: Implementation, suite: Suite, case: Case) -> Pla
     rows = [planned_for(implementation, suite, row) for row in suite.cases(["launch"]) if row.launch]
     judge = partial(review, case.review, hook, implementation.files[hook.script])
     return replace(planned, review=Review(rows, judge))
+
+
+def _brings_a_command(suite: Suite, case: Case) -> bool:
+    """A launch row's handler is a command line. Outside containers only hookproof's own are started."""
+    if case.review and "launch" in suite.manifest.sets:
+        return any(_brings_a_command(suite, row) for row in suite.cases(["launch"]) if not row.review)
+    return case.launch is not None and case.launch.handler not in _shipped_handlers()
+
+
+@cache
+def _shipped_handlers() -> set[str]:
+    return {row.launch.handler for row in shipped_suite("formatter").cases(["launch"]) if row.launch}
 
 
 def implementation_of(plan: Plan) -> Implementation | None:

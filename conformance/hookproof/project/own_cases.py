@@ -1,7 +1,6 @@
 """A user's own cases: where they are kept, and how they are planned."""
 
 import os
-import re
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -19,15 +18,6 @@ def case_files(folder: Path) -> list[Path]:
 
 def cases_in(project: Project, file: Path, data: bytes) -> list[PlannedCase]:
     return [planned_in(project, case) for case in load_cases(data, str(file), file.stem)]
-
-
-def line_of(name: str, data: bytes) -> int:
-    """Where the case with this id stands in its file. A variant's id goes on from its case's."""
-    while name:
-        if found := re.search(rb"""\bid *= *["']%s["']""" % re.escape(name.encode()), data):
-            return data.count(b"\n", 0, found.start()) + 1
-        name = name.rpartition("/")[0]
-    return 1
 
 
 def planned_in(project: Project, case: Case) -> PlannedCase:

@@ -1,5 +1,6 @@
 """A suite is a folder of data: `suite.toml`, a `spec.md` of clauses, and case files."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
@@ -31,6 +32,42 @@ class Clause(Struct, frozen=True):
     review_only: bool = False
 
 
+class Spec:
+    """The text of a `spec.md`, and the clauses in it."""
+
+    def __init__(self, data: bytes, origin: str) -> None:
+        self.origin = origin
+        self.text = decode(data, origin)
+        self.clauses: dict[str, Clause] = {}
+        for name, level, review_only, sentence in _CLAUSE.findall(self.text):
+            self.clauses[name] = Clause(name, level, " ".join(sentence.split()), bool(review_only))
+
+    def clauses_of(self, case: Case) -> tuple[Clause, ...]:
+        if unknown := set(case.clauses) - self.clauses.keys():
+            raise HookproofError(f"{case.id}: {self.origin} has no clause `{min(unknown)}`")
+        return tuple(self.clauses[name] for name in case.clauses)
+
+
+class CaseSource(Struct, frozen=True):
+    """A case file, as it was read and as it was understood."""
+
+    origin: str
+    data: bytes
+    cases: list[Case]
+
+    def line_of(self, case: Case) -> int:
+        return line_of(case.id.partition("/")[2], self.data)
+
+
+def line_of(name: str, data: bytes) -> int:
+    """Where the case with this id stands in its file. A variant's id goes on from its case's."""
+    while name:
+        if found := re.search(rb"""\bid *= *["']%s["']""" % re.escape(name.encode()), data):
+            return data.count(b"\n", 0, found.start()) + 1
+        name = name.rpartition("/")[0]
+    return 1
+
+
 class Install(Table, frozen=True):
     """Where `hookproof add` puts a handler for the hook, and keys that the handler gets."""
 
@@ -41,37 +78,60 @@ class Install(Table, frozen=True):
 
 class Manifest(Table, frozen=True):
     title: str
-    script: str | None = None  # the reference hook; a suite without one is about the host
+    script: str | None = None  # the reference hook, if hookproof ships one
     install: list[Install] = []
     sets: dict[str, list[str]] = {}  # each set is these case files
     outcome: dict[str, Raw] = {}
 
 
 class Suite:
-    def __init__(self, name: str, files: Mapping[str, bytes]) -> None:
-        self.name, self.files = name, files
+    def __init__(self, name: str, files: Mapping[str, bytes], folder: Path | None = None) -> None:
+        """`folder` is where the user keeps it. A shipped suite has none, nor has one from a bundle."""
+        self.name, self.files, self.folder = name, files, folder
         for required in ("suite.toml", "spec.md"):
             if required not in files:
-                raise HookproofError(f"{name}/{required}: missing")
-        document = Document(files["suite.toml"], f"{name}/suite.toml")
+                raise HookproofError(f"{self._origin(required)}: missing")
+        document = Document(files["suite.toml"], self._origin("suite.toml"))
         self.manifest = document.convert(document.table, Manifest)
+        for members in self.manifest.sets.values():
+            if missing := [member for member in members if member not in self._case_files()]:
+                raise document.error(f"a set names `{missing[0]}`, which is no case file here", missing[0])
         self._loaded: dict[str, list[Case]] = {}
 
-    @cached_property
-    def spec(self) -> list[Clause]:
-        return [
-            Clause(
-                found[1],
-                "MUST" if found[2] == "MUST" else "SHOULD",
-                " ".join(found[4].split()),
-                bool(found[3]),
-            )
-            for found in _CLAUSE.finditer(decode(self.files["spec.md"], f"{self.name}/spec.md"))
-        ]
+    def _origin(self, file: str) -> str:
+        return os.path.join(self.folder or self.name, file)
 
     @cached_property
+    def _namesake(self) -> "Suite | None":
+        """The shipped suite that this one is, or is a copy of."""
+        if self.name not in suite_names():
+            return None
+        shipped = shipped_suite(self.name)
+        return shipped if shipped.manifest.script == self.manifest.script else None
+
+    @property
+    def argument(self) -> str:
+        """What `--suite` takes to mean this suite."""
+        if self.folder is None and self._namesake:
+            return self.name
+        path = str(self.folder or self.name)
+        return path if "/" in path else f"./{path}"
+
+    @property
+    def judges_the_host(self) -> bool:
+        return self._namesake is not None and self.manifest.script is None and self.folder is None
+
+    @cached_property
+    def spec_file(self) -> Spec:
+        return Spec(self.files["spec.md"], self._origin("spec.md"))
+
+    @property
+    def spec(self) -> list[Clause]:
+        return list(self.clauses.values())
+
+    @property
     def clauses(self) -> dict[str, Clause]:
-        return {clause.id: clause for clause in self.spec}
+        return self.spec_file.clauses
 
     def ships(self, case: Case) -> bool:
         """Whether hookproof itself has this very case."""
@@ -79,7 +139,7 @@ class Suite:
 
     @cached_property
     def _foreign_ids(self) -> set[str]:
-        shipped = shipped_suite(self.name).files if self.name in suite_names() else {}
+        shipped = self._namesake.files if self._namesake else {}
         foreign = [name for name in self._case_files() if shipped.get(name) != self.files[name]]
         return {case.id for name in foreign for case in self._file(name)}
 
@@ -97,7 +157,11 @@ class Suite:
             load_cases(
                 files[name], str(path), self.name, self.manifest.outcome
             )  # errors name the user's path
-        return Suite(self.name, files)
+        return Suite(self.name, files, self.folder)
+
+    def sources(self) -> list[CaseSource]:
+        names = self._case_files()
+        return [CaseSource(self._origin(name), self.files[name], self._file(name)) for name in names]
 
     def cases(self, sets: Iterable[str] = ()) -> list[Case]:
         """The cases of these sets, or all."""
@@ -108,15 +172,14 @@ class Suite:
 
     def _set(self, name: str) -> list[str]:
         if name not in self.manifest.sets:
-            raise HookproofError(f"the {self.name} suite has no set {name}")
+            known = ", ".join(self.manifest.sets) or "none"
+            raise HookproofError(f"the {self.name} suite has no set {name}; it has {known}")
         return self.manifest.sets[name]
 
     def _file(self, name: str) -> list[Case]:
-        if name not in self.files:
-            raise HookproofError(f"{self.name}/{name}: missing")
         if name not in self._loaded:
             self._loaded[name] = load_cases(
-                self.files[name], f"{self.name}/{name}", self.name, self.manifest.outcome
+                self.files[name], self._origin(name), self.name, self.manifest.outcome
             )
         return self._loaded[name]
 
@@ -129,8 +192,16 @@ def suite_names() -> list[str]:
 def shipped_suite(name: str) -> Suite:
     if name not in suite_names():
         raise HookproofError(f"no suite is named {name}; there are {', '.join(suite_names())}")
-    files = [path for path in (SUITES / name).iterdir() if path.suffix in (".toml", ".md")]
-    return Suite(name, {path.name: read_bytes(path) for path in sorted(files)})
+    return Suite(name, read_suite_files(SUITES / name))
+
+
+def read_suite_files(folder: Path) -> dict[str, bytes]:
+    """An implementation may share the folder, and editors and macOS leave hidden files there."""
+    files = {}
+    for path in sorted([*folder.glob("*.toml"), *folder.glob("spec.md")]):
+        if path.name != "implementation.toml" and not path.name.startswith("."):
+            files[path.name] = read_bytes(path)
+    return files
 
 
 def hook_suites() -> list[Suite]:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from hookproof.check.finding import Finding, Rule
 from hookproof.engine.runner import Run
-from hookproof.project.own_cases import line_of
 from hookproof.project.project import Project
+from hookproof.suites.suite import line_of
 from hookproof.trials.target import Target
 from hookproof.util.text import clip, printable
 
