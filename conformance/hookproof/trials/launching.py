@@ -70,11 +70,17 @@ def open_launchers(cells: list[OpenCell], other_shell: OpenCell | None) -> Itera
 def _launch(cell: OpenCell, target: Target, attempt: Attempt) -> Reaction:
     expect = [Expect(other_files="any")] if attempt.watched else []
     timeout = cell.options.timeout or _PATIENCE
-    steps = [replace(step, timeout=timeout, expect=expect) for step in (*attempt.earlier, attempt.step)]
+    turns = [*attempt.by_others, *((target, step) for step in (*attempt.earlier, attempt.step))]
+    steps = [replace(step, timeout=timeout, expect=expect) for _, step in turns]
     root = f"{_SPACED_FOLDER}/{target.project.name}" if attempt.spaces else None
     planned = planned_in(target.project, Case(id=target.id, steps=steps, root=root))
     with target.project.workspace(cell, planned) as workspace:
-        *earlier, last = [_react(target, workspace, step) for step in planned.case.steps]
+        workspace.is_traced = True
+        targets = [receiver for receiver, _ in turns]
+        *earlier, last = [
+            _react(receiver, workspace, step)
+            for receiver, step in zip(targets, planned.case.steps, strict=True)
+        ]
     return replace(last, step=attempt.step, earlier=tuple(earlier))
 
 
@@ -86,7 +92,7 @@ def _react(target: Target, workspace: Workspace, step: Step) -> Reaction:
     (run,) = seen.handlers
     verdict = verdict_of(target.handler, run)
     run = replace(run, stdout=clip(run.stdout, _MOST_OUTPUT), stderr=clip(run.stderr, _MOST_OUTPUT))
-    return Reaction(target, step, run, verdict, frozenset(seen.changes))
+    return Reaction(target, step, run, verdict, seen.changes)
 
 
 def _as_declared_in(workspace: Workspace, config: Config, target: Target) -> Handler:

@@ -8,6 +8,7 @@ from hookproof.cases.case import Step
 from hookproof.claude.main_text import main_text
 from hookproof.claude.protocol.outcome import Verdict
 from hookproof.engine.observation import HandlerRun
+from hookproof.executor.messages import AccessKind, Change
 from hookproof.trials import complaints
 from hookproof.trials.target import Target
 from hookproof.util.text import clip
@@ -18,6 +19,7 @@ class Attempt(Struct, frozen=True):
 
     step: Step
     earlier: tuple[Step, ...] = ()  # sent first, in the same workspace
+    by_others: tuple[tuple[Target, Step], ...] = ()  # sent to other handlers, before all of these
     spaces: bool = False  # in the path of the project
     other_shell: bool = False  # as /bin/sh
     watched: bool = False  # look for the files that change
@@ -28,8 +30,17 @@ class Reaction(Struct, frozen=True, eq=False):
     step: Step
     run: HandlerRun
     verdict: Verdict
-    changed: frozenset[str]  # files, if the attempt was watched
+    changes: dict[str, Change]  # to files, if the attempt was watched
     earlier: tuple["Reaction", ...] = ()
+
+    @property
+    def changed(self) -> frozenset[str]:
+        return frozenset(self.changes)
+
+    def paths(self, *kinds: AccessKind) -> list[str]:
+        """Those that it wrote, read, found or missed, in order. None are known without a trace."""
+        accesses = self.run.trace["files"] if self.run.trace else []
+        return list(dict.fromkeys(one["path"] for one in accesses if one["how"] in kinds))
 
     @property
     def code(self) -> int | None:
