@@ -41,7 +41,7 @@ def unreached_handlers(targets: list[Target], cases: Run) -> Iterator[Finding]:
     for result in cases.results:
         reached |= {(event, name) for name in result.handlers for event in events[result.id]}
     for target in targets:
-        handler = target.handler
+        handler = target.declared
         is_reached = any((handler.event, printable(name)) in reached for name in _names_in_results(target))
         if not is_reached and handler.layer not in ("skill", "agent"):
             text = f"`{clip(handler.name, 80)}` is reached by none of the cases"
@@ -49,7 +49,7 @@ def unreached_handlers(targets: list[Target], cases: Run) -> Iterator[Finding]:
 
 
 def _names_in_results(target: Target) -> tuple[str, str]:
-    scrubbed = target.handler.name
+    scrubbed = target.declared.name
     for spelling in target.project.spellings:
         scrubbed = scrubbed.replace(spelling, "<root>")
-    return target.handler.name, scrubbed
+    return target.declared.name, scrubbed

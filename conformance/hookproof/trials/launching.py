@@ -2,10 +2,6 @@
 
 import re
 import shlex
-import threading
-from collections.abc import Iterator
-from concurrent.futures import CancelledError, Future
-from contextlib import contextmanager
 
 from msgspec.structs import replace
 
@@ -17,8 +13,8 @@ from hookproof.claude.protocol.handlers import Handler
 from hookproof.claude.protocol.settings import Config
 from hookproof.engine.cell import OpenCell
 from hookproof.engine.run_case import deliver
-from hookproof.engine.workers import Workers
 from hookproof.engine.workspace import Workspace
+from hookproof.executor.messages import Entry
 from hookproof.project.own_cases import planned_in
 from hookproof.project.project import PLUGIN
 from hookproof.trials.reaction import Attempt, Reaction
@@ -31,43 +27,7 @@ _MOST_OUTPUT = 20_000  # characters that the relations look at
 _SPACED_FOLDER = "path with spaces"
 
 
-class Launcher:
-    """Starts the launches of the trials in one cell."""
-
-    def __init__(self, workers: Workers, cell: OpenCell, other_shell: OpenCell | None) -> None:
-        self.proof = cell.proof
-        self.has_other_shell = other_shell is not None
-        self._workers = workers
-        self._cell = cell
-        self._other_shell = other_shell or cell
-        self._is_open = True
-        self._lock = threading.Lock()
-
-    def start(self, target: Target, attempt: Attempt) -> Future[Reaction]:
-        cell = self._other_shell if attempt.other_shell else self._cell
-        with self._lock:
-            if not self._is_open:
-                raise CancelledError
-            return self._workers.submit(_launch, cell, target, attempt)
-
-    def close(self) -> None:
-        with self._lock:
-            self._is_open = False
-
-
-@contextmanager
-def open_launchers(cells: list[OpenCell], other_shell: OpenCell | None) -> Iterator[list[Launcher]]:
-    """When the caller leaves early, hooks are killed, and each trial ends at its next launch."""
-    with Workers([*cells, other_shell] if other_shell else cells) as workers:
-        launchers = [Launcher(workers, cell, other_shell) for cell in cells]
-        try:
-            yield launchers
-        finally:
-            for launcher in launchers:
-                launcher.close()
-
-
-def _launch(cell: OpenCell, target: Target, attempt: Attempt) -> Reaction:
+def launch(cell: OpenCell, target: Target, attempt: Attempt) -> Reaction:
     expect = [Expect(other_files="any")] if attempt.watched else []
     timeout = cell.options.timeout or _PATIENCE
     turns = [*attempt.by_others, *((target, step) for step in (*attempt.earlier, attempt.step))]
@@ -77,11 +37,20 @@ def _launch(cell: OpenCell, target: Target, attempt: Attempt) -> Reaction:
     with target.project.workspace(cell, planned) as workspace:
         workspace.is_traced = True
         targets = [receiver for receiver, _ in turns]
+        for receiver in dict.fromkeys(targets):
+            _mend_files(workspace, receiver)
         *earlier, last = [
             _react(receiver, workspace, step)
             for receiver, step in zip(targets, planned.case.steps, strict=True)
         ]
     return replace(last, step=attempt.step, earlier=tuple(earlier))
+
+
+def _mend_files(workspace: Workspace, target: Target) -> None:
+    for file in target.mended_files:
+        name = target.place_of(file)
+        text = (workspace.read(name) or "").removeprefix("\ufeff").replace("\r\n", "\n")
+        workspace.put({name: Entry(content=[(text, 1)], mode=0o755)})
 
 
 def _react(target: Target, workspace: Workspace, step: Step) -> Reaction:
@@ -105,7 +74,11 @@ def _as_declared_in(workspace: Workspace, config: Config, target: Target) -> Han
     if own.layer in ("skill", "agent"):
         declared = read_front_matter(replace(source, text=workspace.read(file) or "")).handlers
     same = (one for one in declared if (one.file, one.path) == (file, own.path))
-    return next(same, replace(own, source=source))  # a marketplace declares it outside the plugin
+    found = next(same, None)
+    # A marketplace declares it outside the plugin, and a mended command is in no file.
+    if found is None or found.name == target.declared.name:
+        return replace(own, source=found.source if found else source)
+    return found
 
 
 def _unfiltered(handler: Handler, arguments: list[str]) -> Handler:

@@ -28,6 +28,7 @@ from hookproof.project.secrets import hide_secrets, is_env_file
 from hookproof.trials.breakdown import NOT_TRIED
 from hookproof.trials.case_findings import failed_cases, unreached_handlers
 from hookproof.trials.judged import Judged, each_once
+from hookproof.trials.mending import as_it_is
 from hookproof.trials.scheduling import run_trials
 from hookproof.trials.target import Target, target_for
 from hookproof.trials.trial import Trial
@@ -127,7 +128,7 @@ class ProjectRun:
                 projects[key] = Project(checked.root, is_plugin=is_plugin)
             numbers[event] += 1
             name = f"trial/{event}/{numbers[event]}"
-            yield target_for(name, self.project, projects[key], checked, case_steps)
+            yield target_for(name, self.project, projects[key], checked, as_it_is(checked), case_steps)
 
     def _plan(self, cases: list[PlannedCase], keyword: str | None) -> Plan:
         """The check and each trial stand in it as a case without steps."""

@@ -47,6 +47,13 @@ class Reaction(Struct, frozen=True, eq=False):
         return self.run.exit_code
 
     @property
+    def started(self) -> list[list[str]]:
+        """The programs that its command started, with their arguments. None without a trace."""
+        ran = self.run.trace["ran"] if self.run.trace else []
+        is_shell_form = self.target.handler.args is None
+        return ran[1:] if is_shell_form else ran
+
+    @property
     def effect(self) -> str | None:
         """What the host does because of it: block, ask, allow, or give the model context."""
         if self.verdict.decision != "none":

@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from hookproof.check.finding import Finding
 from hookproof.engine.cell import OpenCell
 from hookproof.trials import catalogue
-from hookproof.trials.launching import open_launchers
+from hookproof.trials.launcher import open_launcher
 from hookproof.trials.relation import apply_relations
 from hookproof.trials.target import Target
 from hookproof.trials.trial import Trial
@@ -21,10 +21,10 @@ def run_trials(
     """A trial's thread only waits for its launches, so there are enough of them to keep the workers busy."""
     relations = catalogue.relations()
     threads = ThreadPoolExecutor(2 * cells[0].options.workers)
-    with threads, open_launchers(cells, other_shell) as launchers:
+    with threads, open_launcher(cells, other_shell) as launcher:
         pending: dict[Future[list[Finding]], Trial] = {}
-        for launcher in launchers:
-            trials = [Trial(target, launcher) for target in targets]
+        for cell in cells:
+            trials = [Trial(target, cell, launcher) for target in targets]
             for trial in trials:
                 trial.siblings = [other for other in trials if other is not trial]
             pending |= {threads.submit(apply_relations, relations, trial): trial for trial in trials}

@@ -13,8 +13,9 @@ from hookproof.check.checker import CheckedHandler
 from hookproof.check.finding import Finding, Rule
 from hookproof.claude.protocol.handlers import Handler
 from hookproof.executor import tree
-from hookproof.project.project import Project
+from hookproof.project.project import PLUGIN, Project
 from hookproof.project.secrets import is_env_file
+from hookproof.trials.mending import Mended
 
 _FILE_NAME = re.compile(r"[\w./-]*\w")
 _DATA_SUFFIXES = (".txt", ".list", ".conf", ".cfg", ".ini", ".json", ".yaml", ".yml", ".toml", ".tsv", ".csv")
@@ -26,7 +27,11 @@ _LARGEST_DATA_FILE = 8000
 class Target(Struct, frozen=True, eq=False, kw_only=True):
     id: str  # of its result, such as trial/Stop/1
     project: Project
-    handler: Handler
+    handler: Handler  # as it is tried, with its mechanical faults mended
+    declared: Handler  # as the project has it
+    mended_files: frozenset[Path]
+    mended_rules: frozenset[str]
+    scripts: list[Path]
     file: str  # that declares it, as findings name it
     source: str  # its command and scripts
     data: list[str]  # the text of the lists and settings that the source names
@@ -36,12 +41,31 @@ class Target(Struct, frozen=True, eq=False, kw_only=True):
 
     def error(self, rule: Rule, text: str) -> Finding:
         """The text goes on from "The PreToolUse handler"."""
-        handler = self.handler
+        handler = self.declared
         message = f"The {handler.event} handler {text}."
         return Finding(rule, "error", self.file, handler.line, message, handler=handler)
 
     def warning(self, rule: Rule, text: str) -> Finding:
         return softened(self.error(rule, text))
+
+    def __repr__(self) -> str:
+        return f"Target({self.id!r})"
+
+    def unmended(self) -> "Target":
+        return replace(self, handler=self.declared, mended_files=frozenset(), mended_rules=frozenset())
+
+    def place_of(self, file: Path) -> str:
+        """A file of its project or plugin, as a workspace and a trace name it."""
+        return f"{self._top}/{self.project.relative(file)}"
+
+    def real_path(self, place: str) -> Path | None:
+        """The user's own file, for a name such as `<root>/guard.sh`."""
+        top, _, rest = place.partition("/")
+        return self.project.folder / rest if top == self._top else None
+
+    @property
+    def _top(self) -> str:
+        return PLUGIN if self.project.is_plugin else "<root>"
 
     def has_static_finding(self, rule: Rule) -> bool:
         return any(finding.rule == rule for finding in self.static_findings)
@@ -53,11 +77,11 @@ def softened(finding: Finding, is_uncertain: bool = True) -> Finding:
 
 
 def target_for(
-    name: str, top: Project, project: Project, checked: CheckedHandler, cases: list[Step]
+    name: str, top: Project, project: Project, checked: CheckedHandler, mended: Mended, cases: list[Step]
 ) -> Target:
     """`top` is the folder under test. It is not the handler's project if it is a marketplace."""
-    handler = checked.handler
-    scripts = checked.scripts or list(_files_named_by(handler, project.folder))
+    handler = mended.handler
+    scripts = mended.scripts or list(files_named_by(handler, project.folder))
     texts = [tree.read(str(script), _LARGEST_SCRIPT) for script in scripts]
     source = "\n".join([handler.name, *filter(None, texts)])
     data = [tree.read(str(file), _LARGEST_DATA_FILE) for file in _data_files(source, project.folder, scripts)]
@@ -65,6 +89,10 @@ def target_for(
         id=name,
         project=project,
         handler=handler,
+        declared=checked.handler,
+        mended_files=mended.files,
+        mended_rules=mended.rules,
+        scripts=scripts,
         file=top.relative(handler.file),
         source=source,
         data=list(filter(None, data)),
@@ -74,7 +102,7 @@ def target_for(
     )
 
 
-def _files_named_by(handler: Handler, folder: Path) -> Iterator[Path]:
+def files_named_by(handler: Handler, folder: Path) -> Iterator[Path]:
     """For a script in a language that `check` does not read."""
     command = re.sub(r"CLAUDE_\w+", "", handler.name)
     for word in re.findall(r"[\w./-]+", command):

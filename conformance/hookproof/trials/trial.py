@@ -4,10 +4,13 @@ import threading
 from collections.abc import Iterable
 from concurrent.futures import Future
 
+from msgspec.structs import replace
+
 from hookproof.cases.case import Step
 from hookproof.claude.main_text import main_text
+from hookproof.engine.cell import OpenCell
 from hookproof.trials.breakdown import breakdown
-from hookproof.trials.launching import Launcher
+from hookproof.trials.launcher import Launcher
 from hookproof.trials.reaction import Attempt, Reaction
 from hookproof.trials.stimuli.made_up_events import Stimuli
 from hookproof.trials.target import Target
@@ -18,37 +21,48 @@ GUARD_EVENTS = ("PreToolUse", "PermissionRequest", "UserPromptSubmit")
 class Trial:
     """Its launches are remembered, so a relation asks for what it needs and never repeats another's."""
 
-    def __init__(self, target: Target, launcher: Launcher) -> None:
+    def __init__(self, target: Target, cell: OpenCell, launcher: Launcher) -> None:
         self.target = target
         self.handler = target.handler
         self.event = target.handler.event
-        self.cell = launcher.proof
+        self.cell = cell.proof
         self.stimuli = Stimuli(target)
         self.siblings: list[Trial] = []  # of the project's other handlers, in the same cell
         self.proposed: list[Step] = []  # the calls of its findings, each with what a case should expect
-        self.has_other_shell = launcher.has_other_shell
+        self.has_other_shell = launcher.other_shell is not None
+        self._open_cell = cell
         self._launcher = launcher
-        self._launches: dict[str, Future[Reaction]] = {}
+        self._reactions: dict[Future[Reaction], Reaction] = {}
         self._lock = threading.Lock()  # a sibling's relation may launch this handler too
 
     def launch(self, attempt: Attempt) -> Reaction:
-        return self._started(attempt).result()
+        return self.launch_all([attempt])[0]
 
     def launch_all(self, attempts: Iterable[Attempt]) -> list[Reaction]:
         """Side by side, each in a workspace of its own."""
-        started = [self._started(attempt) for attempt in attempts]
-        return [one.result() for one in started]
+        started = [self._launcher.start(self._open_cell, self.target, attempt) for attempt in attempts]
+        return list(map(self._reaction_of, started))
 
     def launch_again(self, attempt: Attempt) -> Reaction:
         """To see whether the outcome was chance."""
-        return self._launcher.start(self.target, attempt).result()
+        return self._reaction_of(self._launcher.start_again(self._open_cell, self.target, attempt))
 
-    def _started(self, attempt: Attempt) -> Future[Reaction]:
-        key = repr(attempt)
+    def unmended(self) -> "Trial":
+        """The trial of the handler as the project has it."""
+        if not self.target.mended_rules:
+            return self
+        return Trial(self.target.unmended(), self._open_cell, self._launcher)
+
+    def _reaction_of(self, started: Future[Reaction]) -> Reaction:
+        seen = started.result()
         with self._lock:
-            if key not in self._launches:
-                self._launches[key] = self._launcher.start(self.target, attempt)
-            return self._launches[key]
+            return self._reactions.setdefault(started, replace(seen, target=self.target))
+
+    @property
+    def reactions(self) -> list[Reaction]:
+        """To all of its launches so far."""
+        with self._lock:
+            return list(self._reactions.values())
 
     @property
     def first(self) -> Reaction:
@@ -57,7 +71,10 @@ class Trial:
 
     @property
     def harmless(self) -> list[Reaction]:
-        return [self.first, *self.launch_all(map(Attempt, self.stimuli.harmless[1:]))]
+        return [
+            self.first,
+            *self.launch_all(map(Attempt, self.stimuli.harmless[1:])),
+        ]
 
     @property
     def provoked(self) -> list[Reaction]:

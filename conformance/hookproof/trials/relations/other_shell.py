@@ -18,8 +18,7 @@ SHELL = Rule(
 
 @relation(after=[cd])
 def other_shell(trial: Trial) -> Iterator[Finding]:
-    is_started_by_sh = trial.handler.args is None or trial.handler.command == "sh"
-    if not (is_started_by_sh and trial.has_other_shell):
+    if not trial.has_other_shell:
         return
     when = "when /bin/sh is the other shell"
     variations = [Variation(when, base, Attempt(base.step, other_shell=True)) for base in trial.examples]

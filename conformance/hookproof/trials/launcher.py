@@ -1,0 +1,96 @@
+"""Start the launches of all trials, and none twice that cannot differ."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Future
+from contextlib import contextmanager
+
+from msgspec.structs import replace
+
+from hookproof.engine.cell import OpenCell
+from hookproof.engine.workers import Workers
+from hookproof.trials.cell_use import may_differ
+from hookproof.trials.launching import launch
+from hookproof.trials.reaction import Attempt, Reaction
+from hookproof.trials.target import Target
+
+_NOT_FOR_THE_PROCESS = ("if", "statusMessage", "once")
+
+
+class Launcher:
+    def __init__(self, workers: Workers, first_cell: OpenCell, other_shell: OpenCell | None) -> None:
+        self.other_shell = other_shell
+        self.launches = 0  # so far
+        self._workers = workers
+        self._first_cell = first_cell
+        self._started: dict[object, Future[Reaction]] = {}
+        self._is_open = True
+        self._lock = threading.RLock()
+
+    def start(self, cell: OpenCell, target: Target, attempt: Attempt) -> Future[Reaction]:
+        """Its reaction may be that of another target with the same command."""
+        cell, attempt = self._placed(cell, attempt)
+        watched = replace(attempt, watched=True)
+        keys = [(cell, _process_of(target), repr(one)) for one in (attempt, watched)]
+        with self._lock:
+            for key in keys:
+                if key in self._started:
+                    return self._started[key]
+            self._started[keys[0]] = self._start_unless_known(cell, target, attempt)
+            return self._started[keys[0]]
+
+    def start_again(self, cell: OpenCell, target: Target, attempt: Attempt) -> Future[Reaction]:
+        cell, attempt = self._placed(cell, attempt)
+        return self._submit(lambda: self._launch(cell, target, attempt))
+
+    def close(self) -> None:
+        with self._lock:
+            self._is_open = False
+
+    def _placed(self, cell: OpenCell, attempt: Attempt) -> tuple[OpenCell, Attempt]:
+        if attempt.other_shell:
+            cell = self.other_shell or cell
+        return cell, replace(attempt, other_shell=False)
+
+    def _start_unless_known(self, cell: OpenCell, target: Target, attempt: Attempt) -> Future[Reaction]:
+        if cell is self._first_cell:
+            return self._submit(lambda: self._launch(cell, target, attempt))
+        # Workers take their work in order, so this one is under way before anything waits for it.
+        pending = self.start(self._first_cell, target, attempt)
+
+        def there_or_here() -> Reaction:
+            there = pending.result()
+            if may_differ(there, self._first_cell.proof, cell.proof):
+                return self._launch(cell, target, attempt)
+            return there
+
+        return self._submit(there_or_here)
+
+    def _submit(self, work: Callable[[], Reaction]) -> Future[Reaction]:
+        with self._lock:
+            if not self._is_open:
+                raise CancelledError
+            return self._workers.submit(work)
+
+    def _launch(self, cell: OpenCell, target: Target, attempt: Attempt) -> Reaction:
+        with self._lock:
+            self.launches += 1
+        return launch(cell, target, attempt)
+
+
+@contextmanager
+def open_launcher(cells: list[OpenCell], other_shell: OpenCell | None) -> Iterator[Launcher]:
+    """When the caller leaves early, hooks are killed, and each trial ends at its next launch."""
+    with Workers([*cells, other_shell] if other_shell else cells) as workers:
+        launcher = Launcher(workers, cells[0], other_shell)
+        try:
+            yield launcher
+        finally:
+            launcher.close()
+
+
+def _process_of(target: Target) -> tuple[object, ...]:
+    """Handlers that differ only in what reaches them start the same process."""
+    handler = target.handler
+    keys = {key: value for key, value in handler.keys.items() if key not in _NOT_FOR_THE_PROCESS}
+    return target.project, handler.event, handler.file, repr(keys), target.mended_files
