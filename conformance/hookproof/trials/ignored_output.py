@@ -15,7 +15,10 @@ IGNORED_OUTPUT = Rule(
     "Print one JSON object, made by a JSON library, and nothing else on stdout. With exit 2, use stderr.",
 )
 
-_NOT_ABOUT_OUTPUT = ("exit-code", "async", "cannot-block", "unseen-stdout")
+_NOT_ABOUT_OUTPUT = (
+    *("exit-code", "async", "cannot-block", "unseen-stdout"),
+    *("too-long", "overruled", "no-worktree"),
+)
 _AN_ANSWER = re.compile(
     r"""["'](deny|denied|block(ed)?|ask|reject)["'](?!: *false)|context["']: *["'][^"']|updated_?input"""
     r"""|["'](allow(ed)?|ok|approved?|continue)["']: *false""",

@@ -9,11 +9,11 @@ from hookproof.cases.case import Call, Case, Step
 from hookproof.claude import session_files
 from hookproof.claude.model.firing import Firing, fire, open_session
 from hookproof.claude.model.turn_tools import Toolbox, ToolResult
-from hookproof.claude.protocol import tools
 from hookproof.claude.protocol.conditions import holds
 from hookproof.claude.protocol.events import MODEL, STOP_CAP, TOOL_USE_ID, event_named
 from hookproof.claude.protocol.outcome import Verdict
 from hookproof.claude.protocol.payloads import PROMPT_ID
+from hookproof.claude.protocol.rewrites import input_fault, new_result
 from hookproof.claude.protocol.schema import Object
 from hookproof.engine.observation import Observation
 from hookproof.engine.workspace import Workspace
@@ -174,14 +174,15 @@ class Turn:
     def _permit(self, call: Call, hooks: Verdict) -> tuple[Call | None, bool]:
         """The call as it may run, and whether the turn ends after it. Nobody is there to ask."""
         call = replace(call, input=hooks.specific.get("updatedInput", call.input))
-        is_valid = tools.tool_named(call.tool).example.keys() <= call.input.keys()
+        is_valid = input_fault(call.tool, call.input) is None
         if hooks.decision in ("block", "ask") or self._is_ruled(call, "deny") or not is_valid:
             return None, hooks.ends_turn
         if not self._is_ruled(call, "ask") and (hooks.decision == "allow" or self._needs_no_asking(call)):
             return call, hooks.ends_turn
         answer = _NO_ANSWER if self.step.session.mode == "dontAsk" else self._fire("PermissionRequest", call)
-        call = replace(call, input=answer.specific.get("updatedInput", call.input))
-        return call if answer.decision == "allow" else None, hooks.ends_turn or answer.ends_turn
+        call = replace(call, input=answer.specific.get("updatedInput") or call.input)
+        may_run = answer.decision == "allow" and input_fault(call.tool, call.input) is None
+        return call if may_run else None, hooks.ends_turn or answer.ends_turn
 
     def _is_ruled(self, call: Call, kind: str) -> bool:
         return any(self._fits(rule, call) for rule in self.config.merged("permissions", kind))
@@ -202,11 +203,7 @@ class Turn:
             after = self._fire("PostToolUseFailure", call, error=result.text)
         else:
             after = self._fire("PostToolUse", call, tool_response=result.response)
-        new = after.specific.get("updatedToolOutput")
-        if call.tool.startswith("mcp__"):
-            new = after.specific.get("updatedMCPToolOutput", new)
-        elif not isinstance(new, dict):
-            new = None  # it has to have the shape of the response
+        new = new_result(call.tool, after.specific)
         self.unsent.append(result.text if new is None else str(new))
         return after
 

@@ -54,9 +54,7 @@ class Toolbox:
         elif tool == "TaskUpdate" and given.get("status") == "completed":
             self.fire("TaskCompleted")
         elif tool == "EnterWorktree":
-            self.cwd = self.workspace.expand(
-                self.fire("WorktreeCreate").specific.get("worktreePath", self.cwd)
-            )
+            self._enter(self.fire("WorktreeCreate").specific.get("worktreePath", self.cwd))
         elif tool == "ExitWorktree":
             self.fire("WorktreeRemove", worktree_path=self.cwd)
             self.cwd = self.workspace.root
@@ -66,6 +64,14 @@ class Toolbox:
         """Add the hooks of a skill or an agent to the session's."""
         source = Source(layer, self.workspace.locate(name), self.workspace.read(name) or "")
         self.config.handlers.extend(read_front_matter(source).handlers)
+
+    def _enter(self, worktree: str) -> None:
+        workspace = self.workspace
+        folder = tools.absolute(workspace.expand(worktree), self.cwd, workspace.home)
+        argv = ["/bin/sh", "-c", 'test -d "$1"', "sh", folder]
+        (ended,) = workspace.launch([Launch(argv=argv, cwd=self.cwd, env={}, timeout=workspace.timeout)])
+        if ended["exit_code"] == 0:
+            self.cwd = folder
 
     def _bash(self, given: Object) -> ToolResult:
         if not self.may_run_commands:

@@ -29,6 +29,7 @@ class Verdict(Struct, frozen=True):
     ends_turn: bool = False
     specific: Object = {}  # the hookSpecificOutput that counts, such as updatedInput
     notes: tuple[Note, ...] = ()
+    answer: Object = {}  # all of one handler's JSON output, if it is valid
     outcome: Literal["success", "error", "cancelled"] = "success"  # as the CLI reports it
 
 
@@ -52,12 +53,13 @@ def interpret(event: str, process: Process, handler: "Handler | None" = None) ->
     output = read_output(known, "" if is_unread else process["stdout"])
     if handler and handler.type == "http":
         code, stderr, output = _as_a_command(code or 0, output)
-    if event == "WorktreeCreate" and output.text:
-        output = Output({"hookSpecificOutput": {"worktreePath": output.text.splitlines()[-1]}})
+    elif event == "WorktreeCreate" and not is_unread:
+        output = _as_a_worktree(process["stdout"])
     verdict = _answer(known, code, output, stderr)
-    verdict = replace(verdict, notes=(*output.notes, *_notes(known, code, output, stderr, verdict)))
+    notes = (*output.notes, *_notes(known, code, output, stderr, verdict), *_losses(known, code, output))
+    verdict = replace(verdict, notes=notes, answer=output.fields or {})
     if output.is_async or (handler and handler.is_async):
-        return _in_the_background(verdict, code, stderr)
+        return _in_the_background(known, verdict, code, output, stderr)
     if verdict.outcome == "error" and verdict.decision != "block" and code != 2:
         cause = output.error.text if output.error else stderr
         return _failed(known, handler, verdict, cause, is_reported=output.fields is None)
@@ -68,6 +70,12 @@ def _as_a_command(status: int, output: Output) -> tuple[int, str, Output]:
     if not 200 <= status < 300:
         return 1, f"HTTP {status}", Output()
     return 0, "", Output(error=Note("invalid-json", "the body is not JSON")) if output.text else output
+
+
+def _as_a_worktree(stdout: str) -> Output:
+    """The last line is the path, even if it is JSON."""
+    lines = stdout.strip().splitlines()
+    return Output({"hookSpecificOutput": {"worktreePath": lines[-1].strip()}}) if lines else Output()
 
 
 def _answer(event: Event, code: int | None, output: Output, stderr: str) -> Verdict:
@@ -152,14 +160,19 @@ def _failed(
     return verdict
 
 
-def _in_the_background(verdict: Verdict, code: int | None, stderr: str) -> Verdict:
+def _in_the_background(
+    event: Event, verdict: Verdict, code: int | None, output: Output, stderr: str
+) -> Verdict:
     """The action has gone ahead. The model hears of the answer with its next request, if there is one."""
     notes = verdict.notes
     if verdict.decision != "none" or verdict.ends_turn:
         notes += (Note("async", "the host does not wait for an async handler, so it decides nothing"),)
-    heard = _joined([str(verdict.specific.get("additionalContext", "")), stderr if code == 2 else ""])
+    if code == 0 and output.text and event.stdout_to == "model":
+        notes += (Note("unseen-stdout", "nobody sees the plain stdout of an async handler"),)
+    context = str(verdict.specific.get("additionalContext", ""))
+    heard = _joined([context, verdict.answer.get("systemMessage", ""), stderr if code == 2 else ""])
     state: State = "crashed" if verdict.state == "crashed" else "none"
-    return Verdict(state, model_sees=heard, notes=notes, outcome=verdict.outcome)
+    return Verdict(state, model_sees=heard, notes=notes, answer=verdict.answer, outcome=verdict.outcome)
 
 
 def _notes(event: Event, code: int | None, output: Output, stderr: str, verdict: Verdict) -> Iterator[Note]:
@@ -176,6 +189,23 @@ def _notes(event: Event, code: int | None, output: Output, stderr: str, verdict:
         yield Note("exit-code", f"exit {code} is an error that does not block; only exit 2 does")
     elif code == 0 and output.text and event.stdout_to == "nobody":
         yield Note("unseen-stdout", f"nobody sees the plain stdout of a {event.name} handler")
+
+
+def _losses(event: Event, code: int | None, output: Output) -> Iterator[Note]:
+    """What is valid, and still does not have the effect that it asks for."""
+    fields = output.fields or {}
+    specific = fields.get("hookSpecificOutput", {})
+    context = output.text if code == 0 and event.stdout_to == "model" else ""
+    if "additionalContext" in (event.output or ()):
+        context = specific.get("additionalContext", context)
+    if len(context) > _LONGEST:
+        limit = f"over {_LONGEST:,} the model gets only the first {_PREVIEW:,}"
+        yield Note("too-long", f"the context has {len(context):,} characters, and of any {limit}")
+    blocks = code == 2 or _decision(event, fields, specific)[0] == "block"
+    if blocks and fields.get("continue") is False and event.can_end_turn and event.reason_to == "model":
+        yield Note("overruled", '"continue": false ends the turn, so the model never gets the reason')
+    if event.name == "WorktreeCreate" and code == 0 and not specific.get("worktreePath"):
+        yield Note("no-worktree", "the host makes no worktree itself, and fails unless a handler names one")
 
 
 def combine(event: str, verdicts: Sequence[Verdict]) -> Verdict:

@@ -22,6 +22,9 @@ NoteKind = Literal[
     "cannot-block",
     "exit-code",  # neither 0 nor 2
     "async",
+    "too-long",
+    "overruled",  # a block, by "continue": false
+    "no-worktree",
 ]
 _SPACE = " \t\n\r\v\f\xa0\ufeff"
 _TELLING = ('"hookSpecificOutput"', '"decision"', '"permissionDecision"', '"continue"', '"systemMessage"')
