@@ -70,7 +70,7 @@ def test_uv_runs_a_script_whose_packages_it_has_or_is_refused(fire, write, home,
     closed = "UV_INDEX_URL=http://127.0.0.1:1/"
     project = write({**settings(f'{closed} {UV} run "$CLAUDE_PROJECT_DIR/hook.py"'), "hook.py": script})
     first_use = [UV, "run", "--no-index", "--find-links", tmp_path, project / "hook.py"]
-    subprocess.run(first_use, env={"HOME": str(home), "PATH": os.environ["PATH"]}, check=True)
+    subprocess.run(first_use, cwd=project, env={"HOME": str(home), "PATH": os.environ["PATH"]}, check=True)
     seen = fire(project)
     if sandbox.name == "namespaces":
         assert (seen["model_sees"], seen["refused"]) == ("mine", [])

@@ -40,7 +40,7 @@ def main() -> None:
             with socket.socket(fileno=descriptors[0]) as connection, contextlib.suppress(ValueError):
                 executors.append(_fork(connection))
     finally:
-        for pid in [] if strays.can_find() else executors:  # each ends its own hooks
+        for pid in executors:  # each ends its own hooks, unless it was killed
             os.waitpid(pid, 0)
         strays.kill()
         for folder in folders:
