@@ -49,6 +49,21 @@ def test_links_lead_where_they_did(fire, write):
     assert fire(folder).split() == [*["outside"] * 4, "inside", "+own", "+near"]
 
 
+def test_a_neighbour_can_be_read_and_none_is_left(hookproof, write, sandbox):
+    write({"lib.sh": "echo shared"}, "shared")
+    script = ". ../shared/lib.sh; ls -d ../beside 2>/dev/null; mkdir ../beside"
+    cases = '[[case]]\nid = "a"\nprompt = "go"\neach = {a={},b={root="c"},d={}}\nexpect.stdout = "shared\\n"'
+    ran = hookproof(
+        "test",
+        write({**settings(script), "hook-tests/own.toml": cases}),
+        "-k",
+        "own/",
+        "-j1",
+        under=sandbox.under,
+    )
+    assert "3 passed" in ran.stdout
+
+
 def test_a_linked_claude_folder_can_be_written(fire, write):
     shared = write(settings("echo seen >> .claude/log; cat .claude/log"), "shared")
     folder = write({"a": ""})

@@ -1,5 +1,6 @@
 """Choose between our model and the real CLI, for the subjects whose events Claude Code delivers."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -7,6 +8,7 @@ from hookproof.engine.cell import OpenCell
 from hookproof.engine.driver import Driver
 from hookproof.engine.options import Options
 from hookproof.engine.proof import Host
+from hookproof.util.errors import HookproofError
 
 if TYPE_CHECKING:
     from hookproof.claude.real.binary import ClaudeBinary
@@ -28,6 +30,8 @@ def host_for(options: Options) -> Host | None:
 def files_of_the_host(options: Options) -> list[Path]:
     """What a container has to see of it."""
     binary = binary_for(options)
+    if binary and options.containers and sys.platform != "linux":
+        raise HookproofError(f"{binary.path} is built for this machine, and cannot run in a Linux container")
     return [binary.path] if binary else []
 
 

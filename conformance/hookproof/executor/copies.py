@@ -12,6 +12,7 @@ from collections.abc import Iterator
 
 from hookproof.executor import gitfiles, places, process, tree
 from hookproof.executor.messages import RUN_FOLDER, ExecutorError
+from hookproof.executor.neighbours import link_neighbours
 
 _LARGEST_SCRIPT = 1 << 20
 _SLICE = 1.0  # seconds of copying between two reports of progress
@@ -39,12 +40,16 @@ def make(folders: list[str], sources: list[str], spellings: dict[str, str]) -> i
         raise ExecutorError(f"cannot copy {folders[0]}: {error.strerror}") from None
 
 
-def show(base: str, folders: list[str], top: str | None) -> list[str]:
-    """Lend the copy to a workspace, with its first folder at `top` if that is given. Says where each is."""
+def show(base: str, folders: list[str], top: str | None) -> tuple[str, list[str]]:
+    """Lend the copy to a workspace, with its first folder at `top` if that is given.
+
+    Gives its mirror, and where each folder is.
+    """
     copy = _copies[tuple(folders)]
     copy.move(top or copy.top)
     places.of(base).view = copy
-    return copy.folders
+    places.of(base).unwatched = [copy.mirror]
+    return copy.mirror, copy.folders
 
 
 class _Copy:
@@ -80,6 +85,11 @@ class _Copy:
                     with contextlib.suppress(FileNotFoundError, PermissionError):
                         pending += [f"{path}/{name}" for name in os.listdir(self._source(path))]
                 yield
+        self._link_neighbours(self.top)
+
+    def _link_neighbours(self, place: str) -> None:
+        if self._sources[self.originals[0]] == self.originals[0]:  # a container has none of them
+            link_neighbours(self.originals[0], place)
 
     def _source(self, path: str) -> str:
         folder = next(folder for folder in self._sources if places.is_within(path, folder))
@@ -141,6 +151,7 @@ class _Copy:
             os.makedirs(os.path.dirname(top), exist_ok=True)
             os.rename(self.top, top)
             os.symlink(top, self.top)
+            self._link_neighbours(top)
 
     def scan(self) -> Iterator[tuple[str, os.stat_result | None]]:
         for folder in self.folders:
@@ -163,6 +174,7 @@ class _Copy:
             tree.remove(self.top)
             with contextlib.suppress(OSError):
                 os.rename(self.folders[0], self.top)
+        self._clear_around()
         intact = set()
         pending = [self.mirror + folder for folder in self.originals]
         while pending:
@@ -176,6 +188,21 @@ class _Copy:
                 pending += [f"{path}/{name}" for name in os.listdir(path)]
         for path in [path for path in self._clean if path not in intact]:
             self._put(path[len(self.mirror) :])
+
+    def _clear_around(self) -> None:
+        """Remove what a hook put beside or above the folders."""
+        tops = [self.mirror + folder for folder in self.originals]
+        pending = [self.mirror]
+        while pending:
+            for entry in list(os.scandir(pending.pop())):
+                if entry.path in tops:
+                    continue
+                if entry.is_dir(follow_symlinks=False) and any(
+                    places.is_within(top, entry.path) for top in tops
+                ):
+                    pending.append(entry.path)
+                elif not (entry.is_symlink() and os.readlink(entry.path) == entry.path[len(self.mirror) :]):
+                    tree.remove(entry.path)
 
 
 def _traits(status: os.stat_result) -> tuple[int, ...]:

@@ -10,9 +10,8 @@ from collections.abc import Iterator
 
 from hookproof.executor import gitfiles, places, tree
 from hookproof.executor.messages import ExecutorError
+from hookproof.executor.neighbours import link_neighbours
 from hookproof.executor.sandbox import mounts
-
-_MOST_NEIGHBOURS = 200
 
 
 def can_show(folder: str) -> bool:
@@ -28,7 +27,7 @@ def show(base: str, folders: list[str], top: str, caches: list[str]) -> None:
     """Hooks find the first of the folders at `top` as well."""
     try:
         places.of(base).view = _Overlays(folders, top, caches)
-        places.of(base).caches = caches
+        places.of(base).unwatched = caches
     except OSError as error:
         raise ExecutorError(f"cannot lay an overlay on {folders[0]}: {error.strerror}") from None
 
@@ -81,14 +80,9 @@ def _hides_a_folder(path: str, status: os.stat_result) -> bool:
 
 
 def _show_also(folder: str, place: str) -> None:
-    """Relative paths that leave the folder should lead where they did."""
     os.makedirs(place)
     mounts.bind(folder, place)
     if pointer := gitfiles.absolute_pointer(f"{folder}/.git"):
         with open(f"{place}/.git", "wb") as stream:
             stream.write(pointer)
-    parent = os.path.dirname(folder)
-    with contextlib.suppress(OSError):
-        for name in sorted(os.listdir(parent))[:_MOST_NEIGHBOURS]:
-            with contextlib.suppress(FileExistsError):
-                os.symlink(f"{parent}/{name}", f"{os.path.dirname(place)}/{name}")
+    link_neighbours(folder, place)

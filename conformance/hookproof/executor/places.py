@@ -48,7 +48,7 @@ class Place:
     def __init__(self, base: str) -> None:
         self.base = base
         self.view: View | None = None
-        self.caches: list[str] = []  # throw-away too, but nobody looks at them
+        self.unwatched: list[str] = []  # throw-away too, but nobody looks at them
         self.snapshot: dict[str, os.stat_result | None] = {}
         self.ports: set[int] = set()  # on loopback, of the servers that the run itself started
         self.sockets: set[str] = set()  # the names that its hooks have bound

@@ -36,7 +36,9 @@ class TrueTree:
         sources = [executor.path(Path(folder)) for folder in folders]
         while (done := executor.call(copies.make, folders, sources, self._spellings)) is not None:
             announce(f"copying {folders[0]}: {done:,} of {count(self._extent.files, 'file')}")
-        return dict(zip(folders, executor.call(copies.show, workspace.base, folders, place), strict=True))
+        mirror, shown = executor.call(copies.show, workspace.base, folders, place)
+        workspace.names[""] = mirror  # a path beside the copy then reads as the one that it stands for
+        return dict(zip(folders, shown, strict=True))
 
     def _has_overlay(self, provides: Provides) -> bool:
         return provides.overlays and self._can_overlay

@@ -3,9 +3,9 @@
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from functools import cache, partial
+from functools import cache
 from typing import Literal
 
 from hookproof.backends.backend import Cell, Executor, Provides, Request, fits
@@ -30,12 +30,13 @@ class LocalBackend:
             second_disk=keeper.second_disk is not None,
         )
         self._keeper, self._request = keeper, request
+        self._started: list[Executor] = []
         self._usual = self._for_other_owners = self._pool(mechanism)
         # Where all workspaces can write to one real folder, their cases would meet there.
         must_take_turns = request.flags.allow_write or (mechanism == "none" and request.needs.own_tmp)
         self._turn = threading.Lock() if must_take_turns else nullcontext()
 
-    def _pool(self, mechanism: Mechanism) -> Pool:
+    def _pool(self, mechanism: Mechanism, prove: Callable[[Executor], None] | None = None) -> Pool:
         terms = Terms(
             mechanism=mechanism,
             folder="",  # the keeper gives these two
@@ -45,10 +46,18 @@ class LocalBackend:
             allow_write=list(self._request.flags.allow_write),
             landlock_abi=landlock_limit(),
         )
-        return Pool(partial(self._keeper.fork, terms), most=max(self._request.flags.workers, 2))
 
-    def confine_other_owners_by(self, mechanism: Mechanism) -> None:
-        self._for_other_owners = self._pool(mechanism)
+        def start() -> Executor:
+            executor = self._keeper.fork(terms)
+            self._started.append(executor)
+            if prove:
+                prove(executor)
+            return executor
+
+        return Pool(start, most=max(self._request.flags.workers, 2))
+
+    def confine_other_owners_by(self, mechanism: Mechanism, prove: Callable[[Executor], None]) -> None:
+        self._for_other_owners = self._pool(mechanism, prove)
 
     @contextmanager
     def lease(self, cell: Cell, other_owners: bool = False) -> Iterator[Executor]:
@@ -66,9 +75,8 @@ class LocalBackend:
             pool.interrupt()
 
     def close_executors(self) -> None:
-        for pool in {self._usual, self._for_other_owners}:
-            for executor in pool.executors():
-                executor.close()
+        for executor in self._started:
+            executor.close()
 
     def close(self) -> None:
         self.close_executors()

@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import ExitStack
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -62,7 +63,7 @@ def _proven(keeper: Keeper, request: Request, mechanism: Mechanism) -> LocalBack
         cleanup.pop_all()
     # In their namespaces an ordinary user has one group, so nothing could belong to another.
     if mechanism == "namespaces" and os.geteuid() != 0 and _landlock_version() >= landlock.OLDEST_ABI:
-        backend.confine_other_owners_by("landlock")
+        backend.confine_other_owners_by("landlock", partial(prove, request=request))
     return backend
 
 

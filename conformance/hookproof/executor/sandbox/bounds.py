@@ -15,7 +15,7 @@ class Bounds:
         self.has_own_system = terms["mechanism"] in ("namespaces", "container")
         self._own = [
             *self.place.folders,
-            *self.place.caches,
+            *self.place.unwatched,
             *_DEVICES,
             *filter(None, [terms["second_disk"]]),
         ]
