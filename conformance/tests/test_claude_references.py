@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hookproof.claude.real.binary import PINNED
+from hookproof.claude.protocol.events import PINNED
 
 
 @pytest.fixture

@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from hookproof.cases.content import Content, File, Fixture, Mode, Table
-from hookproof.cases.expect import Expect
+from hookproof.cases.expect import Checks, Expect
 from hookproof.cases.session import Session
+from hookproof.cases.world import Git, Program, Stub
 
 # The tests of set 33 over the launch matrix's records.
 ReviewName = Literal[
@@ -25,6 +26,8 @@ ReviewName = Literal[
 class Call(Table, frozen=True):
     tool: str
     input: dict[str, Any] = {}
+    output: str = ""  # what the model got back
+    is_error: bool = False
 
 
 class Step(Table, frozen=True):
@@ -33,12 +36,16 @@ class Step(Table, frozen=True):
     event: str = "PreToolUse"
     tool: str | None = None
     input: dict[str, Any] = {}
+    output: str = ""  # of the tool, for an event that follows it
     prompt: str | None = None
     message: str | None = None
     before: list[Call] = []
+    transcript: Content | None = None
     execute: bool = False
     session: Session = Session()
     files: dict[str, Fixture] = {}
+    git: Git | None = None
+    stub: dict[Program, Stub] = {}
     cwd: str = "<root>"
     env: dict[str, str | Literal[False]] = {}
     timeout: Annotated[float, Meta(gt=0, le=3600)] | None = None
@@ -56,9 +63,12 @@ class Step(Table, frozen=True):
     expect: list[Expect] = []
 
     @property
+    def checks(self) -> list[Checks]:
+        return [checks for expect in self.expect for checks in (expect, *expect.when)]
+
+    @property
     def expected_files(self) -> set[str]:
-        every = (checks for expect in self.expect for checks in (expect, *expect.when))
-        return {name for checks in every for name in checks.files or ()}
+        return {name for checks in self.checks for name in checks.files or ()}
 
 
 class LaunchRow(Table, frozen=True):

@@ -1,8 +1,9 @@
 """What a step must lead to. A key that is left out is not checked."""
 
 import re
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
+from msgspec import Meta
 from msgspec.structs import astuple
 
 from hookproof.cases.content import Content, Mode, Piece, Table, listed
@@ -44,6 +45,14 @@ class FileMatch(Match, frozen=True):
 Text = str | list[str | Piece] | Match
 
 
+class Called(Table, frozen=True):
+    """Calls of a stub. `times` counts those that meet `args` and `stdin`; left out, there is at least one."""
+
+    times: Annotated[int, Meta(ge=0)] | None = None
+    args: Text | None = None  # joined by spaces
+    stdin: Text | None = None
+
+
 class Checks(Table, frozen=True):
     exit: int | list[int] | Literal["nonzero"] | None = None
     stdout: Text | None = None
@@ -58,6 +67,8 @@ class Checks(Table, frozen=True):
     user_sees: str | Match | None = None
     handlers: int | None = None
     tool_ran: bool | None = None
+    called: dict[str, Called] | None = None
+    env_file: Text | None = None
     facts: dict[str, Any] | None = None
 
 

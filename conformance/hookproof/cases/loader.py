@@ -91,7 +91,7 @@ class _CaseReader:
     def _case(self, raw: Raw, case_id: str) -> Case:
         outline = self.document.convert(raw, _Outline, self.start)
         first = {key: raw[key] for key in raw if key in _STEP_KEYS}
-        later = {key: first[key] for key in first if key != "files"}
+        later = {key: first[key] for key in first if key not in ("files", "git")}
         steps = [merge(later if index else first, step) for index, step in enumerate(outline.step or [{}])]
         fields = {key: raw[key] for key in raw if key not in _STEP_KEYS and key not in ("step", "clause")}
         for plural in ("steps", "clauses"):
@@ -127,5 +127,12 @@ class _CaseReader:
             raise self.document.error("the case expects nothing: give it an `expect`", after=self.start)
         if step.event.startswith(("PreToolUse", "PostToolUse")) and step.tool is None and step.stdin is None:
             raise self.document.error(f"a {step.event} event needs a `tool`", after=self.start)
-        if size([step.files, step.stdin, step.input, step.fields, step.expect]) > MOST_CONTENT:
+        for program in (name for checks in step.checks for name in checks.called or ()):
+            if program not in step.stub:
+                cause = f"only a stub's calls are seen: add `stub.{program} = {{}}`"
+                raise self.document.error(cause, "called", self.start)
+        if (
+            size([step.files, step.stdin, step.transcript, step.input, step.fields, step.expect])
+            > MOST_CONTENT
+        ):
             raise self.document.error(f"more than {MOST_CONTENT >> 20} MiB of content", "times", self.start)

@@ -2,15 +2,19 @@
 
 import copy
 import json
+import re
 import shlex
 from pathlib import Path
 from typing import Any
 
 from hookproof.cases.case import Call, Case, Step
-from hookproof.cases.content import Fixture
+from hookproof.cases.content import File, Fixture
 from hookproof.cases.session import Place, Scripted
-from hookproof.claude.protocol.events import AFTER_A_TOOL
+from hookproof.claude.protocol.events import AFTER_A_TOOL, AGENT_ID
+from hookproof.claude.protocol.launch import WITH_AN_ENV_FILE
+from hookproof.claude.protocol.payloads import SESSION_ID
 from hookproof.engine.workspace import Workspace
+from hookproof.executor import tree
 from hookproof.executor.claude import mcp_stub
 from hookproof.util.errors import HookproofError
 
@@ -19,10 +23,8 @@ MANAGED = f"{FOLDER}/managed"  # stands for /etc/claude-code
 MCP_CONFIG = f"{FOLDER}/mcp.json"
 MOCK = "<http>"  # the address of the loopback mock; an http handler's name is the rest of its URL
 NOWHERE = "http://mock.invalid"  # what the model, which sends nothing, has for MOCK
-# What lies in a `.cache` folder never counts as a change, and the model's files for the host are none.
-ENV_FILE = "<home>/.cache/environment.sh"
-TRANSCRIPT = "<home>/.cache/transcript.jsonl"
 SUBAGENT_PROMPT = "Do the delegated work."
+_LONGEST_FOLDER_NAME = 200
 _PLUGIN = f"{FOLDER}/plugin"
 _FILES: dict[Place, str] = {
     "managed": f"{MANAGED}/managed-settings.json",
@@ -38,6 +40,45 @@ def set_up(workspace: Workspace, step: Step) -> None:
     if files := files_of(step):
         workspace.write(files)
         workspace.mark()
+
+
+def session_id(workspace: Workspace) -> str:
+    """A project's hooks get a new one each time, since they keep state under it that outlives a workspace."""
+    return workspace.aliases.get("<session>", SESSION_ID)
+
+
+def transcript_path(workspace: Workspace, step: Step) -> str:
+    """From now on, neither it nor those of its subagents count as changes."""
+    name = re.sub("[^A-Za-z0-9]", "-", workspace.locate(step.session.start_in))[:_LONGEST_FOLDER_NAME]
+    folder = f"{workspace.home}/.claude/projects/{name}"
+    workspace.names["<home>/.claude/projects/project"] = folder  # in output, as the name differs each run
+    workspace.host_files.add(f"{folder}/{session_id(workspace)}")
+    return f"{folder}/{session_id(workspace)}.jsonl"
+
+
+def subagent_transcript_path(workspace: Workspace, step: Step) -> str:
+    return f"{transcript_path(workspace, step).removesuffix('.jsonl')}/subagents/agent-{AGENT_ID}.jsonl"
+
+
+def env_files(workspace: Workspace) -> str:
+    """The folder below which each handler has its own CLAUDE_ENV_FILE."""
+    return f"{workspace.home}/.claude/session-env"
+
+
+def env_file(workspace: Workspace, event: str, number: int = 0) -> str:
+    """For the event's handler with this number. Empty if the host gives it none."""
+    if event not in WITH_AN_ENV_FILE:
+        return ""
+    folder = f"{env_files(workspace)}/{session_id(workspace)}"
+    workspace.write({folder: File(kind="folder")})
+    workspace.host_files.add(folder)
+    return f"{folder}/{event.lower()}-hook-{number}.sh"
+
+
+def written_to_env_files(workspace: Workspace, step: Step) -> str:
+    if step.event not in WITH_AN_ENV_FILE:
+        return ""
+    return workspace.scrub(workspace.executor.call(tree.read_all, env_files(workspace)))
 
 
 def files_of(step: Step) -> dict[str, Fixture]:
@@ -107,9 +148,9 @@ def tool_calls(step: Step) -> list[Call]:
     return [*step.before, *([Call(tool=step.tool, input=step.input)] if step.tool else [])]
 
 
-def agent_call(step: Step) -> Call:
-    """The call that starts the session's subagent."""
-    task = {"description": "work", "prompt": SUBAGENT_PROMPT, "subagent_type": step.session.subagent}
+def agent_call(agent_type: str) -> Call:
+    """The call that starts a subagent."""
+    task = {"description": "work", "prompt": SUBAGENT_PROMPT, "subagent_type": agent_type}
     return Call(tool="Agent", input=task | {"run_in_background": False})
 
 

@@ -18,6 +18,7 @@ def payload_for(workspace: Workspace, step: Step) -> dict[str, Any]:
         home=workspace.home,
         tool=step.tool,
         tool_input=workspace.fill(step.input),
+        output=workspace.fill(step.output),
         prompt=workspace.fill(step.prompt),
         message=workspace.fill(step.message),
     )

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+import msgspec
 from msgspec.structs import replace
 
 from hookproof.backends.backend import Cell
@@ -40,6 +41,15 @@ _PATIENCE = 60.0  # seconds, for a handler whose own time-out is longer
 @click.option("--message", metavar="TEXT", help="The assistant's last message.")
 @click.option("--fields", metavar="JSON", help='Other fields, such as {"stop_hook_active": true}.')
 @click.option("--cwd", metavar="SUBFOLDER", help="Where the agent is, after a cd.")
+@click.option("--output", metavar="TEXT", help="What the tool printed, for an event that follows it.")
+@click.option(
+    "--stub",
+    "stubs",
+    metavar="NAME[=JSON]",
+    multiple=True,
+    help='Stand in for a program, which succeeds in silence or answers like {"exit": 1, "stdout": "bad"}.',
+)
+@click.option("--git", metavar="JSON", help='The state of git, such as {"branch": "main"}.')
 @click.option("--from", "captured", metavar="FILE", help="Send this captured event; - reads stdin.")
 @click.option("--payload", is_flag=True, help="Also show the event as the hooks got it.")
 @click.option("--save", is_flag=True, help=f"Keep the event and its outcome in {CASES_FOLDER}/saved.toml.")
@@ -48,6 +58,8 @@ _PATIENCE = 60.0  # seconds, for a handler whose own time-out is longer
 def command(
     path: Path,
     captured: str | None,
+    stubs: tuple[str, ...],
+    git: str | None,
     payload: bool,
     save: bool,
     cells: list[Cell],
@@ -64,6 +76,7 @@ def command(
     Examples:
       hookproof fire --tool Bash --input '{"command": "git push --force"}'
       hookproof fire --prompt "prepare the release" --save
+      hookproof fire --tool Write --event PostToolUse --stub 'prettier={"exit": 1}'
       hookproof fire --from event.json --cwd src
     """
     if len({(cell.mode, cell.python) for cell in cells}) > 1 or (len(cells) > 1 and not options.containers):
@@ -71,6 +84,7 @@ def command(
     hide_secrets(path)
     project = Project(path, installed=False)
     step = within_project(project, _step(project, captured, flags))
+    step = _in_its_world(step, stubs, git)
 
     with open_cells(Plan(subject=project, cases=[]), cells[:1], options) as (cell,):
 
@@ -101,6 +115,19 @@ def _save(path: Path, step: Step, seen: Observation, observe: Callable[[Step], O
     click.echo(f"Saved as {save_cases(file, [(saved, outcome)])[0]} in {file}", err=True)
 
 
+def _in_its_world(step: Step, stubs: tuple[str, ...], git: str | None) -> Step:
+    answers = {}
+    for given in stubs:
+        program, _, answer = given.partition("=")
+        answers[program] = read_object(answer or "{}", "--stub")
+    state = None if git is None else read_object(git, "--git")
+    try:
+        world = msgspec.convert({"stub": answers, "git": state}, Step)
+    except msgspec.ValidationError as error:
+        raise click.UsageError(str(error).replace("`$.", "`--")) from None
+    return replace(step, stub=world.stub, git=world.git)
+
+
 def _step(project: Project, captured: str | None, flags: dict[str, str | None]) -> Step:
     """The captured event, if there is one, with the flags laid over it."""
     keys: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
@@ -122,6 +149,7 @@ def _step(project: Project, captured: str | None, flags: dict[str, str | None]) 
         raise click.UsageError(
             f"a {step.event} event needs --tool; for others, give --event, --prompt or --message"
         )
-    if not within_project(project, step).cwd.startswith("<root>") or ".." in step.cwd.split("/"):
+    is_inside = within_project(project, step).cwd.startswith(("<root>", "<worktree>"))
+    if not is_inside or ".." in step.cwd.split("/"):
         raise click.UsageError(f"--cwd must be a folder inside {project.folder}")
     return step

@@ -7,7 +7,7 @@ import msgspec
 from hookproof.cases.case import Case, Step
 from hookproof.claude.protocol.launch import argv_for
 from hookproof.claude.protocol.outcome import interpret
-from hookproof.claude.session_files import without_the_real_cli
+from hookproof.claude.session_files import env_file, without_the_real_cli, written_to_env_files
 from hookproof.claude.stdin import stdin_for
 from hookproof.conform.implementation import Hook
 from hookproof.engine.observation import HandlerRun, Observation
@@ -68,7 +68,10 @@ class DirectDriver:
 
 
 def _environment(workspace: Workspace, step: Step) -> dict[str, str]:
-    return workspace.env(step, {"CLAUDE_PROJECT_DIR": workspace.root})
+    host = {"CLAUDE_PROJECT_DIR": workspace.root}
+    if path := env_file(workspace, step.event):
+        host["CLAUDE_ENV_FILE"] = path
+    return workspace.env(step, host)
 
 
 def _launch(workspace: Workspace, step: Step, argv: list[str], patience: Patience) -> Launch:
@@ -99,6 +102,7 @@ def _observe(workspace: Workspace, step: Step, name: str, launches: list[Launch]
         decision=verdicts[0].decision,
         model_sees=verdicts[0].model_sees,
         user_sees=verdicts[0].user_sees,
+        env_file=written_to_env_files(workspace, step),
         strays=any(process["strays"] for process in ended),
     )
 

@@ -8,6 +8,7 @@ from msgspec.structs import asdict, replace
 
 from hookproof.cases.content import listed
 from hookproof.cases.expect import Checks, Expect, FileMatch, Match
+from hookproof.engine.judge_calls import call_mismatches
 from hookproof.engine.matching import holds, mismatch, text_mismatches
 from hookproof.engine.observation import HandlerRun, Observation
 from hookproof.engine.results import Mismatch
@@ -100,6 +101,8 @@ def _host_mismatches(expect: Expect, seen: Observation) -> Iterator[Mismatch]:
         yield from text_mismatches(
             what, Match(has=wanted) if wanted and isinstance(wanted, str) else wanted, observed
         )
+    yield from call_mismatches(expect.called or {}, seen.called)
+    yield from text_mismatches("CLAUDE_ENV_FILE", expect.env_file, seen.env_file)
     for name, fact in (expect.facts or {}).items():
         if name not in seen.facts or not holds(fact, seen.facts[name]):
             yield mismatch(name, repr(fact), repr(seen.facts[name]) if name in seen.facts else "not observed")

@@ -1,5 +1,6 @@
 """What a driver saw. Temporary paths are already spelled `<root>`, `<home>` and so on."""
 
+import shlex
 from typing import Any
 
 from msgspec import Struct
@@ -49,6 +50,15 @@ class HandlerRun(Struct, kw_only=True):
         )
 
 
+class StubCall(Struct, frozen=True):
+    program: str  # as the step names it
+    args: list[str]
+    stdin: str
+
+    def __str__(self) -> str:
+        return shlex.join([self.program, *self.args])
+
+
 class Observation(Struct, kw_only=True):
     handlers: list[HandlerRun] = []
     decision: Decision = "none"
@@ -57,6 +67,8 @@ class Observation(Struct, kw_only=True):
     tool_ran: bool | None = None
     facts: dict[str, Any] = {}  # whatever else a protocol case can ask about
     changes: dict[str, Change] = {}  # also holds, as "unchanged", the other files that the step names
+    called: list[StubCall] = []
+    env_file: str = ""  # what hooks wrote for the agent's later commands
     strays: bool | None = None
     record: Record | None = None  # of a row of the launch matrix
     host_refusals: list[Refusal] = []  # anywhere in a whole session

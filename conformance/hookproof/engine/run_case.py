@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from hookproof.cases.case import Case, Step
-from hookproof.engine import refusals
+from hookproof.engine import git_state, refusals, stubbing
 from hookproof.engine.cell import OpenCell
 from hookproof.engine.driver import Driver
 from hookproof.engine.judge import applicable, judge
@@ -54,8 +54,11 @@ def run_case(cell: OpenCell, subject: Subject, planned: PlannedCase, records: Re
 def deliver(driver: Driver, workspace: Workspace, step: Step) -> Observation:
     """Every event takes this way, whether a case, a trial or `fire` sends it."""
     workspace.write(step.files)
+    stubbing.install(workspace, step)
+    if step.git:
+        git_state.set_up(workspace, step.git)
     workspace.mark()
-    seen = driver.observe(workspace, step)
+    seen = replace(driver.observe(workspace, step), called=stubbing.calls(workspace, step))
     if seen.record:  # making it took a look at the changes
         return seen
     return replace(seen, changes=workspace.changes(step.expected_files))

@@ -24,11 +24,14 @@ class Workspace:
             "<home>": self.home,
             "<tmp>": f"{base}/tmp",
             "<outside>": f"{base}/outside",
+            "<worktree>": f"{base}/second-tree",
             "<base>": base,
             "<cell>": setup["scratch"],
         }
         self.aliases: dict[str, str] = {}  # names that are expanded but never put back
         self.is_watched = True  # for changes
+        self.host_files: set[str] = set()  # how the paths start that never count as changes
+        self.stub_folder: str | None = None
         self.is_traced = False  # each launch then says what it did, and takes longer
 
     @property
@@ -103,12 +106,16 @@ class Workspace:
     def env(self, step: Step, host: Mapping[str, str]) -> dict[str, str]:
         """A clean environment, with the variables that the host sets and then the step's own."""
         env = {**self.setup["env"], "HOME": self.home, "TMPDIR": self.names["<tmp>"], **host, **step.env}
+        if self.stub_folder and env.get("PATH"):
+            env["PATH"] = f"{self.stub_folder}:{env['PATH']}"
         return {name: self.expand(value) for name, value in env.items() if value is not False}
 
     def launch(self, launches: list[Launch]) -> list[Process]:
         """Run these at the same time. Their output comes back scrubbed."""
         if self.is_traced:
             launches = [{**launch, "trace": True} for launch in launches]
+        if self.stub_folder:  # a hook may call one in the background, and exit
+            launches = [{**one, "awaits_children": True} for one in launches]
         ended = self.executor.call(process.launch, self.base, self.setup["shell"], launches)
         for one in ended:
             one["stdout"], one["stderr"] = self.scrub(one["stdout"]), self.scrub(one["stderr"])
@@ -134,12 +141,16 @@ class Workspace:
         if self.is_watched:
             self.executor.call(changes.mark, self.base)
 
+    def _is_the_hosts(self, path: str) -> bool:
+        return any(path.startswith(start) or start.startswith(f"{path}/") for start in self.host_files)
+
     def changes(self, also: Iterable[str] = ()) -> dict[str, Change]:
         """What changed since the last mark, and the files named in `also`, under the names given there."""
         if not self.is_watched:
             return {}
         names = {self.locate(name): name for name in also}
         found = self.executor.call(changes.since_mark, self.base, list(names))
+        found = {path: found[path] for path in found if path in names or not self._is_the_hosts(path)}
         for change in found.values():
             change["text"] = self.scrub(change["text"])
         return {names.get(path) or self.scrub(path).removeprefix("<root>/"): found[path] for path in found}

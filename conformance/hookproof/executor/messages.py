@@ -92,6 +92,7 @@ class Launch(_Launch, total=False):
     max_file_size: int
     measure_memory: bool
     find_strays: bool
+    awaits_children: bool  # for a moment, also those that hold none of its streams
     trace: bool
 
 

@@ -23,6 +23,7 @@ OUTPUT_LIMIT = 8 << 20
 _KEPT_OF_A_FLOOD = 200
 _CHUNK = 1 << 18
 _LINGER = 0.3  # seconds that a forked child may go on writing after the hook itself has exited
+_PATIENCE_WITH_CHILDREN = 1.0
 _MEASURE = os.path.join(os.path.dirname(__file__), "measure.py")
 
 # A file cannot be executed while any process has it open for writing, and a child holds every thread's
@@ -202,6 +203,9 @@ class _Child:
                 del output[_KEPT_OF_A_FLOOD:]
         elif self._exited_at is not None:
             if self._listening() and now < self._exited_at + _LINGER:
+                return False
+            is_early = now < self._exited_at + _PATIENCE_WITH_CHILDREN
+            if self._launch.get("awaits_children") and is_early and strays.find(self._base):
                 return False
             self.report["exit_code"] = self._process.returncode
         elif now > self._started_at + self._launch["timeout"]:

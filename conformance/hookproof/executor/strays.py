@@ -18,7 +18,7 @@ def can_find() -> bool:
 def outlive(base: str) -> bool:
     """Whether any is still there after the moment that a killed process needs to go."""
     for _ in range(25):
-        if not _find(base):
+        if not find(base):
             return False
         time.sleep(0.02)
     return True
@@ -27,7 +27,7 @@ def outlive(base: str) -> bool:
 def kill(base: str | None = None) -> None:
     """Those of one workspace, or all."""
     for _ in range(1000):  # they may be forking meanwhile
-        found = _find(base)
+        found = find(base)
         if not found:
             return
         for pid in found:
@@ -46,7 +46,7 @@ def is_descendant(pid: int) -> bool:
     return False
 
 
-def _find(base: str | None) -> list[int]:
+def find(base: str | None) -> list[int]:
     if not (can_find() and _has_children()):
         return []
     found = []

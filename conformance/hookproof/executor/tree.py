@@ -131,6 +131,11 @@ def read(path: str, limit: int = TEXT_LIMIT) -> str | None:
     return None
 
 
+def read_all(folder: str) -> str:
+    """The texts of a folder's files, one after the other in the order of their names."""
+    return "".join(read(path) or "" for path in sorted(path for path, _ in scan(folder)))
+
+
 def sha256(path: str) -> str | None:
     if not os.path.isfile(path):
         return None

@@ -131,6 +131,5 @@ def _asks_about_files(case: Case) -> bool:
     return any(
         checks.files is not None or checks.other_files is not None
         for step in case.steps
-        for expect in step.expect
-        for checks in (expect, *expect.when)
+        for checks in step.checks
     )

@@ -1,6 +1,7 @@
 """Write events down as cases, each expecting what it leads to now."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -44,8 +45,9 @@ def _append(file: Path, seen: Iterable[tuple[Step, Observation | None]], heading
 
 def without_secrets(step: Step) -> Step:
     """Another event, if it held one. Send it before saving it, since it may lead to something else."""
-    given = {name: getattr(step, name) for name in ("input", "fields", "prompt", "message")}
-    return msgspec.structs.replace(step, **masked_data(given))
+    given = {name: getattr(step, name) for name in ("input", "output", "fields", "prompt", "message")}
+    world = msgspec.convert(masked_data(msgspec.to_builtins({"stub": step.stub, "git": step.git})), Step)
+    return msgspec.structs.replace(step, **masked_data(given), stub=world.stub, git=world.git)
 
 
 def _unique(step: Step, taken: set[str]) -> str:
@@ -63,7 +65,7 @@ def _unique(step: Step, taken: set[str]) -> str:
 
 def _lines(name: str, step: Step, seen: Observation | None) -> list[str]:
     keys = msgspec.to_builtins(step)
-    expectation = _expectation(seen) if seen else keys["expect"][0]
+    expectation = _expectation(step, seen) if seen else keys["expect"][0]
     for key in ("event", "expect", "timeout"):
         keys.pop(key, None)
     if step.event != default_event(step.tool, step.prompt, step.message):
@@ -74,10 +76,14 @@ def _lines(name: str, step: Step, seen: Observation | None) -> list[str]:
     return lines
 
 
-def _expectation(seen: Observation) -> str | dict[str, str]:
+def _expectation(step: Step, seen: Observation) -> str | dict[str, object]:
+    checks: dict[str, object] = {}
     if seen.decision == "none" and (heard := _first_words(seen.model_sees)):
-        return {"decision": "none", "model_sees": heard}
-    return seen.decision
+        checks["model_sees"] = heard
+    if step.stub:
+        calls = Counter(call.program for call in seen.called)
+        checks["called"] = {program: {"times": calls[program]} for program in step.stub}
+    return {"decision": seen.decision, **checks} if checks else seen.decision
 
 
 def _first_words(text: str) -> str:

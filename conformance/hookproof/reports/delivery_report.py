@@ -31,6 +31,8 @@ def as_json(delivery: Delivery) -> str:
         "missed": [{**_identity(handler), "why": why} for handler, why in delivery.missed],
         "problems": [{"file": one.file, "line": one.line, "cause": str(one)} for one in delivery.problems],
         "changes": _changes(delivery),
+        "called": [asdict(call) for call in seen.called],
+        "env_file": seen.env_file,
         "refused": seen.refusals,
         "payload": delivery.payload,
     }
@@ -75,6 +77,12 @@ def as_text(delivery: Delivery, with_payload: bool) -> str:
         _row("user sees", seen.user_sees or "nothing", ""),
         _row("changed", changed or "nothing", ""),
     ]
+    for call in seen.called:
+        outcome.append(_row("called", str(call), ""))
+        if call.stdin:
+            outcome.append(_row("stdin", call.stdin))
+    if seen.env_file:
+        outcome.append(_row("env file", seen.env_file, ""))
     if seen.refusals:
         outcome.append(paint(_row("refused", refusals.describe(seen.refusals), ""), "yellow"))
     return "\n\n".join([*parts, "\n".join(outcome)])

@@ -83,7 +83,7 @@ def _changed_behaviours(run: Run) -> Iterator[str]:
         for clause in planned.clauses if planned.id in failed and not has_a_hook(run.plan, planned) else ():
             changed.setdefault(clause, []).append(planned.id)
     if run.claude and changed:
-        from hookproof.claude.real.binary import PINNED
+        from hookproof.claude.protocol.events import PINNED
 
         yield paint(
             f"Claude Code {run.claude.version} departs from what was measured up to {PINNED}:", bold=True

@@ -1,13 +1,14 @@
 """The `claude_hooks` fixture."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from hookproof.backends.backend import Cell
 from hookproof.cases.case import Step, default_event
-from hookproof.cases.expect import Expect
 from hookproof.engine import refusals
 from hookproof.engine.observation import Observation
 from hookproof.project.delivery import fire_in
@@ -37,20 +38,31 @@ class Hooks:
         files: Mapping[str, str] | None = None,
         env: Mapping[str, str] | None = None,
         fields: Mapping[str, Any] | None = None,
+        output: str | None = None,
+        stub: Mapping[str, Mapping[str, Any]] | None = None,
+        git: Mapping[str, Any] | None = None,
+        before: Sequence[Mapping[str, Any]] | None = None,
+        transcript: str | None = None,
     ) -> Observation:
         """Send one event in a new workspace. The arguments are the keys of a step in a case file."""
-        step = Step(
-            event=event or default_event(tool, prompt, message),
-            tool=tool,
-            input=dict(input or {}),
-            prompt=prompt,
-            message=message,
-            cwd=cwd,
-            files=dict(files or {}),
-            env=dict(env or {}),
-            fields=dict(fields or {}),
-            expect=[Expect(other_files="any")],
-        )
+        keys = {
+            "event": event or default_event(tool, prompt, message),
+            "tool": tool,
+            "input": input,
+            "output": output,
+            "prompt": prompt,
+            "message": message,
+            "cwd": cwd,
+            "files": files,
+            "env": env,
+            "fields": fields,
+            "stub": stub,
+            "git": git,
+            "before": before,
+            "transcript": transcript,
+            "expect": [{"other_files": "any"}],
+        }
+        step = msgspec.convert({key: value for key, value in keys.items() if value is not None}, Step)
         project, plan = self._open_cells.project(self._folder)
         cell = self._open_cells.opened(plan, self._cell).cell
         seen = fire_in(cell, project, step).seen

@@ -12,12 +12,12 @@ from msgspec.structs import replace
 from hookproof.cases.case import Step
 from hookproof.cases.content import File
 from hookproof.claude import session_files
+from hookproof.claude.model import transcript
 from hookproof.claude.protocol import launch
 from hookproof.claude.protocol.conditions import wildcard
 from hookproof.claude.protocol.handlers import Handler
 from hookproof.claude.protocol.matchers import select
 from hookproof.claude.protocol.outcome import Verdict, combine, finished, interpret
-from hookproof.claude.protocol.payloads import SESSION_ID, TOOL_USE_ID
 from hookproof.claude.protocol.schema import Object, as_text
 from hookproof.claude.protocol.settings import Config, decoded, load
 from hookproof.claude.protocol.tools import as_hooks_see
@@ -115,13 +115,12 @@ def fire(
 
 
 def _completed(workspace: Workspace, step: Step) -> Step:
-    fields: Object = {"transcript_path": session_files.TRANSCRIPT}
-    if (
-        "<session>" in workspace.aliases
-    ):  # hooks keep state under this id, in places that outlive the workspace
-        fields["session_id"] = "<session>"
+    fields: Object = {
+        "session_id": session_files.session_id(workspace),
+        "transcript_path": session_files.transcript_path(workspace, step),
+    }
     if step.event == "SubagentStop":
-        fields["agent_transcript_path"] = session_files.TRANSCRIPT
+        fields["agent_transcript_path"] = session_files.subagent_transcript_path(workspace, step)
     given = as_hooks_see(
         step.tool or "", workspace.fill(step.input), workspace.locate(step.cwd), workspace.home
     )
@@ -139,14 +138,14 @@ class _Delivery:
 
     def answers(self, handlers: list[Handler]) -> list[tuple[list[str], Process | None]]:
         """For each handler, its argv and how it ended. None if we cannot run it."""
-        prepared = [self._prepare(handler) for handler in handlers]
+        prepared = [self._prepare(handler, number) for number, handler in enumerate(handlers)]
         launches = [one for one, _ in prepared if one]
         if launches:
-            self.workspace.write({session_files.TRANSCRIPT: _transcript(self.step)})
+            self.workspace.write(transcript.files(self.workspace, self.step))
         ended = iter(self.workspace.launch(launches) if launches else ())
         return [(one["argv"], next(ended)) if one else ([], process) for one, process in prepared]
 
-    def _prepare(self, handler: Handler) -> tuple[Launch | None, Process | None]:
+    def _prepare(self, handler: Handler, number: int) -> tuple[Launch | None, Process | None]:
         if handler.type == "http":
             return None, self._mock_reply(handler)
         if handler.type == "mcp_tool":
@@ -154,7 +153,7 @@ class _Delivery:
         if handler.type != "command":
             return None, self._scripted_verdict() if handler.type == "prompt" else None
         workspace, step = self.workspace, self.step
-        env = self._environment(handler)
+        env = self._environment(handler, number)
         argv = launch.handler_argv(handler, env)
         if (why := launch.refusal(handler)) or argv is None:
             return None, _not_started(why or "a placeholder has no value")
@@ -163,10 +162,12 @@ class _Delivery:
         process.update({"stdin": stdin_for(workspace, step), "hold_stdin": step.hold_stdin})
         return process, None
 
-    def _environment(self, handler: Handler) -> dict[str, str]:
+    def _environment(self, handler: Handler, number: int = 0) -> dict[str, str]:
         workspace = self.workspace
         root = workspace.locate(self.step.session.start_in)
-        own = launch.environment(handler, root, workspace.home, session_files.ENV_FILE)
+        env_file = session_files.env_file(workspace, handler.event, number)
+        own = launch.environment(handler, root, workspace.home, env_file)
+        own |= launch.session_variables(self.payload)
         return workspace.env(self.step, self.config.env | own)
 
     def _mock_reply(self, handler: Handler) -> Process | None:
@@ -215,15 +216,3 @@ def _member(value: Any, path: str) -> str:
     for key in path.split("."):
         value = value.get(key, "") if isinstance(value, dict) else ""
     return as_text(value)
-
-
-def _transcript(step: Step) -> str:
-    """The turn so far, with the members of the real transcript that hooks commonly read."""
-    messages: list[Object] = [{"role": "user", "content": step.prompt or "go"}]
-    if step.tool:
-        call = {"type": "tool_use", "id": TOOL_USE_ID, "name": step.tool, "input": step.input}
-        messages.append({"role": "assistant", "content": [call]})
-    elif step.event != "UserPromptSubmit":
-        messages.append({"role": "assistant", "content": [{"type": "text", "text": step.message or "Done."}]})
-    lines = ({"type": message["role"], "message": message, "sessionId": SESSION_ID} for message in messages)
-    return "".join(json.dumps(line, separators=(",", ":"), default=str) + "\n" for line in lines)

@@ -12,7 +12,7 @@ from hookproof.claude.protocol import tools
 from hookproof.claude.protocol.handlers import Handler
 from hookproof.claude.protocol.outcome import Verdict, finished, interpret
 from hookproof.claude.protocol.settings import Config
-from hookproof.claude.session_files import without_the_real_cli
+from hookproof.claude.session_files import without_the_real_cli, written_to_env_files
 from hookproof.engine.observation import HandlerRun, Observation
 from hookproof.engine.workspace import Workspace
 from hookproof.executor.messages import blank_report
@@ -36,6 +36,7 @@ class ModelDriver:
         handlers = self._choose(workspace, step, config) if self._choose else None
         seen = fire(workspace, step, config, handlers).observation()
         seen.tool_ran = False if step.tool else None
+        seen.env_file = written_to_env_files(workspace, step)
         return seen
 
 
@@ -51,7 +52,7 @@ def verdict_of(handler: Handler, run: HandlerRun) -> Verdict:
 
 def after_the_tool(workspace: Workspace, step: Step) -> Step:
     """A PostToolUse handler finds the file as a Write or an Edit left it, if that lies in the workspace."""
-    if step.event != "PostToolUse" or step.tool not in ("Write", "Edit"):
+    if step.event != "PostToolUse" or step.tool not in ("Read", "Write", "Edit"):
         return step
     given = tools.as_hooks_see(
         step.tool, workspace.fill(step.input), workspace.locate(step.cwd), workspace.home
@@ -60,10 +61,11 @@ def after_the_tool(workspace: Workspace, step: Step) -> Step:
     if not workspace.holds(path):
         return step
     old = workspace.read(path)
-    if (new := tools.written(step.tool, given, old)) != old:
+    if step.tool != "Read" and (new := tools.written(step.tool, given, old)) != old:
         workspace.write({path: new})
         workspace.mark()
-    return replace(step, fields={"tool_response": tools.response(step.tool, given, old)} | step.fields)
+    response = tools.response(step.tool, given, old, step.output)
+    return replace(step, fields={"tool_response": response} | step.fields)
 
 
 def arrived(workspace: Workspace, step: Step) -> Step:

@@ -9,8 +9,9 @@ from hookproof.cases.case import Call, Case, Step
 from hookproof.claude import session_files
 from hookproof.claude.model.firing import Firing, fire, open_session
 from hookproof.claude.model.turn_tools import Toolbox, ToolResult
+from hookproof.claude.protocol import tools
 from hookproof.claude.protocol.conditions import holds
-from hookproof.claude.protocol.events import MODEL, STOP_CAP, TOOL_USE_ID, event_named
+from hookproof.claude.protocol.events import AGENT_ID, MODEL, STOP_CAP, TOOL_USE_ID, event_named
 from hookproof.claude.protocol.outcome import Verdict
 from hookproof.claude.protocol.payloads import PROMPT_ID
 from hookproof.claude.protocol.rewrites import input_fault, new_result
@@ -44,6 +45,7 @@ class Turn:
         self.workspace, self.step, self.config = workspace, step, open_session(workspace, step)
         self.toolbox = Toolbox(workspace, step, self.config, self._fire, may_run_commands)
         self.calls = session_files.tool_calls(step)
+        self.done: list[Call] = []
         self.agent: Object = {}  # the fields that name the subagent at work
         self.focus: Firing | None = None
         self.requests = self.fired = 0
@@ -69,6 +71,7 @@ class Turn:
             model_sees=self.workspace.scrub("\n".join(filter(None, self.model_sees))),
             user_sees="\n".join(filter(None, self.user_sees)),
             tool_ran=self.tool_ran if step.tool else None,
+            env_file=session_files.written_to_env_files(self.workspace, step),
             host_refusals=self.refusals,
             facts=seen.facts | {"requests": self.requests, "fired": self.fired},
         )
@@ -83,7 +86,7 @@ class Turn:
         moment = replace(
             step, event=event, tool=tool, input=given, prompt=prompt, cwd=self.toolbox.cwd, fields=fields
         )
-        firing = fire(self.workspace, moment, self.config)
+        firing = fire(self.workspace, replace(moment, before=self.done), self.config)
         self.refusals += [refusal for one in firing.ran for refusal in one.run.refusals]
         if event == step.event:
             self.fired += len(firing.ran)
@@ -132,7 +135,7 @@ class Turn:
             return
         try:
             if self.step.session.subagent:
-                self._use(session_files.agent_call(self.step))
+                self._use(session_files.agent_call(self.step.session.subagent))
             self._work("Stop")
         except _TurnEndsError:
             self.calls.clear()
@@ -160,6 +163,7 @@ class Turn:
             result = self._carry_out(permitted)
             after = self._report(permitted, result)
             ends_turn |= after.ends_turn
+            self.done.append(replace(call, output=result.text, is_error=result.is_error))
         if ends_turn:
             raise _TurnEndsError
         done = {
@@ -211,14 +215,14 @@ class Turn:
         if call.tool != "Agent":
             return self.toolbox.use(call.tool, self.workspace.fill(call.input))
         name = call.input["subagent_type"]
-        self.agent = {"agent_id": "a0000000000000001", "agent_type": name}
+        self.agent = {"agent_id": AGENT_ID, "agent_type": name}
         # The hooks of a project's agent wait for the folder to be trusted, which print mode never does.
         self.toolbox.register("agent", f"<home>/.claude/agents/{name}.md")
         self._fire("SubagentStart")
         self._work("SubagentStop")
         self.config.handlers[:] = [one for one in self.config.handlers if one.layer != "agent"]
         self.agent = {}
-        return ToolResult()
+        return ToolResult(response=tools.response("Agent", call.input, output=self.step.message or "Done."))
 
 
 def _with_links_resolved(workspace: Workspace, step: Step) -> Step:

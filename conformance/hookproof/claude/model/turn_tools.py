@@ -19,6 +19,8 @@ from hookproof.executor.claude.mcp_stub import FORM
 from hookproof.executor.messages import Launch
 from hookproof.util.errors import ONLY_IN_CONTAINERS, UnreachableError
 
+_READ_ENV_FILES = 'for file in "$1"/*/*.sh; do [ -f "$file" ] && . "$file"; done'
+
 
 class ToolResult(Struct, frozen=True):
     text: str = ""  # what the model gets
@@ -77,8 +79,8 @@ class Toolbox:
         if not self.may_run_commands:
             raise UnreachableError(ONLY_IN_CONTAINERS)
         workspace, watched = self.workspace, self._watched()
-        script = f'[ -f "$1" ] && . "$1"\n{{ {given["command"]}\n}} 2>&1 && pwd >&2'
-        argv = ["/bin/sh", "-c", script, "sh", workspace.locate(session_files.ENV_FILE)]
+        script = f"{_READ_ENV_FILES}\n{{ {given['command']}\n}} 2>&1 && pwd >&2"
+        argv = ["/bin/sh", "-c", script, "sh", session_files.env_files(workspace)]
         env = workspace.env(self.step, {})
         (ended,) = workspace.launch([Launch(argv=argv, cwd=self.cwd, env=env, timeout=workspace.timeout)])
         for (event, path), text in watched.items():

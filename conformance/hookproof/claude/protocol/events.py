@@ -62,6 +62,8 @@ COMMON_OUTPUT: Schema = {
 STOPS = ("Stop", "SubagentStop")
 AFTER_A_TOOL = ("PostToolUse", "PostToolUseFailure", "PostToolBatch")
 STOP_CAP = 8  # blocks in a row that the host obeys
+PINNED = "2.1.358"  # the version of Claude Code that the host model describes
+AGENT_ID = "a0000000000000001"
 MODEL = "claude-opus-5-6"
 TOOL_USE_ID = "toolu_01"
 
@@ -70,7 +72,7 @@ _CONTEXT: Schema = {"additionalContext": str}
 _WATCH: Schema = {"watchPaths": list[str]}
 _ANSWER: Schema = {"action": Literal["accept", "decline", "cancel"], "content": Object}
 _CALL: Object = {"tool_name": "Bash", "tool_input": {}, "tool_use_id": TOOL_USE_ID}
-_AGENT: Object = {"agent_id": "a0000000000000001", "agent_type": "general-purpose"}
+_AGENT: Object = {"agent_id": AGENT_ID, "agent_type": "general-purpose"}
 _STOP: Object = {
     "stop_hook_active": False,
     "last_assistant_message": "Done.",

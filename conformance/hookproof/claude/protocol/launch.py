@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hookproof.claude.protocol.handlers import Handler
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 _PLACEHOLDER = re.compile(r"\$\{(CLAUDE_PROJECT_DIR|CLAUDE_PLUGIN_ROOT|CLAUDE_PLUGIN_DATA)\}")
 _PLUGIN_PLACEHOLDER = re.compile(r"\$\{CLAUDE_PLUGIN_(?:ROOT|DATA)\}")
 _OPTION = re.compile(r"\$\{user_config\.([^}]+)\}")
-_WITH_AN_ENV_FILE = ("SessionStart", "Setup", "CwdChanged", "FileChanged")
+WITH_AN_ENV_FILE = ("SessionStart", "Setup", "CwdChanged", "FileChanged")
 
 
 def argv_for(command: str, args: list[str] | None, placeholders: Mapping[str, str]) -> list[str] | None:
@@ -57,13 +57,21 @@ def handler_argv(handler: "Handler", env: Mapping[str, str]) -> list[str] | None
 def environment(handler: "Handler", root: str, home: str, env_file: str) -> dict[str, str]:
     """The variables that the host adds to its own."""
     env = {"CLAUDECODE": "1", "CLAUDE_PROJECT_DIR": root}
-    if handler.event in _WITH_AN_ENV_FILE:
+    if handler.event in WITH_AN_ENV_FILE:
         env["CLAUDE_ENV_FILE"] = env_file
     if plugin := handler.plugin:
         env |= {"CLAUDE_PLUGIN_ROOT": plugin.root, "CLAUDE_PLUGIN_DATA": plugin_data(plugin, home)}
         env |= {f"CLAUDE_PLUGIN_OPTION_{name.upper()}": value for name, value in plugin.options if value}
     elif handler.layer == "skill":
         env["CLAUDE_PLUGIN_ROOT"] = posixpath.dirname(handler.file)
+    return env
+
+
+def session_variables(payload: Mapping[str, Any]) -> dict[str, str]:
+    """Those that repeat a field of the event."""
+    env = {"CLAUDE_CODE_SESSION_ID": str(payload.get("session_id", ""))}
+    if isinstance(effort := payload.get("effort"), dict):
+        env["CLAUDE_EFFORT"] = str(effort.get("level", ""))
     return env
 
 

@@ -17,6 +17,7 @@ def build_payload(
     home: str,
     tool: str | None = None,
     tool_input: Object | None = None,
+    output: str = "",
     prompt: str | None = None,
     message: str | None = None,
 ) -> Object:
@@ -41,8 +42,9 @@ def build_payload(
         given |= call
         if tool.startswith("mcp__") and "mcp_server" in known.sometimes:
             payload["mcp_server"] = {"name": tool.split("__")[1], "source": "dynamic"}
-        given["tool_response"] = response(tool, call["tool_input"])
-        given["tool_calls"] = [call | {"tool_use_id": TOOL_USE_ID, "tool_response": ""}]
+        given["tool_response"] = response(tool, call["tool_input"], output=output)
+        given["tool_calls"] = [call | {"tool_use_id": TOOL_USE_ID, "tool_response": output}]
+        given["error"] = output if output and event == "PostToolUseFailure" else None
     return payload | {name: given[name] for name in known.fields if given.get(name) is not None}
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from hookproof.claude.protocol.events import AGENT_ID
 from hookproof.claude.protocol.schema import Object
 
 
@@ -111,10 +112,11 @@ def response(tool: str, given: Object, old: str | None = None, output: str = "")
             "replaceAll": given.get("replace_all", False),
         }
     if tool == "Read":
-        lines = (old or "").count("\n") + 1
+        old = old or output
+        lines = old.count("\n") + 1
         file = {
             "filePath": path,
-            "content": old or "",
+            "content": old,
             "numLines": lines,
             "startLine": 1,
             "totalLines": lines,
@@ -122,7 +124,24 @@ def response(tool: str, given: Object, old: str | None = None, output: str = "")
         return {"type": "text", "file": file}
     if tool == "NotebookEdit":
         return {"cell_type": "code", "language": "python", "edit_mode": "replace", "error": "", **given}
-    return [{"type": "text", "text": output}] if tool.startswith("mcp__") else {}
+    if tool in ("Glob", "Grep"):
+        names = output.splitlines()
+        found = {"filenames": names, "numFiles": len(names)}
+        if tool == "Grep":
+            return {"mode": "files_with_matches", **found, "totalFiles": len(names)}
+        return found | {"durationMs": 1, "truncated": False, "totalMatches": len(names)}
+    blocks = [{"type": "text", "text": output}]
+    if tool == "Agent":
+        agent = {"agentId": AGENT_ID, "agentType": given.get("subagent_type", "general-purpose")}
+        totals = {"totalDurationMs": 1000, "totalTokens": 1000, "totalToolUseCount": 0}
+        return {"status": "completed", "prompt": given.get("prompt"), **agent, "content": blocks, **totals}
+    # These two are as the SDK's types have them, and were not measured.
+    if tool == "WebFetch":
+        page = {"bytes": len(output), "code": 200, "codeText": "OK", "result": output}
+        return page | {"durationMs": 1, "url": given.get("url")}
+    if tool == "TodoWrite":
+        return {"oldTodos": [], "newTodos": given.get("todos", [])}
+    return blocks if tool.startswith("mcp__") else {}
 
 
 def written(tool: str, given: Object, old: str | None) -> str:

@@ -19,7 +19,6 @@ from hookproof.util.errors import HookproofError
 from hookproof.util.files import write_atomically
 from hookproof.util.text import clip, printable
 
-PINNED = "2.1.358"  # the version that the host model describes
 _VERSION = r"\d+\.\d+\.\d+"
 _ANSWER_WITHIN = 10
 

@@ -31,10 +31,13 @@ def impossible(step: Step) -> Iterator[str]:
     """What the step asks for that no real host does."""
     fields = [name for name, value in step.fields.items() if not _is_natural(step, name, value)]
     left_out = [path for path in step.without if not path.startswith(_INPUT)]
+    gives_results = any(call.output or call.is_error for call in step.before)
     asked = {
         "send bytes of the case's own choosing as an event": step.stdin is not None,
         f"leave {', '.join(left_out)} out of an event": left_out,
         f"be made to send the case's {', '.join(fields)}": fields,
+        "be given a transcript": step.transcript is not None,
+        "be told what a tool prints": step.output or gives_results,
         "pad an event with an unknown field": step.pad_to is not None,
         "hold a hook's stdin open": step.hold_stdin,
         "limit the size of a hook's files": step.max_file_size is not None,

@@ -72,7 +72,8 @@ class RealDriver:
             matched = [replace(one, keys=one.keys | {"onFailure": "continue"}) for one in matched]
         if None in reading.responses and all(one.timeout <= workspace.time_limit(step) for one in matched):
             raise HookproofError(f"{self.binary.path} hung: it did not end a handler at its time-out")
-        return observation(reading, step, matched, self.reach)
+        seen = observation(reading, step, matched, self.reach)
+        return replace(seen, env_file=session_files.written_to_env_files(workspace, step))
 
 
 class RealSessionDriver(RealDriver):
@@ -156,7 +157,8 @@ class RealHookDriver(RealDriver):
             raise UnreachableError(reason)
         if len(reading.responses) != 1 or None in reading.responses:
             raise HookproofError(f"{self.binary.path} sent {step.event}, but did not report on the handler")
-        return observation(reading, step, [Handler(step.event, {"command": self.name})])
+        seen = observation(reading, step, [Handler(step.event, {"command": self.name})])
+        return replace(seen, env_file=session_files.written_to_env_files(workspace, step))
 
     def start_handler(self, workspace: Workspace, handler: str, step: Step) -> Observation:
         settings = f'{{"hooks": {{"{step.event}": [{{"hooks": [{handler}]}}]}}}}'

@@ -136,7 +136,7 @@ class ScriptDraft:
 
     def script(self, timeout: float) -> Script:
         workspace, step, session = self.workspace, self.step, self.step.session
-        starter = [session_files.agent_call(step)] if session.subagent else []
+        starter = [session_files.agent_call(session.subagent)] if session.subagent else []
         calls = [*starter, *self.calls]
         ids = [f"toolu_before_{number}" for number in range(1, len(calls))] + [TOOL_USE_ID] * bool(calls)
         harmless = {id(call) for call in (*starter, *self.permitted)}

@@ -1,0 +1,29 @@
+"""What a hook finds around it: programs that stand in for real ones, and the state of git."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from hookproof.cases.content import Table
+
+# A name on the PATH, or a path such as node_modules/.bin/eslint.
+Program = Annotated[str, Meta(pattern=r"^(?!(.*/)?\.{0,2}$)[^\x00\n]+$")]
+Branch = Annotated[str, Meta(pattern=r"^[^-\s\x00][^\s\x00]*$")]
+
+
+class Stub(Table, frozen=True):
+    """How a program answers every call."""
+
+    exit: Annotated[int, Meta(ge=0, le=255)] = 0
+    stdout: str = ""
+    stderr: str = ""
+
+
+class Git(Table, frozen=True):
+    """A repository in which all is committed, but for the files named here, each with its text."""
+
+    branch: Branch | None = None  # left out: the project's own, or main
+    modified: dict[str, str] = {}
+    staged: dict[str, str] = {}
+    untracked: dict[str, str] = {}
+    worktree: Branch | None = None  # the branch of a second worktree, which is <worktree>
