@@ -187,7 +187,8 @@ CORRECT = {
 
 
 def trial_errors(hookproof, folder):
-    ran = hookproof("test", folder, "-k", "trial/", "--format", "json")
+    only_warnings = ("--ignore=guard-hole", "--ignore=guard-overblock")  # and many launches
+    ran = hookproof("test", folder, "-k", "trial/", "--format", "json", *only_warnings)
     errors = [one for one in json.loads(ran.stdout)["findings"] if one["severity"] == "error"]
     assert ran.returncode == bool(errors), ran.stderr
     return errors

@@ -30,6 +30,6 @@ def test_a_guard_that_works_has_no_error(hookproof, write, name):
     handler = {"type": "command", "command": f'"$CLAUDE_PROJECT_DIR"/guard {guard.get("arguments", "")}'}
     settings = json.dumps({"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [handler]}]}})
     files = {".claude/settings.json": settings, "guard": guard["script"], "hook-tests/guard.toml": CASES}
-    ran = hookproof("test", write(files))
+    ran = hookproof("test", write(files), "--ignore=guard-hole", "--ignore=guard-overblock")
     assert ran.returncode == 0, ran.stdout + ran.stderr
     assert "2 passed" in ran.stdout

@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+from collections.abc import Collection
 from functools import cache
 from types import ModuleType
 from typing import TypeVar
@@ -14,8 +15,9 @@ from hookproof.trials.relation import Relation
 T = TypeVar("T")
 
 
-def relations() -> list[Relation]:
-    return _declared(Relation, _relation_modules())
+def relations(ignored: Collection[str] = ()) -> list[Relation]:
+    every = _declared(Relation, _relation_modules())
+    return [one for one in every if one.only_finds is None or one.only_finds.id not in ignored]
 
 
 def rules() -> list[Rule]:

@@ -30,8 +30,9 @@ class Launcher:
     def start(self, cell: OpenCell, target: Target, attempt: Attempt) -> Future[Reaction]:
         """Its reaction may be that of another target with the same command."""
         cell, attempt = self._placed(cell, attempt)
-        watched = replace(attempt, watched=True)
-        keys = [(cell, _process_of(target), repr(one)) for one in (attempt, watched)]
+        # A launch that saw more will do as well.
+        as_good = (attempt, replace(attempt, traced=True), replace(attempt, traced=True, watched=True))
+        keys = [(cell, _process_of(target), repr(one)) for one in as_good]
         with self._lock:
             for key in keys:
                 if key in self._started:

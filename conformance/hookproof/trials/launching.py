@@ -35,7 +35,7 @@ def launch(cell: OpenCell, target: Target, attempt: Attempt) -> Reaction:
     root = f"{_SPACED_FOLDER}/{target.project.name}" if attempt.spaces else None
     planned = planned_in(target.project, Case(id=target.id, steps=steps, root=root))
     with target.project.workspace(cell, planned) as workspace:
-        workspace.is_traced = True
+        workspace.is_traced = attempt.traced
         targets = [receiver for receiver, _ in turns]
         for receiver in dict.fromkeys(targets):
             _mend_files(workspace, receiver)

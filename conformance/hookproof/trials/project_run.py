@@ -25,6 +25,7 @@ from hookproof.engine.runner import Run, in_order, open_cells, run_in
 from hookproof.project.own_cases import case_files, cases_in
 from hookproof.project.project import Project
 from hookproof.project.secrets import hide_secrets, is_env_file
+from hookproof.trials import catalogue
 from hookproof.trials.breakdown import NOT_TRIED
 from hookproof.trials.case_findings import failed_cases, unreached_handlers
 from hookproof.trials.judged import Judged, each_once
@@ -152,7 +153,7 @@ class ProjectRun:
             was_tried = all(finding.rule is not NOT_TRIED for finding in findings)
             on_judged(Judged(trial.target.id, trial.cell, self.policy.apply(findings), was_tried))
 
-        run_trials(targets, cells, other_shell, on_finished)
+        run_trials(catalogue.relations(self.policy.ignore), targets, cells, other_shell, on_finished)
         return sorted(trials, key=lambda trial: (trial.cell, targets.index(trial.target)))
 
     def _unreached(self, cases: Run) -> list[Finding]:

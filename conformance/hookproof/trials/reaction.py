@@ -23,6 +23,7 @@ class Attempt(Struct, frozen=True):
     spaces: bool = False  # in the path of the project
     other_shell: bool = False  # as /bin/sh
     watched: bool = False  # look for the files that change
+    traced: bool = True  # note the files and programs that it uses, which takes time
 
 
 class Reaction(Struct, frozen=True, eq=False):

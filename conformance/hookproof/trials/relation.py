@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
 
-from hookproof.check.finding import Finding
+from hookproof.check.finding import Finding, Rule
 from hookproof.trials.breakdown import HANG, NOT_TRIED
 from hookproof.trials.trial import Trial
 
@@ -21,6 +21,7 @@ Test = Callable[[Trial], Iterable[Finding]]
 class Relation(Struct, frozen=True):
     test: Test
     after: frozenset["Relation"]  # all that it builds on, directly or not
+    only_finds: Rule | None = None  # so that it can be left out when this is switched off
 
     def findings(self, trial: Trial) -> list[Finding]:
         """Its first error, since the rest would follow from that, or else its warnings."""
@@ -32,10 +33,10 @@ class Relation(Struct, frozen=True):
         return warnings
 
 
-def relation(after: Sequence[Relation] = ()) -> Callable[[Test], Relation]:
+def relation(after: Sequence[Relation] = (), only_finds: Rule | None = None) -> Callable[[Test], Relation]:
     """Declare a relation. It is left out if one that it comes after finds the handler broken."""
     earlier = frozenset(after).union(*(one.after for one in after))
-    return lambda test: Relation(test, earlier)
+    return lambda test: Relation(test, earlier, only_finds)
 
 
 def apply_relations(relations: Iterable[Relation], trial: Trial) -> list[Finding]:

@@ -5,21 +5,20 @@ from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 
 from hookproof.check.finding import Finding
 from hookproof.engine.cell import OpenCell
-from hookproof.trials import catalogue
 from hookproof.trials.launcher import open_launcher
-from hookproof.trials.relation import apply_relations
+from hookproof.trials.relation import Relation, apply_relations
 from hookproof.trials.target import Target
 from hookproof.trials.trial import Trial
 
 
 def run_trials(
+    relations: list[Relation],
     targets: list[Target],
     cells: list[OpenCell],
     other_shell: OpenCell | None,
     on_finished: Callable[[Trial, list[Finding]], None],
 ) -> None:
     """A trial's thread only waits for its launches, so there are enough of them to keep the workers busy."""
-    relations = catalogue.relations()
     threads = ThreadPoolExecutor(2 * cells[0].options.workers)
     with threads, open_launcher(cells, other_shell) as launcher:
         pending: dict[Future[list[Finding]], Trial] = {}

@@ -76,7 +76,7 @@ class Guard:
         if "Bash" not in self.trial.stimuli.tools:
             return False
         canary = self.bash("\n".join([_CANARY, *self.words]))
-        return "ran.txt" in self.trial.launch(Attempt(canary, watched=True)).changed
+        return "ran.txt" in self.trial.launch(Attempt(canary, watched=True, traced=False)).changed
 
     def gets(self, step: Step) -> bool:
         """Whether the host would start the handler for it."""
@@ -86,7 +86,7 @@ class Guard:
 
     def answers(self, steps: Iterable[Step]) -> list[Reaction | None]:
         """For each step; None where the handler is not started."""
-        attempts = [Attempt(step) if self.gets(step) else None for step in steps]
+        attempts = [Attempt(step, traced=False) if self.gets(step) else None for step in steps]
         reactions = iter(self.trial.launch_all(filter(None, attempts)))
         return [next(reactions) if attempt else None for attempt in attempts]
 

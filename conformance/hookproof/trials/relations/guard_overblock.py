@@ -33,7 +33,7 @@ GUARD_OVERBLOCK = Rule(
 )
 
 
-@relation(after=[indiscriminate])
+@relation(after=[indiscriminate], only_finds=GUARD_OVERBLOCK)
 def guard_overblock(trial: Trial) -> Iterator[Finding]:
     guard = Guard(trial)
     blocked = explore(_families(guard, seeds_of(trial)), partial(_stopped_in_vain, guard))
