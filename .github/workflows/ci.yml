@@ -33,13 +33,18 @@ jobs:
         python: [py310, py311, py312, py313, py314, py315]
         shell: [dash, bash]
         mode: [normal, optimized]
+    env:
+      TOXENV: ${{ matrix.python }}-${{ matrix.shell }}-${{ matrix.mode }}
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - run: pipx run tox
-        env:
-          TOXENV: ${{ matrix.python }}-${{ matrix.shell }}-${{ matrix.mode }}
+      - run: pipx run tox -- "--hookproof-evidence=cells/$TOXENV.zip"
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: cell-${{ env.TOXENV }}
+          path: cells/
 
   macos:
     runs-on: macos-15
@@ -61,19 +66,32 @@ jobs:
       - run: pytest conformance/tests/test_sandbox.py
 
   evidence:
+    needs: cell
+    if: ${{ !cancelled() }} # a cell that failed belongs in the evidence too
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 10
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: ./
+      - uses: actions/download-artifact@v4
         with:
-          arguments: >-
-            conform --suite formatter --suite gate --containers --python 3.10,3.11,3.12,3.13,3.14,3.15
-          evidence: matrix.zip
+          pattern: cell-*
+          merge-multiple: true
+          path: cells
+      - run: pipx install .
+      - name: Merge the 24 cells
+        run: |
+          cells=(cells/*.zip)
+          [ "${#cells[@]}" = 24 ] || { echo "Only ${#cells[@]} of the 24 cells wrote a bundle."; exit 1; }
+          hookproof merge "${cells[@]}" -o matrix.zip
+      - run: hookproof report matrix.zip --format markdown >> "$GITHUB_STEP_SUMMARY"
+        if: ${{ !cancelled() && hashFiles('matrix.zip') != '' }}
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:
           name: evidence
           path: matrix.zip
+      - uses: ./
+        with:
+          arguments: verify matrix.zip --suite formatter --suite gate

@@ -30,6 +30,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "set": {"action": "append", "metavar": "NAME", "help": "Also collect this set of the formatter suite."},
     "impl": {"metavar": "PATH", "help": "The implementation that suites judge. Default: the references."},
     "strict": {**_FLAG, "help": "A missed SHOULD fails."},
+    "evidence": {"metavar": "FILE.zip", "help": "Write the bundle of the cases that ran."},
 }
 
 
@@ -44,6 +45,10 @@ def pytest_configure(config: pytest.Config) -> None:
         from hookproof.testing.open_cells import OpenCells
 
         OpenCells.of(config)  # a wrong option is a usage error, before any worker starts
+    if (path := config.getoption("hookproof_evidence")) and not is_nested():
+        from hookproof.testing.recorder import Recorder
+
+        config.pluginmanager.register(Recorder(config, path))
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:

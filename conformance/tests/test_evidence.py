@@ -215,7 +215,9 @@ def test_a_signature_is_detached_and_names_its_signer(hookproof, good, tmp_path)
         return hookproof("verify", bundle, "--signers", tmp_path / f"{signers}.allowed")
 
     accepted = verify(signed, "ours")
-    assert (accepted.returncode, "ours@example.org" in accepted.stdout) == (0, True)
+    assert (accepted.returncode, "signed by ours@example.org" in accepted.stdout) == (0, True)
+    assert "only --signers checks" in hookproof("verify", signed).stdout
+    assert "signed by ours@" in hookproof("report", signed, "--signers", tmp_path / "ours.allowed").stdout
     assert verify(signed, "theirs").returncode == verify(plain, "ours").returncode == 1
     shutil.copy(good, signed)
     assert "not a signature of this bundle" in verify(signed, "ours").stdout

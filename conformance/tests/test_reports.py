@@ -1,7 +1,9 @@
 """`hookproof report` and `hookproof diff`."""
 
 import hashlib
+import re
 import zipfile
+from collections import Counter
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -48,6 +50,15 @@ def test_the_page_leads_with_verdict_and_hash(hookproof, bundles):
     assert positions == sorted(positions)
 
 
+def test_the_launch_grid_has_a_mark_for_each_of_the_88_rows(hookproof, bundles):
+    good, bad = (
+        re.findall(r'class="mark (\w+)" title="(.*?)"', hookproof("report", one).stdout) for one in bundles
+    )
+    assert len({name for _, name in good}) == 88
+    assert Counter(look for look, _ in good) == {"pass": 54, "faint": 34}
+    assert Counter(look for look, _ in bad) == {"pass": 23, "faint": 34, "fail": 31}
+
+
 def test_hook_output_stays_text_in_html(hookproof, bundles):
     inside = zipfile.Path(bundles[1], "data/report.html").read_text(encoding="utf-8")
     for page in (Page(inside), Page(hookproof("report", *bundles).stdout)):
@@ -74,7 +85,7 @@ def test_the_badge_follows_the_verdict(hookproof, bundles, tmp_path):
     for bundle in bundles:
         hookproof("report", bundle, "-o", tmp_path / "badge.svg")
         labels.append(ElementTree.parse(tmp_path / "badge.svg").getroot().get("aria-label"))
-    assert labels == ["hookproof: 112/112 passed", "hookproof: 55 failed"]
+    assert labels == ["hookproof: 112/112 passed, partial", "hookproof: 55 failed"]
 
 
 def test_a_damaged_bundle_is_not_rendered(hookproof, bundles, tmp_path):

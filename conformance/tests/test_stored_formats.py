@@ -4,23 +4,40 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.parametrize(
-    "stored", sorted(Path(__file__).parent.glob("stored/*")), ids=lambda path: path.name
-)
+from hookproof.evidence.contents import FORMAT
+
+STORED = Path(__file__).with_name("stored")
 
 
-@pytest.mark.parametrize("bundle", ["conform.zip", "test.zip"])
-def test_a_bundle_verifies_and_renders(hookproof, stored, bundle):
-    assert hookproof("verify", stored / bundle).returncode == 0
-    assert "Passed" in hookproof("report", stored / bundle).stdout
+def each(name, pattern):
+    """A format's folder has only the kinds of file that changed with it."""
+    return pytest.mark.parametrize(
+        name, sorted(STORED.glob(pattern)), ids=lambda path: str(path.relative_to(STORED))
+    )
 
 
-def test_a_case_file_runs(hookproof, stored, write):
-    project = write({".claude/settings.json": (stored / "settings.json").read_text()})
-    ran = hookproof("test", project, "--cases", stored / "cases.toml", "-k", "cases/")
+def test_the_current_format_has_samples():
+    assert {path.name for path in STORED.glob(f"{FORMAT}/*.zip")} == {"conform.zip", "test.zip"}
+
+
+@each("bundle", "*/*.zip")
+def test_a_bundle_verifies_and_renders(hookproof, bundle):
+    assert hookproof("verify", bundle).returncode == 0
+    assert "Passed" in hookproof("report", bundle).stdout
+
+
+def test_a_bundle_of_an_earlier_suite_counts_as_shipped(hookproof):
+    assert hookproof("verify", STORED / "1/conform.zip", "--suite", "formatter").returncode == 0
+
+
+@each("cases", "*/cases.toml")
+def test_a_case_file_runs(hookproof, cases, write):
+    project = write({".claude/settings.json": cases.with_name("settings.json").read_text()})
+    ran = hookproof("test", project, "--cases", cases, "-k", "cases/")
     assert (ran.returncode, ran.stdout.splitlines()[-1]) == (0, "5 passed, 0 failed")
 
 
-def test_an_implementation_file_runs(hookproof, stored):
-    ran = hookproof("conform", stored / "port", "-k", "gate/write", "--mode", "normal", "--format", "jsonl")
+@each("port", "*/port")
+def test_an_implementation_file_runs(hookproof, port):
+    ran = hookproof("conform", port, "-k", "gate/write", "--mode", "normal", "--format", "jsonl")
     assert [case["status"] for case in ran.cases] == ["xfail"]

@@ -15,12 +15,7 @@ def _list_flag(name: str, help_text: str) -> Any:
     return click.option(f"--{name}", metavar=LISTS[name][1], multiple=True, help=help_text)
 
 
-_FLAGS = [
-    _list_flag("shell", "What /bin/sh is."),
-    _list_flag("mode", "With -O or not."),
-    _list_flag("python", "What python3 is."),
-    click.option("--containers", is_flag=True, help="Run each cell in a container. Never falls back."),
-    click.option("--image", metavar="NAME", help="Build the containers on this image. Implies --containers."),
+_SANDBOX_FLAGS = [
     click.option("--allow-network", is_flag=True, help="Let hooks connect."),
     click.option(
         "--allow-write",
@@ -29,6 +24,14 @@ _FLAGS = [
         help="Let hooks change what is below PATH. Repeatable.",
     ),
     click.option("--no-sandbox", is_flag=True, help="Run hooks as you, on a copy."),
+]
+_FLAGS = [
+    _list_flag("shell", "What /bin/sh is."),
+    _list_flag("mode", "With -O or not."),
+    _list_flag("python", "What python3 is."),
+    click.option("--containers", is_flag=True, help="Run each cell in a container. Never falls back."),
+    click.option("--image", metavar="NAME", help="Build the containers on this image. Implies --containers."),
+    *_SANDBOX_FLAGS,
     click.option(
         "--claude",
         metavar="PATH|VERSION",
@@ -42,6 +45,13 @@ _FLAGS = [
     click.option("-x", "--exit-first", is_flag=True, help="Stop at the first failure."),
     click.option("--keep", is_flag=True, help="Leave the trees of failed cases to look at."),
 ]
+
+
+def sandbox_flags(command: Callable[..., int]) -> Callable[..., int]:
+    """For a command that does not choose its cells. `choose_options` reads them."""
+    for flag in reversed(_SANDBOX_FLAGS):
+        flag(command)
+    return command
 
 
 def cell_flags(

@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from hookproof.cli.report import undamaged
-from hookproof.engine.results import Summary
 from hookproof.evidence.comparing import differences
 from hookproof.util.text import printable
 
@@ -20,9 +19,10 @@ def command(a: Path, b: Path) -> int:
     Example:
       hookproof diff last-release.zip evidence.zip
     """
-    old, new = undamaged(a).run, undamaged(b).run
-    found = list(differences(old, new))
-    if (before := Summary.of(old.results)) != (after := Summary.of(new.results)):
-        found.append(f"{before} -> {after}")
+    old = undamaged(a).verdict
+    new = undamaged(b).verdict
+    found = list(differences(old.run, new.run))
+    if old.summary != new.summary:
+        found.append(f"{old.summary} -> {new.summary}")
     click.echo(printable("\n".join(found)) or "No differences.")
     return 1 if found else 0

@@ -2,23 +2,39 @@
 
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import click
 
 from hookproof.evidence.bag import DamagedError
 from hookproof.evidence.bundle import Bundle, open_bundle
-from hookproof.reports.html import badge, html_report
+from hookproof.reports.badge import badge
+from hookproof.reports.html import html_report
 from hookproof.reports.markdown import markdown_report
+from hookproof.reports.verdict import RunVerdict
 from hookproof.util.files import refuse_to_replace, write_atomically
 from hookproof.util.text import printable
 
+_RENDERERS: dict[str, Callable[[list[RunVerdict]], str]] = {
+    "html": html_report,
+    "markdown": markdown_report,
+    "svg": badge,
+}
+_BY_SUFFIX = {".md": "markdown", ".svg": "svg"}
 # How each kind of report starts.
 _STARTS = {
     "html": re.compile(rb"\s*<!doctype html>.*<title>hookproof: ", re.DOTALL),
     "markdown": re.compile(rb"(\|.*\n)*\n?## \S+ (Passed|Failed).*\n\n\d+ passed, "),
     "svg": re.compile(rb'\s*<svg [^>]*aria-label="hookproof: '),
 }
+
+signers_flag = click.option(
+    "--signers",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Require BUNDLE.sig to be by someone in this OpenSSH allowed-signers file.",
+)
 
 
 @click.command("report")
@@ -29,7 +45,8 @@ _STARTS = {
 @click.option(
     "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE", help="Default: stdout."
 )
-def command(bundles: tuple[Path, ...], style: str | None, output: Path | None) -> int:
+@signers_flag
+def command(bundles: tuple[Path, ...], style: str | None, output: Path | None, signers: Path | None) -> int:
     """Render evidence as a page, a Markdown summary or a badge. Several bundles stand side by side.
 
     \b
@@ -37,9 +54,10 @@ def command(bundles: tuple[Path, ...], style: str | None, output: Path | None) -
       hookproof report evidence.zip -o report.html
       hookproof report evidence.zip --format markdown >> "$GITHUB_STEP_SUMMARY"
     """
-    shown = [(bundle.run, bundle.sha256, bundle.gaps) for bundle in map(undamaged, bundles)]
-    style = style or {".md": "markdown", ".svg": "svg"}.get(output.suffix if output else "", "html")
-    page = {"html": html_report, "markdown": markdown_report, "svg": badge}[style](shown).encode()
+    verdicts = [undamaged(path, signers).verdict for path in bundles]
+    suffix = output.suffix if output else ""
+    style = style or _BY_SUFFIX.get(suffix, "html")
+    page = _RENDERERS[style](verdicts).encode()
     if output:
         refuse_to_replace(output, f"{style} report of hookproof", _STARTS[style].match)
         write_atomically(output, page)
@@ -48,9 +66,9 @@ def command(bundles: tuple[Path, ...], style: str | None, output: Path | None) -
     return 0
 
 
-def undamaged(path: Path) -> Bundle:
+def undamaged(path: Path, signers: Path | None = None) -> Bundle:
     try:
-        return open_bundle(path)
+        return open_bundle(path, signers)
     except DamagedError as damage:
         click.echo(printable(f"hookproof: {path} is damaged: {damage.args[0]}"), err=True)
         raise click.exceptions.Exit(1) from None

@@ -83,7 +83,7 @@ def conclude(run: Run, style: str, evidence: Path | None, key: Path | None) -> i
     if evidence is not None:
         from hookproof.evidence.bundle import write_bundle
 
-        digest = write_bundle(run, evidence, key)
+        digest = write_bundle(run, evidence, key).sha256
         click.echo(f"Evidence: {evidence}\nSHA-256: {digest}", err=style != "text")
     summary = Summary.of(run.results)
     if unjudged := [result for result in run.results if result.is_unjudged]:

@@ -15,7 +15,6 @@ from hookproof.cli.running import conclude, evidence_flag, keyword_flag, print_r
 from hookproof.engine.options import Options
 from hookproof.engine.runner import open_cells
 from hookproof.project import CASES_FOLDER
-from hookproof.project.recorded import RecordedProject
 from hookproof.reports.findings import render, tally
 from hookproof.reports.terminal import paint
 from hookproof.trials.project_run import Outcome, ProjectRun
@@ -84,10 +83,9 @@ def command(
     if save:
         _save(project_run, outcome, findings)
     if evidence:
-        # Not under its folder's name, which differs from one checkout to the next.
-        run = replace(
-            run, plan=replace(run.plan, subject=RecordedProject("the project", project_run.attachments()))
-        )
+        from hookproof.evidence.recording import as_recorded
+
+        run = as_recorded(run, project_run, cells)
     conclude(run, style, evidence, key)
     return int(policy.fails(findings) or bool(outcome.failed_cases))
 

@@ -57,6 +57,7 @@ def planned_for(implementation: Implementation, suite: Suite, case: Case) -> Pla
     planned = PlannedCase(
         case=for_interpreter(case, hook) if hook else case,
         clauses=suite.spec_file.clauses_of(case),
+        suite=suite,
         known_failure=next(reasons, None),
         is_shipped=suite.ships(case),
     )

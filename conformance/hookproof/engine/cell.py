@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from hookproof.backends.backend import Backend, Cell, Executor, Needs, Request
 from hookproof.backends.choice import open_backend
 from hookproof.engine.options import Options
-from hookproof.engine.proof import Host, prove_cell
+from hookproof.engine.proof import Host, prove_cell, system_of
 from hookproof.engine.workspace import Workspace
 from hookproof.executor import cell_setup, workspaces
 from hookproof.executor.cell_setup import Setup
@@ -28,6 +28,7 @@ class OpenCell:
         self._setups: dict[Executor, Setup] = {}
         with self.empty_workspace() as workspace:
             self.proof = prove_cell(asked, workspace, "claude" if host else backend.recorded_as)
+            self.system = system_of(workspace)
             self.is_bin_sh = workspace.executor.call(cell_setup.is_bin_sh, workspace.setup["shell"])
 
     @contextmanager

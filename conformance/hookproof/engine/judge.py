@@ -1,18 +1,21 @@
 """The one judge: compare an observation with what a step expects."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from hookproof.cases.content import listed
+from hookproof.cases.content import listed, spell_out
 from hookproof.cases.expect import Checks, Expect, FileMatch, Match
 from hookproof.engine.judge_calls import call_mismatches
 from hookproof.engine.matching import holds, mismatch, text_mismatches
 from hookproof.engine.observation import HandlerRun, Observation
 from hookproof.engine.results import Mismatch
 from hookproof.executor.messages import Change
+from hookproof.suites.suite import Check
+
+_NO_WHITE_SPACE = str.maketrans("", "", " \t\r\n")
 
 
 def version_key(version: str) -> tuple[int, ...]:
@@ -41,7 +44,7 @@ def judge(alternatives: list[Expect], seen: Observation, whole_tree: bool) -> li
 def _mismatches(expect: Expect, seen: Observation, whole_tree: bool) -> Iterator[Mismatch]:
     troubles = [run.trouble for run in seen.handlers if run.trouble]
     if troubles and expect.state is None:  # all else would only follow from this
-        yield mismatch("the hook", "that it runs and ends by itself", troubles[0])
+        yield from _of("ending", [mismatch("the hook", "that it runs and ends by itself", troubles[0])])
         return
     if not seen.handlers and any(
         key is not None for key in (expect.exit, expect.stdout, expect.stderr, expect.state)
@@ -64,6 +67,10 @@ def _mismatches(expect: Expect, seen: Observation, whole_tree: bool) -> Iterator
         yield from _stray_changes(covered, seen.changes)
 
 
+def _of(check: Check | None, mismatches: Iterable[Mismatch]) -> Iterator[Mismatch]:
+    return (replace(one, check=check) for one in mismatches)
+
+
 def _one_of(what: str, wanted: Any, observed: object) -> Iterator[Mismatch]:
     if wanted is not None and observed not in listed(wanted):
         yield mismatch(what, " or ".join(map(str, listed(wanted))), str(observed))
@@ -71,16 +78,16 @@ def _one_of(what: str, wanted: Any, observed: object) -> Iterator[Mismatch]:
 
 def _handler_mismatches(expect: Expect, run: HandlerRun) -> Iterator[Mismatch]:
     if expect.exit != "nonzero":
-        yield from _one_of("exit code", expect.exit, run.exit_code)
+        yield from _of("exit", _one_of("exit code", expect.exit, run.exit_code))
     elif not run.exit_code:
-        yield mismatch("exit code", "not 0", str(run.exit_code))
+        yield from _of("exit", [mismatch("exit code", "not 0", str(run.exit_code))])
     if run.state in ("crashed", "not-started") and expect.state is None and expect.exit is None:
         yield mismatch(
             run.name or "the hook", "that it works", f"{run.state}, with exit code {run.exit_code}"
         )
     yield from _one_of("state", expect.state, run.state)
-    yield from text_mismatches("stdout", expect.stdout, run.stdout)
-    yield from text_mismatches("stderr", expect.stderr, run.stderr)
+    yield from _of("stdout", text_mismatches("stdout", expect.stdout, run.stdout))
+    yield from _of("stderr", text_mismatches("stderr", expect.stderr, run.stderr))
     if expect.memory_mib is not None and (
         run.memory_kib is None or run.memory_kib > expect.memory_mib * 1024
     ):
@@ -126,12 +133,23 @@ def _file_mismatches(path: str, match: FileMatch, change: Change | None) -> Iter
     elif change["kind"] != "file" and match != FileMatch(optional=match.optional):
         yield mismatch(path, "a regular file", change["kind"])
     else:
-        yield from text_mismatches(path, match, change["text"])
+        if wrong := list(text_mismatches(path, match, change["text"])):
+            yield from _of("white_space" if _is_laid_out_otherwise(match, change) else None, wrong)
         yield from _one_of(f"mode of {path}", match.mode and f"{int(match.mode, 8):o}", f"{change['mode']:o}")
         yield from _one_of(f"owner of {path} kept", match.owner_kept, change["owner_kept"])
         if match.replaced not in (None, change["how"] == "replaced"):
-            how = "written in place" if change["how"] == "modified" else change["how"]
-            yield mismatch(path, "replaced by a new file" if match.replaced else "the same inode", how)
+            wanted = "replaced by a new file" if match.replaced else "the same inode"
+            if change["how"] == "modified":
+                yield from _of("in_place", [mismatch(path, wanted, "written in place")])
+            else:
+                yield mismatch(path, wanted, change["how"])
+
+
+def _is_laid_out_otherwise(match: FileMatch, change: Change) -> bool:
+    """The hook wrote the text that was expected, but for blanks and line ends."""
+    if match.text is None or change["how"] == "unchanged":
+        return False
+    return spell_out(match.text).translate(_NO_WHITE_SPACE) == change["text"].translate(_NO_WHITE_SPACE)
 
 
 def _stray_changes(named: list[str], changes: dict[str, Change]) -> Iterator[Mismatch]:
@@ -144,6 +162,8 @@ def _stray_changes(named: list[str], changes: dict[str, Change]) -> Iterator[Mis
         if change["how"] != "unchanged" and path not in named and not is_a_named_files_folder(path)
     ]
     for path in others[:10]:
-        yield mismatch(
-            path, "untouched" if changes[path]["how"] != "created" else "no such file", changes[path]["how"]
-        )
+        how = changes[path]["how"]
+        if how == "created":
+            yield from _of("new_files", [mismatch(path, "no such file", how)])
+        else:
+            yield from _of("changed_files", [mismatch(path, "untouched", how)])

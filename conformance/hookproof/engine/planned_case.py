@@ -7,7 +7,7 @@ from msgspec import Struct
 from hookproof.cases.case import Case
 from hookproof.engine.records import Record
 from hookproof.engine.results import Mismatch
-from hookproof.suites.suite import Clause
+from hookproof.suites.suite import Clause, General, Suite
 
 
 class Review(Struct, frozen=True):
@@ -20,6 +20,7 @@ class Review(Struct, frozen=True):
 class PlannedCase(Struct, frozen=True):
     case: Case
     clauses: tuple[Clause, ...] = ()
+    suite: Suite | None = None
     known_failure: str | None = None
     is_shipped: bool = False  # only then may its tool calls run a command on the user's machine
     review: Review | None = None
@@ -32,6 +33,10 @@ class PlannedCase(Struct, frozen=True):
     def group(self) -> str:
         """The name of its suite, or of its case file."""
         return self.case.id.partition("/")[0]
+
+    @property
+    def general(self) -> tuple[General, ...]:
+        return self.suite.manifest.general if self.suite else ()
 
     @property
     def only_warns(self) -> bool:

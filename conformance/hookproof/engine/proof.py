@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from hookproof.backends.backend import Cell, Mode, fits
 from hookproof.engine.observation import trouble
 from hookproof.engine.workspace import Workspace
+from hookproof.executor import system
 from hookproof.executor.messages import Launch
 from hookproof.util.errors import HookproofError
 
@@ -40,6 +41,14 @@ class Proof(Struct, frozen=True, order=True):
         return f"{self.shell} {self.mode} {self.python}"
 
 
+class System(Struct, frozen=True):
+    """What a cell is on. Evidence records it, so nothing here may differ between two runs of the cell."""
+
+    os: str
+    architecture: str
+    shell_version: str
+
+
 class Host(Struct, frozen=True):
     """The real program that a run's events went through."""
 
@@ -64,3 +73,7 @@ def prove_cell(asked: Cell, workspace: Workspace, driver: DriverName) -> Proof:
     ):
         raise HookproofError(f"the cell should be {asked}, but a process launched there saw {proof}")
     return proof
+
+
+def system_of(workspace: Workspace) -> System:
+    return System(**workspace.executor.call(system.describe, workspace.setup["shell"]))

@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import UNSET, Struct, UnsetType
 
 from hookproof.engine.proof import Proof
+from hookproof.suites.suite import Check
 
 Status = Literal["pass", "fail", "warn", "xfail", "skip"]
 
@@ -19,6 +20,7 @@ class Mismatch(Struct, frozen=True, omit_defaults=True):
     observed: str
     diff: str = ""
     step: int | None = None  # from 1, in a case that has several
+    check: Check | None = None  # if it is of a kind that a general clause can be about
 
     def __str__(self) -> str:
         return f"{self.what}: expected {self.expected}, observed {self.observed}"
@@ -31,7 +33,9 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="case"):
     clauses: list[str] = []
     exits: list[int | None] = []  # of the handlers, step by step
     mismatches: list[Mismatch] = []
-    stderr: str = ""  # of the step that went wrong
+    broken: list[str] = []  # the clauses that the mismatches are against
+    sent: str = ""  # in the step that went wrong
+    stderr: str = ""  # of that step
     reason: str = ""  # for a skip or a known failure
     handlers: list[str] = []  # the handlers of a user's project that the case reached
     refused: str = ""  # what the sandbox kept from a hook; a skip with this was not judged
@@ -40,6 +44,16 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="case"):
     target: Literal["probe", "formatter"] | UnsetType = UNSET
     reached: bool | UnsetType = UNSET
     exit_code: int | UnsetType | None = UNSET
+
+    @property
+    def group(self) -> str:
+        """The name of its suite, or of its case file."""
+        return self.id.partition("/")[0]
+
+    @property
+    def blamed(self) -> list[str]:
+        """The clauses that its status says something about."""
+        return self.broken or self.clauses
 
     @property
     def is_unjudged(self) -> bool:
@@ -69,9 +83,6 @@ class Summary(Struct, frozen=True, tag="summary"):
 
     def __str__(self) -> str:
         rest = {"warned": self.warned, "failed as known": self.xfailed, "skipped": self.skipped}
-        counts = [
-            f"{self.passed} passed",
-            f"{self.failed} failed",
-            *(f"{n} {word}" for word, n in rest.items() if n),
-        ]
+        counts = [f"{self.passed} passed", f"{self.failed} failed"]
+        counts += [f"{number} {words}" for words, number in rest.items() if number]
         return ", ".join(counts)

@@ -3,7 +3,9 @@
 from msgspec.structs import replace
 
 from hookproof.cases.case import Case, Step
+from hookproof.cases.sent import what_is_sent
 from hookproof.engine import git_state, refusals, stubbing
+from hookproof.engine.blame import broken_clauses
 from hookproof.engine.cell import OpenCell
 from hookproof.engine.driver import Driver
 from hookproof.engine.judge import applicable, judge
@@ -41,6 +43,7 @@ def run_case(cell: OpenCell, subject: Subject, planned: PlannedCase, records: Re
                 if seen.record:
                     records[planned.id] = replace(seen.record, as_expected=not mismatches)
                 if mismatches:
+                    result = replace(result, sent=what_is_sent(step), broken=broken_clauses(planned, result))
                     break
             if result.mismatches and cell.options.keep:
                 result = replace(result, kept=keep(workspace))

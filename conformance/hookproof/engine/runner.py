@@ -11,7 +11,7 @@ from hookproof.engine.cell import OpenCell, open_cells_for
 from hookproof.engine.options import Options
 from hookproof.engine.ordering import cheap_first, dear_first
 from hookproof.engine.plan import Plan
-from hookproof.engine.proof import Host, Proof
+from hookproof.engine.proof import Host, Proof, System
 from hookproof.engine.records import Record
 from hookproof.engine.results import Result
 from hookproof.engine.run_case import Records, run_case
@@ -25,6 +25,7 @@ class Run(Struct, kw_only=True):
     results: list[Result]  # cell by cell, in the plan's order
     records: dict[Proof, list[Record]]
     claude: Host | None = None
+    systems: dict[Proof, System] = {}  # evidence of format 1 has none
 
     def by_cell(self) -> dict[Proof, list[Result]]:
         found: dict[Proof, list[Result]] = {cell: [] for cell in self.cells}
@@ -62,6 +63,7 @@ def run_in(cells: list[OpenCell], plan: Plan, on_result: Callable[[Result], None
         results=in_order(results, plan),
         records={cell.proof: _relied_on(records[cell], plan, results, cell.proof) for cell in cells},
         claude=cells[0].host,
+        systems={cell.proof: cell.system for cell in cells},
     )
 
 

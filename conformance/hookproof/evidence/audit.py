@@ -3,89 +3,108 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from hookproof.conform.implementation import Implementation
 from hookproof.conform.planning import has_a_hook, implementation_of
+from hookproof.engine.judge import applicable
 from hookproof.engine.planned_case import PlannedCase
 from hookproof.engine.proof import Proof
 from hookproof.engine.records import Record
 from hookproof.engine.results import Result
 from hookproof.engine.runner import Run
 from hookproof.evidence.bag import digest
-from hookproof.util.text import count
+from hookproof.evidence.exits import could_have_held
+from hookproof.util.text import count, some
 
-_SET_SIZES = {"24": 24, "33": 33, "38": 38, "launch": 88}
+Pairs = list[tuple[PlannedCase, Result]]
 
 
 def audit(run: Run) -> Iterator[str]:
-    yield from _set_sizes(run)
-    jobs = {planned.id: planned for planned in run.plan.cases}
     by_cell = run.by_cell()
     if len(by_cell) != len(run.cells) or sum(map(len, by_cell.values())) != len(run.results):
         yield "its results are not those of the cells that run.json lists"
+
+    cases = {planned.id: planned for planned in run.plan.cases}
     for cell, results in by_cell.items():
-        seen = Counter(result.id for result in results)
-        yield from _some(f"it is incomplete: {cell} lacks", [name for name in jobs if name not in seen])
-        yield from _some(
-            f"{cell} has too many results for", [name for name in seen if seen[name] > (name in jobs)]
-        )
-        yield from _some(
-            f"in {cell} the sandbox left unjudged", [one.id for one in results if one.is_unjudged]
-        )
-        known = [(jobs[result.id], result) for result in results if result.id in jobs]
-        yield from _some(
-            f"{cell} has an impossible status for",
-            [j.case.id for j, r in known if not _is_possible(run, j, r)],
-        )
-        yield from _some(
-            f"the launch records of {cell} do not bear out", list(_unsupported(run, cell, known))
-        )
+        times = Counter(result.id for result in results)
+        pairs = [(cases[result.id], result) for result in results if result.id in cases]
+        passed = [(planned, result) for planned, result in pairs if result.status == "pass"]
+        surplus = [name for name in times if times[name] > 1 or name not in cases]
+        wrong = {
+            f"it is incomplete: {cell} lacks": [name for name in cases if name not in times],
+            f"{cell} has too many results for": surplus,
+            f"in {cell} the sandbox left unjudged": [result.id for result in results if result.is_unjudged],
+            f"{cell} has an impossible status for": _impossible(run, pairs),
+            f"the exit codes of {cell} belie the pass of": _belied(run, passed),
+            f"the launch records of {cell} do not bear out": _unsupported(run, cell, passed),
+        }
+        for what, names in wrong.items():
+            if names:
+                yield f"{what} {count(len(names), 'case')}: {some(names)}"
 
 
-def _some(what: str, names: list[str]) -> Iterator[str]:
-    if names:
-        yield f"{what} {count(len(names), 'case')}: {', '.join(names[:3])}{', …' * (len(names) > 3)}"
-
-
-def _set_sizes(run: Run) -> Iterator[str]:
-    for suite in run.plan.suites:
-        for name in [name for name in run.plan.sets or suite.manifest.sets if name in _SET_SIZES]:
-            if (found := len(suite.cases([name]))) != _SET_SIZES[name]:
-                yield f"it is incomplete: set {name} has {count(found, 'case')}, not {_SET_SIZES[name]}"
+def _impossible(run: Run, pairs: Pairs) -> list[str]:
+    return [result.id for planned, result in pairs if not _is_possible(run, planned, result)]
 
 
 def _is_possible(run: Run, planned: PlannedCase, result: Result) -> bool:
-    if result.status == "skip":
-        may_be_skipped = (
-            not has_a_hook(run.plan, planned)
-            or planned.case.needs
-            or planned.case.needs_proc
-            or planned.case.needs_a_second_disk
-        )
-        return bool(result.reason and (may_be_skipped or run.claude or result.refused))
-    if result.status == "pass":
-        return not result.mismatches and planned.known_failure is None
-    if result.status == "xfail":
-        return planned.known_failure is not None
-    # A project's own results warn for advice, not for a clause.
-    return result.status == "fail" or not run.plan.suites or (planned.only_warns and not run.options.strict)
+    match result.status:
+        case "pass":
+            return not result.mismatches and planned.known_failure is None
+        case "xfail":
+            return planned.known_failure is not None
+        case "warn":
+            # A project's check and trials warn for advice. A suite's case warns for a SHOULD.
+            return not run.plan.suites or (planned.only_warns and not run.options.strict)
+        case "skip":
+            return bool(result.reason) and (result.is_unjudged or _may_be_skipped(run, planned))
+        case _:
+            return True
 
 
-def _unsupported(run: Run, cell: Proof, known: list[tuple[PlannedCase, Result]]) -> Iterator[str]:
+def _may_be_skipped(run: Run, planned: PlannedCase) -> bool:
+    case = planned.case
+    needs_something = bool(case.needs) or case.needs_proc or case.needs_a_second_disk
+    return needs_something or not _is_launched_directly(run, planned)
+
+
+def _is_launched_directly(run: Run, planned: PlannedCase) -> bool:
+    return has_a_hook(run.plan, planned) and run.claude is None
+
+
+def _belied(run: Run, passed: Pairs) -> list[str]:
+    return [result.id for planned, result in passed if not _exits_agree(run, planned, result)]
+
+
+def _exits_agree(run: Run, planned: PlannedCase, result: Result) -> bool:
+    steps = planned.case.steps
+    if not steps:
+        return True
+    if _is_launched_directly(run, planned) and len(result.exits) != sum(step.copies for step in steps):
+        return False
+    claude = run.claude.version if run.claude else None
+    expected = [[applicable(one, result.cell.shell, claude) for one in step.expect] for step in steps]
+    return could_have_held(expected, result.exits)
+
+
+def _unsupported(run: Run, cell: Proof, passed: Pairs) -> list[str]:
     records = {record.id: record for record in run.records.get(cell, [])}
-    implementation = implementation_of(run.plan) or Implementation("", {}, {})
-    files, hooks = implementation.files, implementation.hooks
-    scripts = {hooks[planned.group].script for planned, _ in known if planned.group in hooks}
-    submitted = {digest(files[script]) for script in scripts}
+    implementation = implementation_of(run.plan)
+    if implementation is None:
+        return []
+    submitted = {
+        suite: digest(implementation.files[hook.script]) for suite, hook in implementation.hooks.items()
+    }
 
-    def is_sound(record: Record | None) -> bool:
-        return record is not None and (record.target == "probe" or record.script_sha256 in submitted)
+    def is_borne_out(planned: PlannedCase, result: Result) -> bool:
+        if planned.review:
+            return all(row.id in records for row in planned.review.cases)
+        if planned.case.launch:
+            return result.id in records and _agrees(records[result.id], result, submitted.get(planned.group))
+        return True
 
-    for planned, result in known:
-        if result.status == "pass" and planned.case.launch:
-            record = records.get(result.id)
-            told = record and (record.as_expected, record.reached, record.exit_code)
-            if not is_sound(record) or told != (True, result.reached, result.exit_code):
-                yield result.id
-    reviews = [result.id for planned, result in known if result.status == "pass" and planned.case.review]
-    if not all(row.case.id in records for row in run.plan.reviewed):
-        yield from reviews
+    return [result.id for planned, result in passed if not is_borne_out(planned, result)]
+
+
+def _agrees(record: Record, result: Result, submitted: str | None) -> bool:
+    if record.target != "probe" and record.script_sha256 != submitted:
+        return False
+    return record.as_expected and (record.reached, record.exit_code) == (result.reached, result.exit_code)

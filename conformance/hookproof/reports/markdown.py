@@ -1,61 +1,96 @@
 """A summary for a CI job."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from hookproof.engine.results import Summary
+from hookproof.engine.results import Result, Summary
+from hookproof.engine.runner import Run
 from hookproof.reports.failures import by_cause
 from hookproof.reports.grid import grid, side_by_side, tally
-from hookproof.reports.wording import HEADLINES, Shown, scope, setting, tone, verdict
-from hookproof.util.text import count, printable
+from hookproof.reports.verdict import RunVerdict
+from hookproof.reports.wording import tone
+from hookproof.util.text import count, one_line, printable
 
 _MARKS = {"pass": "✅", "warn": "⚠️", "fail": "❌"}
 _LISTED = 30
+# Words in which no renderer sees markup, a link, a mention or an emoji.
+_PLAIN = re.compile(r"(?:[A-Za-z0-9 ,;'()-]|: |(?<=\d)\.(?=\d))+")
 
 
-def markdown_report(shown: list[Shown]) -> str:
-    runs = [run for run, _, _ in shown]
-    comparison = _table(["", *(_code(run.plan.subject.name) for run in runs)], side_by_side(runs).items())
-    return (
-        "\n\n".join([comparison] * (len(runs) > 1) + [part for one in shown for part in _section(one)]) + "\n"
-    )
+def markdown_report(verdicts: list[RunVerdict]) -> str:
+    parts = []
+    if len(verdicts) > 1:
+        runs = [verdict.run for verdict in verdicts]
+        parts.append(_table("", [run.plan.subject.name for run in runs], side_by_side(runs)))
+    for verdict in verdicts:
+        parts += filter(None, _section(verdict))
+    return "\n\n".join(parts) + "\n"
 
 
-def _section(shown: Shown) -> Iterator[str]:
-    run, sha256, gaps = shown
-    outcome = verdict(run, gaps)
-    yield f"## {_MARKS[outcome]} {HEADLINES[outcome]}: {_code(run.plan.subject.name)}"
-    yield f"{Summary.of(run.results)}, {setting(run)}. Against {_code(scope(run))}. SHA-256 `{sha256}`"
-    yield from map(_code, gaps)
+def _section(verdict: RunVerdict) -> Iterator[str]:
+    run = verdict.run
+    yield f"## {_MARKS[verdict.tone]} {verdict.headline}: {_code(run.plan.subject.name)}"
+    yield f"{verdict.summary}. SHA-256 `{verdict.sha256}`"
+    yield "\n".join(_grounds(verdict))
+
     columns = grid(run)
-    rows = ((str(cell), [column[cell] for column in columns.values()]) for cell in run.cells)
-    yield _table(["Cell", *map(_code, columns)], rows)
-    causes = by_cause(run, "fail", "warn")
-    lines = [
-        f"- {_MARKS[tone(Summary.of([first]))]} {_code(first.id)}{f' and {len(rest)} more' * bool(rest)}: "
-        + "; ".join(
-            f"{_code(one.what)} expected {_code(one.expected)}, observed {_code(one.observed)}"
-            for one in first.mismatches[:2]
-        )
-        for first, *rest in causes[:_LISTED]
-    ]
-    if len(causes) > _LISTED:
-        lines.append(f"- and {count(len(causes) - _LISTED, 'more cause')}")
-    if lines:
-        yield "\n".join(lines)
+    rows = {str(cell): [column[cell] for column in columns.values()] for cell in run.cells}
+    yield _table("Cell", list(columns), rows)
+    yield "\n".join(_causes(run))
 
 
-def _table(head: list[str], rows: Iterable[tuple[str, list[Summary]]]) -> str:
-    body = [
-        [_code(name), *(f"{_MARKS[tone(one)]} {tally(one)}" if one.judged else "-" for one in row)]
-        for name, row in rows
+def _grounds(verdict: RunVerdict) -> Iterator[str]:
+    for problem in verdict.problems:
+        yield f"- **Rejected**: {_text(problem)}"
+    for system in verdict.systems():
+        yield f"- **System**: {_text(system)}"
+    for ground in verdict.grounds():
+        yield f"- **{ground.label}**: {_text(ground.text)}"
+        for item in ground.first_items():
+            yield f"  - {_code(item)}"
+
+
+def _causes(run: Run) -> Iterator[str]:
+    groups = by_cause(run, "fail", "warn")
+    for group in groups[:_LISTED]:
+        yield _cause(group)
+    if len(groups) > _LISTED:
+        yield f"- and {count(len(groups) - _LISTED, 'more cause')}"
+
+
+def _cause(group: list[Result]) -> str:
+    first, *rest = group
+    more = f" and {len(rest)} more" if rest else ""
+    mismatches = [
+        f"{_code(one.what)} expected {_code(one.expected)}, observed {_code(one.observed)}"
+        for one in first.mismatches[:2]
     ]
-    lines = [head, ["---"] * len(head), *body]
-    return "\n".join("| " + " | ".join(text.replace("|", "¦") for text in line) + " |" for line in lines)
+    sent = f"sent {_code(first.sent)}; " if first.sent else ""
+    return f"- {_MARKS[first.status]} {_code(first.id)}{more}: {sent}{'; '.join(mismatches)}"
+
+
+def _table(corner: str, columns: list[str], rows: dict[str, list[Summary]]) -> str:
+    lines = [_row([corner, *map(_code, columns)]), _row(["---"] * (1 + len(columns)))]
+    for name, summaries in rows.items():
+        lines.append(_row([_code(name), *map(_score, summaries)]))
+    return "\n".join(lines)
+
+
+def _row(texts: list[str]) -> str:
+    return "| " + " | ".join(text.replace("|", "¦") for text in texts) + " |"
+
+
+def _score(summary: Summary) -> str:
+    return f"{_MARKS[tone(summary)]} {tally(summary)}" if summary.judged else "-"
+
+
+def _text(text: str) -> str:
+    shown = printable(text)
+    return shown if _PLAIN.fullmatch(shown) else _code(text)
 
 
 def _code(text: str) -> str:
     """A code span, in which nothing is markup, a link or a mention."""
-    text = printable(text).replace("\n", "\\n")
+    text = one_line(text)
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`"

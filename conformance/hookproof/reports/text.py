@@ -8,12 +8,12 @@ from hookproof.conform.planning import has_a_hook
 from hookproof.engine.proof import Proof
 from hookproof.engine.results import Result, Status, Summary
 from hookproof.engine.runner import Run
-from hookproof.reports.failures import by_cause, explain, rerun_command
+from hookproof.reports.failures import by_cause, explain_in
 from hookproof.reports.grid import grid, tally
 from hookproof.reports.terminal import paint
-from hookproof.reports.wording import setting, tone
+from hookproof.reports.wording import COLOURS, setting, tone, which_cells
 from hookproof.suites.suite import Clause
-from hookproof.util.text import count, printable
+from hookproof.util.text import count, one_line, printable
 
 _EXPLAINED, _NAMED = 8, 30
 _WIDTH = 100
@@ -37,42 +37,50 @@ def text_report(run: Run, command: list[str]) -> str:
 def grid_text(groups: dict[str, dict[Proof, Summary]], cells: list[Proof]) -> str:
     """One line for each cell. Columns that do not fit go on in another table."""
     margin = max((len(str(cell)) for cell in cells), default=0)
-    tables: list[list[str]] = []
+    first_column = [name.ljust(margin) for name in ["", *map(str, cells)]]
+    tables: list[list[list[str]]] = []
     used = _WIDTH
     for name, summaries in groups.items():
-        width = 2 + max(map(len, [printable(name), *map(tally, summaries.values())]))
+        heading = one_line(name)
+        width = 2 + max(len(text) for text in [heading, *map(tally, summaries.values())])
         if used + width > _WIDTH:
-            tables.append([" " * margin, *(str(cell).ljust(margin) for cell in cells)])
+            tables.append([first_column])
             used = margin
         used += width
-        column = [paint(tally(summaries[cell]).rjust(width), _colour(summaries[cell])) for cell in cells]
-        tables[-1] = [a + b for a, b in zip(tables[-1], [printable(name).rjust(width), *column], strict=True)]
-    return "\n\n".join("\n".join(table) for table in tables)
+        scores = [paint(tally(summaries[cell]).rjust(width), _colour(summaries[cell])) for cell in cells]
+        tables[-1].append([heading.rjust(width), *scores])
+    return "\n\n".join(map(_side_by_side, tables))
+
+
+def _side_by_side(columns: list[list[str]]) -> str:
+    return "\n".join("".join(row) for row in zip(*columns, strict=True))
 
 
 def _colour(summary: Summary) -> str:
-    return {"pass": "green", "warn": "yellow", "fail": "red"}[tone(summary)]
+    return COLOURS[tone(summary)]
 
 
 def _problems(run: Run, command: list[str], status: Status) -> Iterator[str]:
-    jobs = {planned.id: planned for planned in run.plan.cases}
     groups = by_cause(run, status)
-    label = paint(status.upper(), "red" if status == "fail" else "yellow", bold=True)
+    for group in groups[:_EXPLAINED]:
+        body = indent(explain_in(run, command, group[0]), "  ")
+        yield f"{_headline(run, group)}\n{body}"
 
-    def headline(group: list[Result]) -> str:
-        cells = list(dict.fromkeys(result.cell for result in group))
-        where = "every cell" if len(cells) == len(run.cells) > 1 else ", ".join(map(str, cells))
-        others = len({result.id for result in group}) - 1
-        more = f", and {count(others, 'more case')} for the same cause" if others else ""
-        return f"{label} {printable(group[0].id)}{more} {paint(f'[{where}]', dim=True)}"
-
-    for first, *rest in groups[:_EXPLAINED]:
-        body = explain(first, jobs.get(first.id), rerun_command(run, command, first))
-        yield f"{headline([first, *rest])}\n{indent(body, '  ')}"
     if unexplained := groups[_EXPLAINED:]:
-        hidden = max(0, len(unexplained) - _NAMED)
-        advice = f"{hidden} more are not named. " * bool(hidden) + "Give -k and an id to see it explained."
-        yield "\n".join([*map(headline, unexplained[:_NAMED]), advice])
+        advice = "Give -k and an id to see it explained."
+        if len(unexplained) > _NAMED:
+            advice = f"{len(unexplained) - _NAMED} more are not named. {advice}"
+        headlines = [_headline(run, group) for group in unexplained[:_NAMED]]
+        yield "\n".join([*headlines, advice])
+
+
+def _headline(run: Run, group: list[Result]) -> str:
+    first = group[0]
+    label = paint(first.status.upper(), COLOURS[first.status], bold=True)
+    others = len({result.id for result in group}) - 1
+    more = f", and {count(others, 'more case')} for the same cause" if others else ""
+    where = which_cells(run, [result.cell for result in group])
+    return f"{label} {printable(first.id)}{more} {paint(f'[{where}]', dim=True)}"
 
 
 def _changed_behaviours(run: Run) -> Iterator[str]:
@@ -80,14 +88,14 @@ def _changed_behaviours(run: Run) -> Iterator[str]:
     failed = {result.id for result in run.results if result.status == "fail"}
     changed: dict[Clause, list[str]] = {}
     for planned in run.plan.cases:
-        for clause in planned.clauses if planned.id in failed and not has_a_hook(run.plan, planned) else ():
-            changed.setdefault(clause, []).append(planned.id)
+        if planned.id in failed and not has_a_hook(run.plan, planned):
+            for clause in planned.clauses:
+                changed.setdefault(clause, []).append(planned.id)
     if run.claude and changed:
         from hookproof.claude.protocol.events import PINNED
 
-        yield paint(
-            f"Claude Code {run.claude.version} departs from what was measured up to {PINNED}:", bold=True
-        )
+        heading = f"Claude Code {run.claude.version} departs from what was measured up to {PINNED}:"
+        yield paint(heading, bold=True)
         for clause, names in changed.items():
             yield "\n      ".join([f"  {clause.id}: {clause.text}", *names])
 

@@ -1,30 +1,21 @@
 """Phrases that several reports share."""
 
-from collections.abc import Sequence
 from typing import Literal
 
+from hookproof.engine.proof import Proof, System
 from hookproof.engine.results import Summary
 from hookproof.engine.runner import Run
 
-# A run, the hash that names it, and how it is incomplete.
-Shown = tuple[Run, str, list[str]]
-Verdict = Literal["pass", "warn", "fail"]
-HEADLINES = {"pass": "Passed", "warn": "Passed with warnings", "fail": "Failed"}
+Tone = Literal["pass", "warn", "fail"]
+COLOURS = {"pass": "green", "warn": "yellow", "fail": "red"}
 
 
-def tone(summary: Summary) -> Verdict:
-    return (
-        "fail"
-        if summary.failed
-        else "warn"
-        if summary.warned or summary.xfailed or not summary.judged
-        else "pass"
-    )
-
-
-def verdict(run: Run, gaps: Sequence[str]) -> Verdict:
-    summary = Summary.of(run.results)
-    return tone(summary) if summary.holds and not gaps else "fail"
+def tone(summary: Summary) -> Tone:
+    if summary.failed:
+        return "fail"
+    if summary.warned or summary.xfailed or not summary.judged:
+        return "warn"
+    return "pass"
 
 
 def setting(run: Run) -> str:
@@ -32,14 +23,12 @@ def setting(run: Run) -> str:
     return f"{where}, through Claude Code {run.claude.version}" if run.claude else where
 
 
-def scope(run: Run) -> str:
-    plan = run.plan
-    names = [suite.name for suite in plan.suites]
-    parts = [
-        f"{'suites' if len(names) > 1 else 'suite'} {', '.join(names)}"
-        if names
-        else "hookproof's checks and trials, and its own cases"
-    ]
-    parts += [f"only set {', '.join(plan.sets)}"] if plan.sets else []
-    parts += [f"only cases that match -k {plan.keyword}"] if plan.keyword else []
-    return "; ".join([*parts, "SHOULDs count as MUSTs"] if run.options.strict else parts)
+def system_text(cell: Proof, system: System) -> str:
+    return f"{system.os} {system.architecture}, {cell.shell} {system.shell_version}"
+
+
+def which_cells(run: Run, cells: list[Proof]) -> str:
+    distinct = list(dict.fromkeys(cells))
+    if len(distinct) == len(run.cells) > 1:
+        return "every cell"
+    return ", ".join(map(str, distinct))

@@ -38,6 +38,10 @@ def _from_folder(folder: Path) -> Suite:
         raise HookproofError(f"{folder}: case ids start with the folder's name, so give it a plainer one")
     suite = Suite(name, read_suite_files(folder), folder)
     lint(suite.spec_file, suite.sources(), each_case_needs_a_clause=True)
+    if unknown := {one.clause for one in suite.manifest.general} - suite.clauses.keys():
+        raise HookproofError(
+            f"{folder}/suite.toml: [[general]] names `{min(unknown)}`, which spec.md does not have"
+        )
     if not suite.cases():
         raise HookproofError(f"{folder}: there are no cases; they go in .toml files beside suite.toml")
     return suite

@@ -68,6 +68,17 @@ def line_of(name: str, data: bytes) -> int:
     return 1
 
 
+Check = Literal["exit", "stdout", "stderr", "ending", "new_files", "changed_files", "white_space", "in_place"]
+
+
+class General(Table, frozen=True):
+    """A clause that holds in every case. A failure of one of these checks is blamed on it."""
+
+    clause: str
+    checks: list[Check]
+    exit: int | None = None  # only where the hook rightly exited with this
+
+
 class Install(Table, frozen=True):
     """Where `hookproof add` puts a handler for the hook, and keys that the handler gets."""
 
@@ -82,6 +93,7 @@ class Manifest(Table, frozen=True):
     install: list[Install] = []
     sets: dict[str, list[str]] = {}  # each set is these case files
     outcome: dict[str, Raw] = {}
+    general: tuple[General, ...] = ()
 
 
 class Suite:

@@ -12,6 +12,7 @@ from hookproof.backends.backend import Cell
 from hookproof.conform.planning import choose_suites, plan_suites
 from hookproof.engine.plan import Plan
 from hookproof.engine.planned_case import PlannedCase
+from hookproof.engine.results import Result
 from hookproof.engine.run_case import run_case
 from hookproof.engine.runner import Run
 from hookproof.executor.messages import ExecutorError
@@ -34,6 +35,7 @@ class CaseItem(pytest.Item):
     ) -> None:
         super().__init__(**node)
         self.planned, self.plan, self.cell, self.command = planned, plan, cell, command
+        self.result: Result | None = None
 
     def runtest(self) -> None:
         cell, records = OpenCells.of(self.config).opened(self.plan, self.cell)
@@ -41,6 +43,7 @@ class CaseItem(pytest.Item):
             result = run_case(cell, self.plan.subject, self.planned, records)
         except (HookproofError, ExecutorError) as error:
             raise pytest.fail.Exception(f"hookproof: {printable(str(error))}", pytrace=False) from None
+        self.result = result
         if result.is_unjudged:
             pytest.fail(f"hookproof: {as_pytest_options(result.reason)}", pytrace=False)
         if result.refused:

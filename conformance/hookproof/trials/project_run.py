@@ -1,11 +1,9 @@
 """All that `test` does to one folder: the static check, the trials and the user's cases."""
 
-import hashlib
 import os
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -24,7 +22,7 @@ from hookproof.engine.results import Result
 from hookproof.engine.runner import Run, in_order, open_cells, run_in
 from hookproof.project.own_cases import case_files, cases_in
 from hookproof.project.project import Project
-from hookproof.project.secrets import hide_secrets, is_env_file
+from hookproof.project.secrets import hide_secrets
 from hookproof.trials import catalogue
 from hookproof.trials.breakdown import NOT_TRIED
 from hookproof.trials.case_findings import failed_cases, unreached_handlers
@@ -34,7 +32,7 @@ from hookproof.trials.scheduling import run_trials
 from hookproof.trials.target import Target, target_for
 from hookproof.trials.trial import Trial
 from hookproof.util.errors import HookproofError
-from hookproof.util.files import MIB, read_bytes
+from hookproof.util.files import read_bytes
 from hookproof.util.masking import spare
 
 CHECK = "check"
@@ -95,20 +93,6 @@ class ProjectRun:
             trials=trials,
             tried=len(sound) - len({one.id for one in judged if not one.was_tried}),
         )
-
-    def attachments(self) -> dict[str, bytes]:
-        """The case files, and only hashes of the rest: settings and scripts may hold secrets."""
-        files = {Path(handler.file) for handler in self.survey.handlers}
-        files |= {script for checked in self.survey.checked for script in checked.scripts}
-        # A short .env file could be guessed from its hash.
-        names = [self.project.relative(file) for file in files if not is_env_file(file.name)]
-        lines = []
-        for name in sorted(name for name in names if not name.startswith("../")):
-            with suppress(HookproofError):
-                digest = hashlib.sha256(read_bytes(self.path / name, 128 * MIB)).hexdigest()
-                lines.append(f"{digest}  {name}\n")
-        cases = {f"cases/{file.name}": data for file, data in self.files.items()}
-        return {"sha256sums.txt": "".join(lines).encode(errors="surrogateescape"), **cases}
 
     def _refuse_an_empty_folder(self) -> None:
         has_errors = any(finding.severity == "error" for finding in self.survey.findings)

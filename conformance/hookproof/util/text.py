@@ -26,3 +26,14 @@ def announce(news: str) -> None:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(names: list[str], shown: int = 3) -> str:
+    """The first few."""
+    listed = ", ".join(names[:shown])
+    return listed if len(names) <= shown else f"{listed} and {len(names) - shown:,} more"
+
+
+def one_line(text: str) -> str:
+    """Printable, and unable to add a line of its own to a report."""
+    return printable(text).replace("\n", "\\n")
