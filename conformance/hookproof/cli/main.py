@@ -14,7 +14,20 @@ from hookproof.executor.messages import ExecutorError
 from hookproof.util.errors import HookproofError
 from hookproof.util.text import printable
 
-COMMANDS = ("test", "check", "list", "fire", "add", "remove", "conform", "verify", "merge", "report", "diff")
+COMMANDS = (
+    "test",
+    "check",
+    "list",
+    "fire",
+    "add",
+    "remove",
+    "conform",
+    "mutate",
+    "verify",
+    "merge",
+    "report",
+    "diff",
+)
 
 
 class LazyGroup(click.Group):

@@ -1,0 +1,1 @@
+"""Break a hook in small ways, and see whether its cases notice."""
