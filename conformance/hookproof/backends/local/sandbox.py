@@ -8,9 +8,9 @@ from functools import partial
 from msgspec.structs import replace
 
 from hookproof.backends.backend import Backend, Request
+from hookproof.backends.local.escape_attempt import prove
 from hookproof.backends.local.keeper import Keeper, UnavailableError
 from hookproof.backends.local.local_backend import LocalBackend, landlock_limit
-from hookproof.backends.local.proof import prove
 from hookproof.executor.messages import Mechanism
 from hookproof.executor.sandbox import landlock, spawn
 from hookproof.util.errors import HookproofError

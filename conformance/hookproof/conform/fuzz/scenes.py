@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from hookproof.conform.fuzz.choices import Choices
-from hookproof.conform.fuzz.documents import document
+from hookproof.conform.fuzz.json_texts import document
 
 Scene = dict[str, Any]
 

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from hookproof.executor import places
 from hookproof.executor.messages import Refusal
 from hookproof.executor.sandbox.bounds import Bounds
-from hookproof.executor.sandbox.seccomp import ASK, Attempt, Trap
+from hookproof.executor.sandbox.seccomp import ASK, SystemCall, Trap
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _CWD = -100
@@ -53,66 +53,66 @@ TRAPS: tuple[Trap, ...] = tuple(
 ) + tuple(Trap(call, ASK) for call in _FLAGS_AT)
 
 
-def decide(attempt: Attempt, bounds: Bounds, refusals: list[Refusal]) -> int | None:
+def decide(call: SystemCall, bounds: Bounds, refusals: list[Refusal]) -> int | None:
     """The error to fail with, or None. Where the call would fail anyway, the kernel gives its own."""
     paths = []
-    for target in _targets(attempt):
-        path = _path(attempt, target)
+    for target in _targets(call):
+        path = _path(call, target)
         if path is None:
             continue
-        if not bounds.may_write(path) and _would_succeed(attempt, target, path):
+        if not bounds.may_write(path) and _would_succeed(call, target, path):
             if not any(map(places.is_cache, path.split("/"))):
                 refusals.append(Refusal(action="write", target=path))
             return errno.EROFS
         paths.append(path)
-    if attempt.call.startswith("rename") and paths and bounds.place.view:
+    if call.name.startswith("rename") and paths and bounds.place.view:
         bounds.place.view.before_renaming(paths[0])
     return None
 
 
-def paths_changed_by(attempt: Attempt) -> list[str]:
-    found = [(target, _path(attempt, target)) for target in _targets(attempt)]
-    return [path for target, path in found if path and _would_succeed(attempt, target, path)]
+def paths_changed_by(call: SystemCall) -> list[str]:
+    found = [(target, _path(call, target)) for target in _targets(call)]
+    return [path for target, path in found if path and _would_succeed(call, target, path)]
 
 
-def start_of(attempt: Attempt, argument: int | None) -> str:
+def start_of(call: SystemCall, argument: int | None) -> str:
     """Where a relative path starts, as /proc names it. The argument, if any, holds a descriptor."""
-    folder = _CWD if argument is None else attempt.integer(argument)
+    folder = _CWD if argument is None else call.integer(argument)
     return "cwd" if folder == _CWD else f"fd/{folder}"
 
 
-def resolved(attempt: Attempt, name: str, start: str = "cwd", follow: bool = True) -> str:
+def resolved(call: SystemCall, name: str, start: str = "cwd", follow: bool = True) -> str:
     """The real path of a name, as the calling process means it."""
     if not os.path.isabs(name):
-        name = os.path.join(os.readlink(f"/proc/{attempt.pid}/{start}"), name)
+        name = os.path.join(os.readlink(f"/proc/{call.pid}/{start}"), name)
     folder, last = os.path.split(name.rstrip("/"))
     if follow or last in ("", ".", ".."):
         return os.path.realpath(name)
     return os.path.join(os.path.realpath(folder), last)
 
 
-def _targets(attempt: Attempt) -> list[_Target]:
-    if attempt.call not in _FLAGS_AT:
-        targets = _TARGETS.get(attempt.call, [])
-        return [one for one in targets if one.flags is None or attempt.arguments[one.flags] & _WRITING]
-    keeps_links = attempt.arguments[_FLAGS_AT[attempt.call]] & _NO_FOLLOW
+def _targets(call: SystemCall) -> list[_Target]:
+    if call.name not in _FLAGS_AT:
+        targets = _TARGETS.get(call.name, [])
+        return [one for one in targets if one.flags is None or call.arguments[one.flags] & _WRITING]
+    keeps_links = call.arguments[_FLAGS_AT[call.name]] & _NO_FOLLOW
     return [_Target("change the link" if keeps_links else "change", 1, 0)]
 
 
-def _path(attempt: Attempt, target: _Target) -> str | None:
-    name = "" if target.path is None else attempt.text(attempt.arguments[target.path])
+def _path(call: SystemCall, target: _Target) -> str | None:
+    name = "" if target.path is None else call.text(call.arguments[target.path])
     if name == os.devnull or name.startswith(_OF_THE_PROCESS):
         return None
-    return resolved(attempt, name, start_of(attempt, target.folder), target.effect in ("write", "change"))
+    return resolved(call, name, start_of(call, target.folder), target.effect in ("write", "change"))
 
 
-def _would_succeed(attempt: Attempt, target: _Target, path: str) -> bool:
+def _would_succeed(call: SystemCall, target: _Target, path: str) -> bool:
     exists, has_a_folder = os.path.lexists(path), os.path.isdir(os.path.dirname(path))
     if target.effect == "make":
         return has_a_folder and not exists
     if target.effect == "replace":
         return has_a_folder
     if target.effect == "write":
-        creates = target.flags is None or attempt.arguments[target.flags] & os.O_CREAT
+        creates = target.flags is None or call.arguments[target.flags] & os.O_CREAT
         return exists or (has_a_folder and bool(creates))
     return exists

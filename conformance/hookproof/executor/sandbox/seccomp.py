@@ -89,12 +89,12 @@ class Trap(NamedTuple):
     bits: int = 0xFFFFFFFF
 
 
-class Attempt(NamedTuple):
+class SystemCall(NamedTuple):
     """A system call that waits for the watcher."""
 
     id: int
     pid: int
-    call: str
+    name: str
     arguments: tuple[int, ...]
 
     def integer(self, position: int) -> int:
@@ -130,16 +130,16 @@ def install(traps: tuple[Trap, ...]) -> int | None:
     return kernel.syscall(seccomp, _SET_FILTER, flags, program)
 
 
-def receive(listener: int) -> Attempt:
+def receive(listener: int) -> SystemCall:
     notice = bytearray(_NOTICE.size)
     fcntl.ioctl(listener, _RECEIVE, notice)
     identity, pid, _, number, _, _, *arguments = _NOTICE.unpack(notice)
-    return Attempt(identity, pid, _names()[number], tuple(arguments))
+    return SystemCall(identity, pid, _names()[number], tuple(arguments))
 
 
-def answer(listener: int, attempt: Attempt, error: int | None) -> None:
+def answer(listener: int, call: SystemCall, error: int | None) -> None:
     """Let the call go on, or have it fail."""
-    reply = struct.pack("QqiI", attempt.id, 0, -(error or 0), _GO_ON if error is None else 0)
+    reply = struct.pack("QqiI", call.id, 0, -(error or 0), _GO_ON if error is None else 0)
     fcntl.ioctl(listener, _SEND, bytearray(reply))
 
 

@@ -10,7 +10,7 @@ import struct
 from hookproof.executor.messages import Refusal
 from hookproof.executor.sandbox.bounds import Bounds
 from hookproof.executor.sandbox.file_calls import resolved
-from hookproof.executor.sandbox.seccomp import ASK, Attempt, Trap
+from hookproof.executor.sandbox.seccomp import ASK, SystemCall, Trap
 
 TRAPS: tuple[Trap, ...] = (
     *(Trap(call, ASK) for call in ("connect", "bind", "listen", "sendmsg", "sendmmsg")),
@@ -22,39 +22,39 @@ _NAME_SERVER = 53
 _ASKED_IN_PASSING = ("/run/nscd/", "/var/run/nscd/", "/run/systemd/", "/var/lib/sss/", "/dev/log")
 
 
-def decide(attempt: Attempt, bounds: Bounds, refusals: list[Refusal]) -> int | None:
+def decide(call: SystemCall, bounds: Bounds, refusals: list[Refusal]) -> int | None:
     """The error to fail with, or None."""
-    if attempt.call == "listen":
-        return _listen(attempt, bounds, refusals)
-    address = _address(attempt)
+    if call.name == "listen":
+        return _listen(call, bounds, refusals)
+    address = _address(call)
     family = struct.unpack_from("H", address)[0] if len(address) >= 2 else socket.AF_UNSPEC
     if family in (socket.AF_UNSPEC, _NETLINK):
         return None
     if family == socket.AF_UNIX:
-        return _socket_file(attempt, address[2:], bounds, refusals)
+        return _socket_file(call, address[2:], bounds, refusals)
     if family in (socket.AF_INET, socket.AF_INET6):
-        return None if attempt.call == "bind" else _network(attempt, family, address, bounds, refusals)
+        return None if call.name == "bind" else _network(call, family, address, bounds, refusals)
     return errno.EAFNOSUPPORT
 
 
-def _address(attempt: Attempt) -> bytes:
-    if attempt.call in ("sendmsg", "sendmmsg"):
-        place, size = struct.unpack("QI", attempt.read(attempt.arguments[1], 12))
-    elif attempt.call == "sendto":
-        place, size = attempt.arguments[4], attempt.integer(5)
+def _address(call: SystemCall) -> bytes:
+    if call.name in ("sendmsg", "sendmmsg"):
+        place, size = struct.unpack("QI", call.read(call.arguments[1], 12))
+    elif call.name == "sendto":
+        place, size = call.arguments[4], call.integer(5)
     else:
-        place, size = attempt.arguments[1], attempt.integer(2)
-    return attempt.read(place, min(size, 128)) if place and size > 0 else b""
+        place, size = call.arguments[1], call.integer(2)
+    return call.read(place, min(size, 128)) if place and size > 0 else b""
 
 
-def _protocol(attempt: Attempt) -> bytes:
+def _protocol(call: SystemCall) -> bytes:
     """Such as `TCPv6` or `UNIX-STREAM`."""
-    return os.getxattr(f"/proc/{attempt.pid}/fd/{attempt.integer(0)}", "system.sockprotoname")
+    return os.getxattr(f"/proc/{call.pid}/fd/{call.integer(0)}", "system.sockprotoname")
 
 
-def _listen(attempt: Attempt, bounds: Bounds, refusals: list[Refusal]) -> int | None:
+def _listen(call: SystemCall, bounds: Bounds, refusals: list[Refusal]) -> int | None:
     """Without a network of its own, a hook's port would be one of the user's machine."""
-    if _protocol(attempt).startswith(b"UNIX"):
+    if _protocol(call).startswith(b"UNIX"):
         return None
     if bounds.has_own_system:
         bounds.place.has_a_server = True
@@ -64,13 +64,13 @@ def _listen(attempt: Attempt, bounds: Bounds, refusals: list[Refusal]) -> int | 
     return errno.EACCES
 
 
-def _socket_file(attempt: Attempt, raw: bytes, bounds: Bounds, refusals: list[Refusal]) -> int | None:
+def _socket_file(call: SystemCall, raw: bytes, bounds: Bounds, refusals: list[Refusal]) -> int | None:
     is_abstract = raw[:1] in (b"", b"\0")
     if is_abstract:
         name = "@" + os.fsdecode(raw.strip(b"\0"))
     else:
-        name = resolved(attempt, os.fsdecode(raw.partition(b"\0")[0]))
-    if attempt.call == "bind":
+        name = resolved(call, os.fsdecode(raw.partition(b"\0")[0]))
+    if call.name == "bind":
         return _bind(name, is_abstract, bounds, refusals)
     if name in bounds.place.sockets or not (is_abstract or os.path.exists(name)):
         return None
@@ -95,7 +95,7 @@ def _is_bound(abstract_name: str) -> bool:
 
 
 def _network(
-    attempt: Attempt, family: int, address: bytes, bounds: Bounds, refusals: list[Refusal]
+    call: SystemCall, family: int, address: bytes, bounds: Bounds, refusals: list[Refusal]
 ) -> int | None:
     (port,) = struct.unpack_from("!H", address, 2)
     if family == socket.AF_INET:
@@ -111,7 +111,7 @@ def _network(
     if bounds.place.has_a_server or target in {f"127.0.0.1:{own}" for own in bounds.place.ports}:
         return None
     # To sort the addresses of `localhost`, the C library connects to each by UDP, and sends nothing.
-    if not (attempt.call == "connect" and _protocol(attempt).startswith(b"UDP")):
+    if not (call.name == "connect" and _protocol(call).startswith(b"UDP")):
         refusals.append(Refusal(action="connect", target=target))
     return errno.ECONNREFUSED
 

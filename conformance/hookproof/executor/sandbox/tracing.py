@@ -10,7 +10,7 @@ from hookproof.executor import places
 from hookproof.executor.messages import Access, AccessKind, Trace
 from hookproof.executor.sandbox import file_calls
 from hookproof.executor.sandbox.bounds import Bounds
-from hookproof.executor.sandbox.seccomp import ASK, Attempt, Trap
+from hookproof.executor.sandbox.seccomp import ASK, SystemCall, Trap
 
 _MOST_ACCESSES, _MOST_PROGRAMS, _MOST_ARGUMENTS = 2000, 200, 40
 # For each call, the arguments that hold its path, and the descriptor from which that starts.
@@ -31,24 +31,24 @@ class Tracer:
         self._ran: list[list[str]] = []
         self._sought: dict[str, None] = {}  # programs
 
-    def note(self, attempt: Attempt) -> None:
-        written = file_calls.paths_changed_by(attempt)
+    def note(self, call: SystemCall) -> None:
+        written = file_calls.paths_changed_by(call)
         for path in written:
-            self._add("wrote", path, attempt)
-        if written or attempt.call not in _LOOKS:
+            self._add("wrote", path, call)
+        if written or call.name not in _LOOKS:
             return
-        place, start = _LOOKS[attempt.call]
-        name = attempt.text(attempt.arguments[place])
+        place, start = _LOOKS[call.name]
+        name = call.text(call.arguments[place])
         if not name:
             return  # it asks about a descriptor
         if os.path.dirname(name) == self._last_on_the_path:
             self._sought[os.path.basename(name)] = None
-        if attempt.call == "execve":
-            self._note_program(attempt, name)
+        if call.name == "execve":
+            self._note_program(call, name)
         if not os.path.isabs(name) or self._bounds.is_throw_away(name):
-            path = file_calls.resolved(attempt, name, file_calls.start_of(attempt, start), follow=False)
-            found: AccessKind = "read" if attempt.call in _OPENS else "found"
-            self._add(found if os.path.exists(path) else "missed", path, attempt)
+            path = file_calls.resolved(call, name, file_calls.start_of(call, start), follow=False)
+            found: AccessKind = "read" if call.name in _OPENS else "found"
+            self._add(found if os.path.exists(path) else "missed", path, call)
 
     def trace(self) -> Trace:
         return Trace(
@@ -57,23 +57,23 @@ class Tracer:
             missing=[name for name in list(self._sought) if not shutil.which(name, path=self._path)],
         )
 
-    def _add(self, how: AccessKind, path: str, attempt: Attempt) -> None:
+    def _add(self, how: AccessKind, path: str, call: SystemCall) -> None:
         if len(self._accesses) >= _MOST_ACCESSES or (how, path) in self._accesses:
             return
         if not self._bounds.is_throw_away(path) or any(map(places.is_cache, path.split("/"))):
             return
-        with open(f"/proc/{attempt.pid}/comm", errors="replace") as name:
+        with open(f"/proc/{call.pid}/comm", errors="replace") as name:
             program = name.read().strip()
         if program != "git" or (how == "wrote" and "/.git/" not in path):  # git looks at every file
             self._accesses[how, path] = program
 
-    def _note_program(self, attempt: Attempt, name: str) -> None:
-        if len(self._ran) >= _MOST_PROGRAMS or not os.path.isfile(file_calls.resolved(attempt, name)):
+    def _note_program(self, call: SystemCall, name: str) -> None:
+        if len(self._ran) >= _MOST_PROGRAMS or not os.path.isfile(file_calls.resolved(call, name)):
             return
-        table = attempt.read(attempt.arguments[1], 8 * _MOST_ARGUMENTS)
+        table = call.read(call.arguments[1], 8 * _MOST_ARGUMENTS)
         argv = []
         for (address,) in struct.iter_unpack("Q", table[: len(table) // 8 * 8]):
             if not address:
                 break
-            argv.append(attempt.text(address))
+            argv.append(call.text(address))
         self._ran.append(argv or [name])

@@ -19,11 +19,11 @@ from hookproof.executor import places, strays
 from hookproof.executor.messages import Refusal
 from hookproof.executor.sandbox import file_calls, seccomp, socket_calls, tracing
 from hookproof.executor.sandbox.bounds import Bounds
-from hookproof.executor.sandbox.seccomp import ASK, Attempt, Trap
+from hookproof.executor.sandbox.seccomp import ASK, SystemCall, Trap
 
 _MOST_REFUSALS = 20
 _UNREADABLE = (OSError, ValueError, OverflowError, struct.error)
-Decide = Callable[[Attempt, Bounds, list[Refusal]], Optional[int]]
+Decide = Callable[[SystemCall, Bounds, list[Refusal]], Optional[int]]
 
 
 class Watch(NamedTuple):
@@ -40,9 +40,9 @@ class _Concern(NamedTuple):
     if_unreadable: int | None  # the error for a process that hides its memory
 
 
-def _signal(attempt: Attempt, bounds: Bounds, refusals: list[Refusal]) -> int | None:
+def _signal(call: SystemCall, bounds: Bounds, refusals: list[Refusal]) -> int | None:
     """A negative number is a process group, which is named after its first process, and -1 is everybody."""
-    pid = abs(attempt.integer(0))
+    pid = abs(call.integer(0))
     is_gone = not os.path.exists(f"/proc/{pid}")
     if pid == 0 or is_gone or strays.is_descendant(pid):
         return None
@@ -87,23 +87,23 @@ def _keep_watch(listeners: select.epoll) -> NoReturn:
         for listener, events in listeners.poll():
             if events & select.EPOLLIN:
                 with contextlib.suppress(OSError):  # the process has gone meanwhile
-                    attempt = seccomp.receive(listener)
-                    seccomp.answer(listener, attempt, _decide(attempt, _watches[listener]))
+                    call = seccomp.receive(listener)
+                    seccomp.answer(listener, call, _decide(call, _watches[listener]))
             elif events & select.EPOLLHUP:  # its last process has ended
                 listeners.unregister(listener)
                 del _watches[listener]
                 os.close(listener)
 
 
-def _decide(attempt: Attempt, watched: Watch) -> int | None:
+def _decide(call: SystemCall, watched: Watch) -> int | None:
     if watched.tracer:
         with contextlib.suppress(*_UNREADABLE):
-            watched.tracer.note(attempt)
-    concern, refusals = _BY_CALL.get(attempt.call), watched.refusals
+            watched.tracer.note(call)
+    concern, refusals = _BY_CALL.get(call.name), watched.refusals
     if concern is None:
         return None
     try:
-        return concern.decide(attempt, watched.bounds, refusals)
+        return concern.decide(call, watched.bounds, refusals)
     except _UNREADABLE:
         return concern.if_unreadable
     finally:
