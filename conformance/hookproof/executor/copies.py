@@ -10,9 +10,10 @@ import stat
 import time
 from collections.abc import Iterator
 
-from hookproof.executor import gitfiles, places, process, tree
+from hookproof.executor import gitfiles, places, tree
 from hookproof.executor.messages import RUN_FOLDER, ExecutorError
 from hookproof.executor.neighbours import link_neighbours
+from hookproof.executor.writing import writing
 
 _LARGEST_SCRIPT = 1 << 20
 _SLICE = 1.0  # seconds of copying between two reports of progress
@@ -126,7 +127,7 @@ class _Copy:
     def _copy_file(self, path: str, status: os.stat_result) -> None:
         source, copy = self._source(path), self.mirror + path
         may_lead = status.st_mode & 0o100 or _LEADS_A_HOOK.search(path)
-        with process.writing(status.st_mode):
+        with writing(status.st_mode):
             if may_lead and status.st_size <= _LARGEST_SCRIPT:
                 with open(source, "rb") as original, open(copy, "xb") as stream:
                     pointer = gitfiles.absolute_pointer(path) if path.endswith("/.git") else None

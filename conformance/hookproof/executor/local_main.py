@@ -20,6 +20,7 @@ from typing import NoReturn
 from hookproof.executor import calls, places, process, strays, tree
 from hookproof.executor.messages import Terms
 from hookproof.executor.sandbox import kernel, namespaces
+from hookproof.executor.writing import spawning
 
 _USED_BY_ALL = ("cell_setup", "changes", "workspaces")  # modules that each executor would import for itself
 _REAP_EVERY = 20  # milliseconds
@@ -101,7 +102,7 @@ def _stand_by(connection: socket.socket) -> NoReturn:
 
 def _quit() -> NoReturn:
     try:
-        process.spawning.acquire(timeout=1)  # nothing new is to start
+        spawning.acquire(timeout=1)  # nothing new is to start
         process.interrupt()
         strays.kill()
     finally:

@@ -9,40 +9,22 @@ import signal
 import socket
 import subprocess
 import sys
-import threading
 import time
-from collections.abc import Iterator
 from typing import Any
 
 from hookproof.executor import strays
-from hookproof.executor.messages import Launch, Process, Runs, blank_report
+from hookproof.executor.messages import Launch, Process, blank_report
 from hookproof.executor.sandbox import spawn
 from hookproof.executor.sandbox.stderr_signs import refusals_in
+from hookproof.executor.writing import CHUNK, chunks, spawning
 
 OUTPUT_LIMIT = 8 << 20
 _KEPT_OF_A_FLOOD = 200
-_CHUNK = 1 << 18
 _LINGER = 0.3  # seconds that a forked child may go on writing after the hook itself has exited
 _PATIENCE_WITH_CHILDREN = 1.0
 _MEASURE = os.path.join(os.path.dirname(__file__), "measure.py")
 
-# A file cannot be executed while any process has it open for writing, and a child holds every thread's
-# descriptors until it executes. So programs are written, and children started, one at a time.
-spawning = threading.Lock()
 alive: set[subprocess.Popen[bytes]] = set()
-
-
-def writing(mode: int) -> contextlib.AbstractContextManager[object]:
-    """Hold this while a file that gets this mode is open for writing."""
-    return spawning if mode & 0o111 else contextlib.nullcontext()
-
-
-def chunks(content: Runs) -> Iterator[bytes]:
-    for text, times in content:
-        unit = text.encode(errors="surrogateescape")
-        batch = max(1, _CHUNK // max(1, len(unit)))
-        for done in range(0, times if unit else 0, batch):
-            yield unit * min(batch, times - done)
 
 
 def launch(base: str, shell: str, launches: list[Launch]) -> list[Process]:
@@ -176,7 +158,7 @@ class _Child:
                 stream.shutdown(socket.SHUT_WR)
 
     def _drain(self, stream: socket.socket) -> None:
-        data = stream.recv(_CHUNK)
+        data = stream.recv(CHUNK)
         self._heard_at = time.monotonic()
         self._output[stream] += data
         if not data:

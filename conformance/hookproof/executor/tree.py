@@ -9,8 +9,9 @@ import shutil
 import stat
 from collections.abc import Collection, Iterator
 
-from hookproof.executor import places, process
+from hookproof.executor import places
 from hookproof.executor.messages import Entry, ExecutorError
+from hookproof.executor.writing import chunks, writing
 
 TEXT_LIMIT = 8 << 20
 _LONG_AGO = 1_600_000_000  # a fixture's mtime, so that any write shows however coarse the clock is
@@ -81,7 +82,7 @@ def _make(base: str, path: str, entry: Entry) -> None:
         elif kind == "fifo":
             os.mkfifo(path)
         else:
-            with process.writing(mode):
+            with writing(mode):
                 _fill(path, entry)
         if entry.get("foreign_owner"):
             _give_away(path)
@@ -94,7 +95,7 @@ def _fill(path: str, entry: Entry) -> None:
         shutil.copyfile(entry["target"], path)
     else:
         with open(path, "xb") as stream:
-            stream.writelines(process.chunks(entry.get("content", [])))
+            stream.writelines(chunks(entry.get("content", [])))
 
 
 def _give_away(path: str) -> None:

@@ -29,9 +29,9 @@ class FileChange(NamedTuple):
         return unified_diff(self.name, self.old, self.new)
 
     def __str__(self) -> str:
-        return (
-            f"{'Created' if self.old is None else 'Deleted' if self.new is None else 'Updated'} {self.name}"
-        )
+        if self.old is None:
+            return f"Created {self.name}"
+        return f"Deleted {self.name}" if self.new is None else f"Updated {self.name}"
 
 
 class Installation:
@@ -76,12 +76,12 @@ class Installation:
         if not all(found.is_ours for found in settings_text.find(self._text, self.script)):
             self.notes.append(f"Kept your own handler for {self.script}; `hookproof test` tries it")
         merged = settings_text.with_handlers(self._text, self.script, self.installs, words)
-        script = (
-            []
-            if (self.root / self.script_name).exists()
-            else [FileChange(self.script_name, None, self.source)]
-        )
-        return script + [FileChange(self.settings_name, self._settings, merged)] * (merged != self._text)
+        changes = []
+        if not (self.root / self.script_name).exists():
+            changes.append(FileChange(self.script_name, None, self.source))
+        if merged != self._text:
+            changes.append(FileChange(self.settings_name, self._settings, merged))
+        return changes
 
     def to_remove(self) -> list[FileChange]:
         left, changes = settings_text.without_handlers(self._text, self.script), []

@@ -16,7 +16,9 @@ _ONLY_A_NAME = re.compile(r"[^\s*]+(?: \*|:\*|\*)")
 def split_rule(rule: str) -> tuple[str, str | None]:
     """The tool, and the pattern if it narrows anything."""
     found = _RULE.fullmatch(rule)
-    return (found[1], None if found[2] in ("", "*") else found[2]) if found else (rule, None)
+    if found is None:
+        return rule, None
+    return found[1], None if found[2] in ("", "*") else found[2]
 
 
 def holds(rule: str, payload: Object, root: str, home: str) -> bool:
