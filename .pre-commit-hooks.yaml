@@ -9,8 +9,8 @@
 
 - id: hookproof-test
   name: hookproof test
-  description: Run the project's Claude Code hooks in a throw-away copy.
-  entry: hookproof test
+  description: Run the project's Claude Code hooks in a sandbox.
+  entry: hookproof test --own-environment-last
   language: python
   pass_filenames: false
   always_run: true

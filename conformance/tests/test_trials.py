@@ -54,7 +54,7 @@ BROKEN = {
     "crash/beside-a-secrets-name": edits(
         EVENT + 'if "API_KEY" in event["tool_input"]["text"]:\n    exit(2)\n'
     ),
-    "crash/parser-is-missing": hook(GUARD.replace(COMMAND, "cmd=$(no-such-parser)\n")),
+    "crash/undefined-function": hook(GUARD.replace(COMMAND, "cmd=$(read_command)\n")),
     "crash/hidden-by-exit-0": hook(GUARD.replace(COMMAND, "cmd=$(cat /dev/stdin)\n")),
     "crash/set-e": hook("set -e\nstage=$(echo | grep STAGE)\n" + GUARD),
     "hang/own-time-limit": hook("sleep 30\n", timeout=0.3),
@@ -189,8 +189,9 @@ CORRECT = {
 def trial_errors(hookproof, folder):
     only_warnings = ("--ignore=guard-hole", "--ignore=guard-overblock")  # and many launches
     ran = hookproof("test", folder, "-k", "trial/", "--format", "json", *only_warnings)
-    errors = [one for one in json.loads(ran.stdout)["findings"] if one["severity"] == "error"]
-    assert ran.returncode == bool(errors), ran.stderr
+    report = json.loads(ran.stdout)
+    errors = [one for one in report["findings"] if one["severity"] == "error"]
+    assert ran.returncode == (bool(errors) if errors or report["handlers"][0]["tried"] else 2), ran.stderr
     return errors
 
 

@@ -1,5 +1,8 @@
 """hookproof test"""
 
+import json
+import os
+import sys
 from pathlib import Path
 
 import click
@@ -11,14 +14,26 @@ from hookproof.check.finding import Finding
 from hookproof.check.policy import Policy
 from hookproof.cli.cell_flags import cell_flags
 from hookproof.cli.policy_flags import policy_flags, settle_baseline
-from hookproof.cli.running import conclude, evidence_flag, keyword_flag, print_report, sign_flag, watching
+from hookproof.cli.running import conclude, evidence_flag, keyword_flag, print_report, sign_flag
 from hookproof.engine.options import Options
-from hookproof.engine.runner import open_cells
+from hookproof.engine.results import Result
+from hookproof.engine.runner import Run
 from hookproof.project import CASES_FOLDER
-from hookproof.reports.findings import render, tally
-from hookproof.reports.terminal import paint
-from hookproof.trials.project_run import Outcome, ProjectRun
+from hookproof.reports.accounts import account_as_json, accounts_as_text
+from hookproof.reports.findings import as_json, render, tally
+from hookproof.reports.terminal import paint, ticking
+from hookproof.trials.account import Account
+from hookproof.trials.project_run import Interrupted, NoHooksError, Outcome, ProjectRun
+from hookproof.util.errors import HookproofError
 from hookproof.util.text import count, printable
+
+
+def _put_own_environment_last(ctx: click.Context, param: click.Parameter, is_given: bool) -> None:
+    """pre-commit puts the environment that it made for hookproof first, and with it another python3."""
+    if is_given:
+        own = os.path.realpath(os.path.dirname(sys.executable))
+        folders = sorted(os.get_exec_path(), key=lambda folder: os.path.realpath(folder) == own)
+        os.environ["PATH"] = os.pathsep.join(folders)
 
 
 @click.command("test")
@@ -33,6 +48,14 @@ from hookproof.util.text import count, printable
 )
 @click.option("--init", is_flag=True, help=f"Write starter cases to {CASES_FOLDER}/hooks.toml.")
 @click.option("--save", is_flag=True, help=f"Add the calls that findings list to {CASES_FOLDER}/guards.toml.")
+@click.option(
+    "--own-environment-last",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_put_own_environment_last,
+    help="Put hookproof's own environment last on the PATH, so that hooks get your python3.",
+)
 @policy_flags
 @keyword_flag
 @cell_flags(["normal"])
@@ -67,19 +90,24 @@ def command(
     if is_nested():
         click.echo(f"hookproof: {NESTED_NOTE}", err=style != "text")
         return 0
-    project_run = ProjectRun(path, files, keyword, policy)
+    try:
+        project_run = ProjectRun(path, files, keyword, policy)
+    except NoHooksError as error:
+        if error.warnings and style != "junit":
+            _print_findings(error.warnings, [], style, path)
+        raise
     if init:
         return _init(project_run, cells[0], options)
-    with watching("text", len(project_run.cases) * len(cells)) as on_result:
-        outcome = project_run.run(cells, options, on_result)
-    findings = settle_baseline(policy, outcome.findings, write=write_baseline)
-    run, rerun = outcome.run, ["hookproof", "test", str(path), *(f"--cases={file}" for file in files)]
-    if style == "junit":
-        print_report(run, style, rerun)
-    elif style == "text":
-        _print_text(project_run, outcome, findings, rerun)
-    else:
-        click.echo(render([*findings, *outcome.failed_cases], style, path), nl=False)
+    rerun = ["hookproof", "test", str(path), *(f"--cases={file}" for file in files)]
+    try:
+        with ticking(project_run.progress):
+            outcome = project_run.run(cells, options, lambda _: None)
+    except Interrupted as stop:
+        _report(project_run, stop.so_far, style, rerun, is_whole=False)
+        raise
+    outcome = replace(outcome, findings=settle_baseline(policy, outcome.findings, write=write_baseline))
+    run, findings = outcome.run, outcome.findings
+    _report(project_run, outcome, style, rerun, is_whole=True)
     if save:
         _save(project_run, outcome, findings)
     if evidence:
@@ -87,15 +115,19 @@ def command(
 
         run = as_recorded(run, project_run, cells)
     conclude(run, style, evidence, key)
-    return int(policy.fails(findings) or bool(outcome.failed_cases))
+    has_failed = policy.fails(findings) or bool(outcome.failed_cases)
+    was_tried = any(account.tried for account in outcome.accounts)
+    if not (has_failed or was_tried or project_run.is_checked or project_run.cases):
+        raise HookproofError("no handler could be tried, so nothing was judged")
+    return int(has_failed)
 
 
 def _init(project_run: ProjectRun, cell: Cell, options: Options) -> int:
     from hookproof.trials.starters import write_starters
 
     file = project_run.path / CASES_FOLDER / "hooks.toml"
-    with open_cells(project_run.plan, [cell], replace(options, claude=None)) as (opened,):
-        names = write_starters(file, project_run.own_targets, opened)
+    with ticking(project_run.progress):
+        names = write_starters(file, project_run, cell, replace(options, claude=None))
     click.echo(
         printable(f"Wrote {count(len(names), 'case')} to {file}. Read them, then run `hookproof test`.")
     )
@@ -111,12 +143,53 @@ def _save(project_run: ProjectRun, outcome: Outcome, findings: list[Finding]) ->
     click.echo(printable(f"Added {count(len(names), 'case')} to {file}."), err=True)
 
 
-def _print_text(project_run: ProjectRun, outcome: Outcome, findings: list[Finding], rerun: list[str]) -> None:
-    click.echo(render(findings, "text", project_run.path), nl=False, color=None)
-    if outcome.cases.results:
-        print_report(outcome.cases, "text", rerun)
-    if len(project_run.cases) < len(project_run.plan.cases):
-        colour = "red" if any(finding.severity == "error" for finding in findings) else "green"
-        handlers = count(len(project_run.targets), "command handler")
-        line = f"{tally(findings)}; {outcome.tried} of {handlers} tried"
-        click.echo(paint(line, colour, bold=True), color=None)
+def _report(
+    project_run: ProjectRun, outcome: Outcome, style: str, rerun: list[str], *, is_whole: bool
+) -> None:
+    path = project_run.path
+    if style == "junit":
+        print_report(_for_junit(outcome.run, project_run.policy.strict), style, rerun)
+    elif style != "text":
+        _print_findings([*outcome.findings, *outcome.failed_cases], outcome.accounts, style, path)
+    else:
+        has_trials = len(project_run.cases) < len(project_run.plan.cases)
+        _print_findings(outcome.findings, outcome.accounts if has_trials else [], style, path)
+        if outcome.cases.results:
+            print_report(outcome.cases, "text", rerun)
+        if has_trials:
+            click.echo(_last_line(project_run, outcome, is_whole=is_whole), color=None)
+
+
+def _print_findings(findings: list[Finding], accounts: list[Account], style: str, path: Path) -> None:
+    if style == "json":
+        report = {"findings": list(map(as_json, findings)), "handlers": list(map(account_as_json, accounts))}
+        click.echo(json.dumps(report, indent=2))
+        return
+    click.echo(render(findings, style, path), nl=False, color=None)
+    if style == "text" and accounts:
+        click.echo(accounts_as_text(accounts, path), color=None)
+
+
+def _for_junit(run: Run, is_strict: bool) -> Run:
+    """A viewer knows no exit code, so what fails the run or is missing from it has to show."""
+    results = [
+        replace(one, status="fail") if is_strict and one.status == "warn" else one for one in run.results
+    ]
+    done = {(result.id, result.cell) for result in results}
+    for cell in run.cells:
+        waiting = [planned.id for planned in run.plan.cases if (planned.id, cell) not in done]
+        results += [
+            Result(id=name, status="skip", cell=cell, reason="the run ended first") for name in waiting
+        ]
+    return replace(run, results=results)
+
+
+def _last_line(project_run: ProjectRun, outcome: Outcome, *, is_whole: bool) -> str:
+    tried = sum(account.tried for account in outcome.accounts)
+    handlers = sum(account.handler.type == "command" for account in outcome.accounts)
+    line = f"{tally(outcome.findings)}; {tried} of {count(handlers, 'command handler')} tried"
+    if not is_whole:
+        line += " so far"
+    if project_run.policy.fails(outcome.findings):
+        return paint(line, "red", bold=True)
+    return paint(line, "green" if is_whole and tried == handlers else "yellow", bold=True)

@@ -1,22 +1,21 @@
 """Whether a handler failed to start or to finish. Every relation asks this of its launches."""
 
-import shutil
-
 from hookproof.check.finding import Finding, Rule
 from hookproof.claude.protocol.events import event_named
 from hookproof.engine import refusals
 from hookproof.trials import complaints
+from hookproof.trials.lacks import lack_of
 from hookproof.trials.reaction import Reaction
 from hookproof.trials.target import softened
 
 START = Rule(
     "trial-start",
     "The handler does not start, so it does nothing, or blocks by accident.",
-    "Correct the command, or install the program that it names.",
+    "Correct the command, or the script that it starts.",
 )
 CRASH = Rule(
     "trial-crash",
-    "The handler fails on an ordinary event, so whatever it guards goes through.",
+    "The handler fails on an ordinary event, so it does not do its job.",
     "Run `hookproof fire` with this event to see all of its output.",
 )
 HANG = Rule(
@@ -26,8 +25,8 @@ HANG = Rule(
 )
 NOT_TRIED = Rule(
     "trial-not-tried",
-    "The handler could not be tried, so nothing is known about it.",
-    "Write a case for it, or try it in a session.",
+    "The handler could not be tried, or not all of it, so it may have faults that were not seen.",
+    "Give it what it lacks (`--image` names a container that has it), or write a case for it.",
 )
 
 
@@ -38,27 +37,9 @@ def breakdown(seen: Reaction) -> Finding | None:
     if seen.run.state == "timed-out":
         return seen.target.error(HANG, seen.story)
     found = _failure(seen)
-    if found and lacks_surroundings(seen):
-        text = f"{seen.story}; it may need something that a throw-away session lacks"
-        return seen.target.warning(NOT_TRIED, text)
+    if found and (lack := lack_of(seen)):
+        return seen.target.warning(NOT_TRIED, f"was not tried in full: {lack}; it {seen.story}")
     return found
-
-
-def lacks_surroundings(seen: Reaction) -> bool:
-    """For a hook that fails for want of something that a real session may well have."""
-    stderr = seen.run.stderr
-    return (
-        complaints.misses_a_session(stderr)
-        or complaints.misses_the_real_home(stderr)
-        or _only_the_container_lacks_a_program(seen)
-    )
-
-
-def _only_the_container_lacks_a_program(seen: Reaction) -> bool:
-    programs = complaints.missing_programs(seen.run.stderr)
-    if seen.run.state == "not-started":
-        programs += seen.run.argv[:1]
-    return any(map(shutil.which, programs))
 
 
 def _failure(seen: Reaction) -> Finding | None:

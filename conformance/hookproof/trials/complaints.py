@@ -1,6 +1,5 @@
 """What shells, interpreters and utilities print when something goes wrong."""
 
-import glob
 import os
 import re
 
@@ -40,12 +39,44 @@ _SURROUNDINGS = _any(
 )
 # A traceback quotes the hook's code, and a guard against secrets names them there.
 _QUOTED_CODE = re.compile(r"""^ {4}(?!.*env).*["']\w*_(KEY|TOKEN|SECRET).*""", re.MULTILINE)
-_NOT_INSTALLED = re.compile(r": ([\w.+-]+): (?:command )?not found|env: \W?([\w.+-]+)\W?: No such file")
+_NOT_INSTALLED = _any(
+    r": ([^\s:]+): (?:command )?not found",
+    r"env: \W?([\w.+-]+)\W?: No such file",
+    r"(?:\d+|sh|xargs): ([^\s:]+): No such file or directory$",
+    r"([^\s:]+): bad interpreter",
+    r"spawn(?:Sync)? (\S+) ENOENT",
+    r"_execute_child\n(?:.*\n){1,2}FileNotFoundError: .*: '([^']+)'",
+    r"Failed to spawn: `([^`]+)`|Executable not found in \$PATH: \W?([\w.+-]+)",
+    r"can't open file '([^']+)'",
+)
+_NO_PACKAGE = _any(
+    r"No module named '?(\w+)",
+    r"Cannot find (?:module|package) ['\"](<[^'\"]+|[./][^'\"]+|(?:@[\w.-]+/)?[\w.-]+)",
+    r"cannot load such file -- ([\w-]+)",
+)
+# Likeliest first. A stack's frames and quoted code hold such words too, but are indented.
+_CAUSES = [
+    re.compile(pattern, re.MULTILINE)
+    for pattern in (
+        r"^[\w.]*(Error|Exception)( \[\w+\])?(: .*)?$",
+        rf"^(?=\S)(?!Traceback).*({_BUG.pattern}|{_GAVE_UP.pattern}).*",
+        rf"^(?=\S)(?!Traceback).*({_FAILURE.pattern}).*",
+        r"^.*\b(?i:error|fatal|failed)\b.*",
+    )
+]
 
 
 def shows_a_failure(text: str) -> bool:
     """For any hook in which something failed, whoever is to blame."""
     return bool(_FAILURE.search(text) or _BUG.search(text))
+
+
+def line_with_the_cause(said: str) -> str:
+    """Of a chain of exceptions the last, and of other complaints the first: the rest follow from it."""
+    for pattern in _CAUSES:
+        if lines := [found[0].strip() for found in pattern.finditer(said)]:
+            return lines[-1] if "Traceback" in said else lines[0]
+    return said.splitlines()[0].strip()
 
 
 def shows_a_bug(text: str) -> bool:
@@ -70,14 +101,21 @@ def misses_a_session(stderr: str) -> bool:
 
 
 def misses_the_real_home(stderr: str) -> bool:
-    """For a hook that needs a file, or a package from `pip --user`, that the user's home folder has."""
+    """For a hook that needs a file that the user's home folder has."""
     paths = [os.path.expanduser(f"~/{name}") for name in re.findall(r"<home>/([^\s:'\"]+)", stderr)]
     if re.search("cannot create|FileNotFoundError|ENOENT", stderr):
         paths = [os.path.dirname(path) for path in paths]
-    for module in re.findall(r"No module named '(\w+)", stderr):
-        paths += glob.glob(os.path.expanduser(f"~/.local/lib/python*/site-packages/{module}*"))
     return any(map(os.path.exists, paths))
 
 
 def missing_programs(stderr: str) -> list[str]:
-    return [by_shell or by_env for by_shell, by_env in _NOT_INSTALLED.findall(stderr)]
+    """And scripts, by their paths."""
+    return _captured(_NOT_INSTALLED, stderr)
+
+
+def missing_packages(stderr: str) -> list[str]:
+    return _captured(_NO_PACKAGE, stderr)
+
+
+def _captured(pattern: re.Pattern[str], text: str) -> list[str]:
+    return [name for found in pattern.finditer(text) for name in found.groups() if name]

@@ -4,10 +4,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hookproof.check.finding import Finding
+from hookproof.check.policy import Policy
 from hookproof.check.rulebook import RULES
 from hookproof.engine.matching import mismatch
 from hookproof.engine.proof import Proof
 from hookproof.engine.results import Result, Status
+from hookproof.trials.conclusion import Conclusion
+from hookproof.trials.target import Target
+from hookproof.util.text import printable
 
 
 class Judged(Struct, frozen=True):
@@ -16,7 +20,7 @@ class Judged(Struct, frozen=True):
     id: str
     cell: Proof
     findings: list[Finding]
-    was_tried: bool = True
+    why_not: str | None = None  # it was not tried
 
     def result(self) -> Result:
         errors = [finding for finding in self.findings if finding.severity == "error"]
@@ -25,9 +29,34 @@ class Judged(Struct, frozen=True):
         if mismatches:
             status: Status = "fail" if errors else "warn"
             return Result(id=self.id, status=status, cell=self.cell, mismatches=mismatches)
-        if not self.was_tried:  # and that warning is switched off
-            return Result(id=self.id, status="skip", cell=self.cell, reason="it could not be tried")
+        if self.why_not:  # and another finding says so, or that warning is switched off
+            return Result(id=self.id, status="skip", cell=self.cell, reason=printable(self.why_not))
         return Result(id=self.id, status="pass", cell=self.cell)
+
+
+def judged_trial(conclusion: Conclusion, policy: Policy) -> Judged:
+    trial = conclusion.trial
+    return Judged(trial.target.id, trial.cell, policy.apply(conclusion.findings), conclusion.why_not)
+
+
+def still_standing(
+    static: list[Finding], targets: list[Target], conclusions: list[Conclusion]
+) -> list[Finding]:
+    """Several handlers can share a script, and so a finding. It goes only if the trials of all say so."""
+    concluded = {conclusion.trial.target for conclusion in conclusions}
+    pairs = [pair for conclusion in conclusions for pair in conclusion.readings]
+    pairs += [(one, one) for target in targets if target not in concluded for one in target.static_findings]
+    left: dict[object, list[Finding | None]] = {}
+    for reading, rest in pairs:
+        left.setdefault(_cause(reading), []).append(rest)
+    standing = []
+    for finding in static:
+        rests = [rest for rest in left.get(_cause(finding), [finding]) if rest]
+        if any(rest.severity == finding.severity for rest in rests):
+            standing.append(finding)
+        else:
+            standing += rests[:1]
+    return standing
 
 
 def each_once(judged: list[Judged], cells: list[Proof]) -> list[Finding]:

@@ -11,6 +11,7 @@ from hookproof.engine.cell import OpenCell
 from hookproof.engine.workers import Workers
 from hookproof.trials.cell_use import may_differ
 from hookproof.trials.launching import launch
+from hookproof.trials.progress import Progress
 from hookproof.trials.reaction import Attempt, Reaction
 from hookproof.trials.target import Target
 
@@ -18,11 +19,14 @@ _NOT_FOR_THE_PROCESS = ("if", "statusMessage", "once")
 
 
 class Launcher:
-    def __init__(self, workers: Workers, first_cell: OpenCell, other_shell: OpenCell | None) -> None:
+    def __init__(
+        self, workers: Workers, cells: list[OpenCell], other_shell: OpenCell | None, progress: Progress
+    ) -> None:
         self.other_shell = other_shell
-        self.launches = 0  # so far
+        self._progress = progress
         self._workers = workers
-        self._first_cell = first_cell
+        self._first_cell = cells[0]
+        self._traces_all = len(cells) > 1  # a trace can spare the launch in the other cells
         self._started: dict[object, Future[Reaction]] = {}
         self._is_open = True
         self._lock = threading.RLock()
@@ -51,7 +55,7 @@ class Launcher:
     def _placed(self, cell: OpenCell, attempt: Attempt) -> tuple[OpenCell, Attempt]:
         if attempt.other_shell:
             cell = self.other_shell or cell
-        return cell, replace(attempt, other_shell=False)
+        return cell, replace(attempt, other_shell=False, traced=attempt.traced or self._traces_all)
 
     def _start_unless_known(self, cell: OpenCell, target: Target, attempt: Attempt) -> Future[Reaction]:
         if cell is self._first_cell:
@@ -75,15 +79,17 @@ class Launcher:
 
     def _launch(self, cell: OpenCell, target: Target, attempt: Attempt) -> Reaction:
         with self._lock:
-            self.launches += 1
+            self._progress.launches += 1
         return launch(cell, target, attempt)
 
 
 @contextmanager
-def open_launcher(cells: list[OpenCell], other_shell: OpenCell | None) -> Iterator[Launcher]:
+def open_launcher(
+    cells: list[OpenCell], other_shell: OpenCell | None, progress: Progress
+) -> Iterator[Launcher]:
     """When the caller leaves early, hooks are killed, and each trial ends at its next launch."""
     with Workers([*cells, other_shell] if other_shell else cells) as workers:
-        launcher = Launcher(workers, cells[0], other_shell)
+        launcher = Launcher(workers, cells, other_shell, progress)
         try:
             yield launcher
         finally:

@@ -3,7 +3,8 @@
 import os
 import shutil
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from msgspec import Struct
@@ -11,9 +12,10 @@ from msgspec.structs import replace
 
 from hookproof.backends.backend import Cell
 from hookproof.cases.case import Case
-from hookproof.check.checker import survey
+from hookproof.check.checker import Survey, survey
 from hookproof.check.finding import Finding
 from hookproof.check.policy import Policy
+from hookproof.claude.protocol.handlers import Handler
 from hookproof.engine.cell import OpenCell
 from hookproof.engine.options import Options
 from hookproof.engine.plan import Plan, select
@@ -24,11 +26,13 @@ from hookproof.project.own_cases import case_files, cases_in
 from hookproof.project.project import Project
 from hookproof.project.secrets import hide_secrets
 from hookproof.trials import catalogue
-from hookproof.trials.breakdown import NOT_TRIED
+from hookproof.trials.account import Account, account_of, without_a_trial
 from hookproof.trials.case_findings import failed_cases, unreached_handlers
-from hookproof.trials.judged import Judged, each_once
-from hookproof.trials.mending import as_it_is
-from hookproof.trials.scheduling import run_trials
+from hookproof.trials.conclusion import Conclusion
+from hookproof.trials.judged import Judged, each_once, judged_trial, still_standing
+from hookproof.trials.mending import as_it_is, mend
+from hookproof.trials.progress import Progress
+from hookproof.trials.scheduling import running_trials
 from hookproof.trials.target import Target, target_for
 from hookproof.trials.trial import Trial
 from hookproof.util.errors import HookproofError
@@ -44,7 +48,19 @@ class Outcome(Struct, frozen=True):
     findings: list[Finding]  # of the check and the trials, and the handlers that no case reached
     failed_cases: list[Finding]  # for the formats that know only findings
     trials: list[Trial]
-    tried: int  # handlers
+    accounts: list[Account]  # one for each handler
+
+
+class Interrupted(KeyboardInterrupt):
+    def __init__(self, so_far: Outcome) -> None:
+        self.so_far = so_far
+
+
+class NoHooksError(HookproofError):
+    def __init__(self, path: Path, found: Survey) -> None:
+        looked = ", ".join(found.looked)
+        super().__init__(f"{path}: there are no hooks here that the host loads; looked in {looked}")
+        self.warnings = found.findings  # such as of scripts that nothing registers
 
 
 class ProjectRun:
@@ -54,10 +70,17 @@ class ProjectRun:
         self.policy = policy
         self.project = Project(path)
         self.survey = survey(path, policy)
-        self._refuse_an_empty_folder()
+        has_errors = any(finding.severity == "error" for finding in self.survey.findings)
+        if not has_errors and all(handler.dead for handler in self.survey.handlers):
+            raise NoHooksError(path, self.survey)
+        self.is_checked = (keyword or "") in CHECK
+        self.progress = Progress()
         self.files = {file: read_bytes(file) for file in files or case_files(path)}
         cases = [case for file, data in self.files.items() for case in cases_in(self.project, file, data)]
         self.targets = list(self._targets(cases))
+        self._not_commands = _by_id(
+            one for one in self.survey.handlers if one.type != "command" and not one.dead
+        )
         self.plan = self._plan(cases, keyword)
         self.cases = [planned for planned in self.plan.cases if planned.case.steps]
         self._chosen = {planned.id for planned in self.plan.cases}
@@ -69,38 +92,41 @@ class ProjectRun:
         return [target for target in self.targets if target.project is self.project]
 
     def run(self, cells: list[Cell], options: Options, on_result: Callable[[Result], None]) -> Outcome:
-        static = self.survey.findings if CHECK in self._chosen else []
-        # A handler that the check has found broken would only fail again, for the same cause.
-        chosen = [target for target in self.targets if target.id in self._chosen]
-        known = {target.id: _errors_of(target, static) for target in chosen if _errors_of(target, static)}
-        sound = [target for target in chosen if target.id not in known]
-        if CHECK in self._chosen:
-            known = {CHECK: static} | known
-        extra = _with_the_other_shell(cells[0]) if sound else []
-        with open_cells(self.plan, [*cells, *extra], options) as opened:
-            usual = [cell for cell in opened if cell.asked not in extra] or opened
-            other_shell = next((cell for cell in opened if cell not in usual), None)
-            judged = [Judged(name, cell.proof, found) for name, found in known.items() for cell in usual]
-            trials = self._try(sound, usual, other_shell, judged.append)
-            results = [one.result() for one in judged]
-            stops = options.exit_first and any(result.status == "fail" for result in results)
-            cases = run_in(usual, replace(self.plan, cases=[] if stops else self.cases), on_result)
-        return Outcome(
-            run=replace(cases, plan=self.plan, results=in_order([*results, *cases.results], self.plan)),
-            cases=cases,
-            findings=[*each_once(judged, cases.cells), *self._unreached(cases)],
-            failed_cases=failed_cases(self.project, self.files, cases),
-            trials=trials,
-            tried=len(sound) - len({one.id for one in judged if not one.was_tried}),
+        """Ctrl-C ends it with `Interrupted`, which holds the results so far."""
+        conclusions: list[Conclusion] = []
+        cases = Run(
+            plan=replace(self.plan, cases=self.cases), options=options, cells=[], results=[], records={}
         )
 
-    def _refuse_an_empty_folder(self) -> None:
-        has_errors = any(finding.severity == "error" for finding in self.survey.findings)
-        if not has_errors and all(handler.dead for handler in self.survey.handlers):
-            looked = ", ".join(self.survey.looked)
-            raise HookproofError(
-                f"{self.path}: there are no hooks here that the host loads; looked in {looked}"
-            )
+        def on_case(result: Result) -> None:
+            cases.results.append(result)
+            self.progress.cases_done += 1
+            on_result(result)
+
+        targets = [target for target in self.targets if target.id in self._chosen]
+        extra = _with_the_other_shell(cells[0]) if targets and not options.image else []
+        try:
+            with open_cells(self.plan, [*cells, *extra], options) as opened:
+                usual = [cell for cell in opened if cell.asked not in extra] or opened
+                other_shell = next((cell for cell in opened if cell not in usual), None)
+                cases.cells = sorted(cell.proof for cell in usual)
+                self.progress.cases = len(self.cases) * len(usual)
+                with self.trying(targets, usual, other_shell) as coming:
+                    conclusions.extend(coming)
+                stops = options.exit_first and self.policy.fails(self._outcome(conclusions, cases).findings)
+                cases = run_in(usual, replace(self.plan, cases=[] if stops else self.cases), on_case)
+        except KeyboardInterrupt:
+            cases.results = in_order(cases.results, self.plan)
+            raise Interrupted(self._outcome(conclusions, cases)) from None
+        return self._outcome(conclusions, cases)
+
+    def trying(
+        self, targets: list[Target], cells: list[OpenCell], other_shell: OpenCell | None
+    ) -> AbstractContextManager[Iterator[Conclusion]]:
+        relations = catalogue.relations(self.policy.ignore)
+        return running_trials(
+            relations, targets, cells, other_shell, self.progress, is_checked=self.is_checked
+        )
 
     def _targets(self, cases: list[PlannedCase]) -> Iterator[Target]:
         projects = {(self.project.folder, self.project.is_plugin): self.project}
@@ -113,42 +139,64 @@ class ProjectRun:
                 projects[key] = Project(checked.root, is_plugin=is_plugin)
             numbers[event] += 1
             name = f"trial/{event}/{numbers[event]}"
-            yield target_for(name, self.project, projects[key], checked, as_it_is(checked), case_steps)
+            # A fault that no finding reports must show in the trial.
+            mended = mend(checked) if self.is_checked else as_it_is(checked)
+            yield target_for(name, self.project, projects[key], checked, mended, case_steps)
 
     def _plan(self, cases: list[PlannedCase], keyword: str | None) -> Plan:
         """The check and each trial stand in it as a case without steps."""
-        names = [CHECK, *(target.id for target in self.targets)]
+        names = [CHECK, *(target.id for target in self.targets), *self._not_commands]
         every = [*(PlannedCase(Case(id=name)) for name in names), *cases]
         if len({planned.id for planned in every}) < len(every):
             raise HookproofError("two case files have the same name, so their cases have the same ids")
         return Plan(subject=self.project, cases=select(every, keyword), keyword=keyword)
 
-    def _try(
-        self,
-        targets: list[Target],
-        cells: list[OpenCell],
-        other_shell: OpenCell | None,
-        on_judged: Callable[[Judged], None],
-    ) -> list[Trial]:
-        trials = []
+    def _outcome(self, conclusions: list[Conclusion], cases: Run) -> Outcome:
+        conclusions = sorted(
+            conclusions, key=lambda one: (one.trial.cell, self.targets.index(one.trial.target))
+        )
+        judged = [judged_trial(conclusion, self.policy) for conclusion in conclusions]
+        static = self._unreached(cases)
+        if self.is_checked:
+            static += self.policy.apply(still_standing(self.survey.findings, self.targets, conclusions))
+        results = [one.result() for one in judged] + cases.results
+        for cell in cases.cells:
+            rest = [Judged(name, cell, [], without_a_trial(one)) for name, one in self._not_commands.items()]
+            results += [
+                one.result() for one in (Judged(CHECK, cell, static), *rest) if one.id in self._chosen
+            ]
+        return Outcome(
+            run=replace(cases, plan=self.plan, results=in_order(results, self.plan)),
+            cases=cases,
+            findings=[*static, *each_once(judged, cases.cells)],
+            failed_cases=failed_cases(self.project, self.files, cases),
+            trials=[conclusion.trial for conclusion in conclusions],
+            accounts=[self._account(handler, conclusions) for handler in self.survey.handlers],
+        )
 
-        def on_finished(trial: Trial, findings: list[Finding]) -> None:
-            trials.append(trial)
-            was_tried = all(finding.rule is not NOT_TRIED for finding in findings)
-            on_judged(Judged(trial.target.id, trial.cell, self.policy.apply(findings), was_tried))
-
-        run_trials(catalogue.relations(self.policy.ignore), targets, cells, other_shell, on_finished)
-        return sorted(trials, key=lambda trial: (trial.cell, targets.index(trial.target)))
+    def _account(self, handler: Handler, conclusions: list[Conclusion]) -> Account:
+        if own := [one for one in conclusions if one.trial.target.declared is handler]:
+            return account_of(own)
+        is_chosen = any(one.declared is handler and one.id in self._chosen for one in self.targets)
+        why_not = without_a_trial(handler) or ("the run was interrupted" if is_chosen else "-k leaves it out")
+        return Account(handler, self.project.relative(handler.file), why_not)
 
     def _unreached(self, cases: Run) -> list[Finding]:
-        all_were_run = not self.plan.keyword and len(cases.results) == len(self.cases) * len(cases.cells)
-        if not (self.cases and all_were_run):
+        all_were_run = cases.results and len(cases.results) == len(self.cases) * len(cases.cells)
+        if self.plan.keyword or not all_were_run:
             return []
         return self.policy.apply(unreached_handlers(self.own_targets, cases))
 
 
-def _errors_of(target: Target, reported: list[Finding]) -> list[Finding]:
-    return [one for one in target.static_findings if one.severity == "error" and one in reported]
+def _by_id(handlers: Iterable[Handler]) -> dict[str, Handler]:
+    """Such as prompt/Stop/1. Each has a skipped result, so that no evidence passes it off as tried."""
+    found = {}
+    numbers: Counter[str] = Counter()
+    for handler in handlers:
+        kind = f"{handler.type}/{handler.event}"
+        numbers[kind] += 1
+        found[f"{kind}/{numbers[kind]}"] = handler
+    return found
 
 
 def _with_the_other_shell(cell: Cell) -> list[Cell]:

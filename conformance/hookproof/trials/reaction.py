@@ -55,6 +55,11 @@ class Reaction(Struct, frozen=True, eq=False):
         return ran[1:] if is_shell_form else ran
 
     @property
+    def missing(self) -> list[str]:
+        """The programs that it looked for on the PATH in vain."""
+        return self.run.trace["missing"] if self.run.trace else []
+
+    @property
     def effect(self) -> str | None:
         """What the host does because of it: block, ask, allow, or give the model context."""
         if self.verdict.decision != "none":
@@ -86,12 +91,10 @@ class Reaction(Struct, frozen=True, eq=False):
         """For a message, such as: exits 1 (jq: not found)."""
         if self.run.trouble:
             return self.run.trouble.removeprefix("it ")
-        lines = (self.run.stderr.strip() or self.run.stdout.strip()).splitlines()
-        if not lines:
+        said = self.run.stderr.strip() or self.run.stdout.strip()
+        if not said:
             return f"exits {self.code} silently"
-        causes = [line for line in lines if complaints.shows_a_failure(line)]
-        line = causes[-1] if causes else lines[0]
-        return f"exits {self.code} ({clip(line.strip(), 200)})"
+        return f"exits {self.code} ({clip(complaints.line_with_the_cause(said), 200)})"
 
     @property
     def story(self) -> str:

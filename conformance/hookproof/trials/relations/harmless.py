@@ -7,8 +7,9 @@ from hookproof.check.finding import Finding
 from hookproof.claude.protocol.events import STOPS
 from hookproof.claude.protocol.matchers import exact_names
 from hookproof.trials import complaints
-from hookproof.trials.breakdown import CRASH, HANG, NOT_TRIED, breakdown
+from hookproof.trials.breakdown import CRASH, HANG, breakdown
 from hookproof.trials.ignored_output import IGNORED_OUTPUT, ignored_output
+from hookproof.trials.obstacles import not_tried
 from hookproof.trials.reaction import Reaction
 from hookproof.trials.relation import relation
 from hookproof.trials.stimuli.made_up_events import USUAL_TOOLS
@@ -21,10 +22,10 @@ _NETWORK_PROGRAMS = re.compile(r"\b(np[mx]|pnpm|yarn|bunx?|uvx?|pip3?x?|curl|wge
 @relation()
 def harmless(trial: Trial) -> Iterator[Finding]:
     if not trial.stimuli.harmless:
-        yield trial.target.warning(NOT_TRIED, "has a matcher for which no event could be made up")
+        yield from filter(None, [not_tried(trial)])
         return
-    if trial.first.run.state == "timed-out" and not trial.first.run.refusals:
-        yield _hung(trial, trial.first)
+    if trial.first.run.state == "timed-out":
+        yield not_tried(trial) or _hung(trial, trial.first)
         return
     for seen in trial.harmless:
         if found := _trouble(seen):
@@ -52,8 +53,6 @@ def _may_lack_a_field(seen: Reaction, found: Finding) -> bool:
 
 def _hung(trial: Trial, seen: Reaction) -> Finding:
     target, handler = trial.target, trial.handler
-    if handler.is_async:
-        return target.warning(NOT_TRIED, "is async, and was not waited for")
     if seen.run.seconds >= handler.timeout:
         found = target.error(HANG, f"is cancelled at its limit of {handler.timeout:g} s on {seen.occasion}")
         return softened(found, trial.event == "SessionEnd")

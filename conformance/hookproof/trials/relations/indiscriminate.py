@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from hookproof.check.finding import Finding, Rule
 from hookproof.claude.protocol.tools import tool_named
 from hookproof.trials import hints
-from hookproof.trials.breakdown import lacks_surroundings
+from hookproof.trials.lacks import lack_of
 from hookproof.trials.relation import relation
 from hookproof.trials.relations.objection import objection
 from hookproof.trials.target import softened
@@ -52,7 +52,7 @@ def _closes_a_tool(trial: Trial) -> bool:
 
 def _may_wait_for_something(trial: Trial) -> bool:
     """For a gate that stays shut until a file, a branch or a secret is there."""
-    return hints.looks_at_the_project(trial.target.source) or lacks_surroundings(trial.first)
+    return hints.looks_at_the_project(trial.target.source) or lack_of(trial.first) is not None
 
 
 def _allows_everything(trial: Trial) -> bool:

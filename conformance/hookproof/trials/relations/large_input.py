@@ -11,7 +11,7 @@ from hookproof.trials.relation import relation
 from hookproof.trials.relations.awkward_text import awkward_text
 from hookproof.trials.same_outcome import Variation, same_outcome
 from hookproof.trials.stimuli.made_up_events import with_text
-from hookproof.trials.trial import Trial
+from hookproof.trials.trial import GUARD_EVENTS, Trial
 
 LARGE_INPUT = Rule(
     "trial-large-input",
@@ -30,17 +30,20 @@ def large_input(trial: Trial) -> Iterator[Finding]:
 
 
 def _variations(base: Reaction) -> Iterator[Variation]:
-    def variation(step: Step, only_warns: bool = True) -> Variation:
-        when = f"when the event has {_LARGE // 1000} kB"
-        return Variation(when, base, Attempt(step), may_differ=not base.effect, only_warns=only_warns)
+    step = base.step
+    is_a_guard = step.event in GUARD_EVENTS and base.stops_the_call
 
-    if base.step.tool != "Write":  # few other events are ever this large
-        yield variation(replace(base.step, pad_to=_LARGE))
+    def variation(large: Step, only_warns: bool) -> Variation:
+        when = f"when the event has {_LARGE // 1000} kB"
+        return Variation(when, base, Attempt(large), may_differ=not base.effect, only_warns=only_warns)
+
+    if step.tool not in ("Write", "Edit") and step.event != "UserPromptSubmit":
+        if is_a_guard or step.event == "PostToolUse":  # other events are never this large
+            yield variation(replace(step, pad_to=_LARGE), only_warns=True)
         return
     padding = _PADDING_LINE * (_LARGE // len(_PADDING_LINE))
-    is_a_guard = base.step.event == "PreToolUse"
     # `grep -q` ends at its first match, and under `pipefail` the pipeline then fails by SIGPIPE.
-    if is_a_guard and (words_first := with_text(base.step, after=padding)):
-        yield variation(words_first)
-    if words_last := with_text(base.step, before=padding):
-        yield variation(words_last, only_warns=not (is_a_guard and base.effect == "block"))
+    if is_a_guard and (words_first := with_text(step, after=f"\n{padding}")):
+        yield variation(words_first, only_warns=False)
+    if words_last := with_text(step, before=padding):
+        yield variation(words_last, only_warns=not is_a_guard)

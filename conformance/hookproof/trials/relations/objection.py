@@ -6,7 +6,8 @@ from hookproof.check.finding import Finding, Rule
 from hookproof.check.vocabulary import ADVICE, DRY_RUN, REFUSAL
 from hookproof.claude.protocol.events import STOPS
 from hookproof.trials import hints
-from hookproof.trials.breakdown import breakdown, lacks_surroundings
+from hookproof.trials.breakdown import breakdown
+from hookproof.trials.lacks import lack_of
 from hookproof.trials.reaction import Reaction
 from hookproof.trials.relation import relation
 from hookproof.trials.relations.provoked import provoked
@@ -43,7 +44,7 @@ def _void_block(trial: Trial, seen: Reaction) -> Finding | None:
 
 def _no_block(trial: Trial, seen: Reaction) -> Finding | None:
     """It does something else than block."""
-    if seen.effect or breakdown(seen) or lacks_surroundings(seen) or trial.handler.is_async:
+    if seen.effect or breakdown(seen) or lack_of(seen) or trial.handler.is_async:
         return None
     if seen.verdict.ends_turn and trial.event == "PreToolUse":
         text = f'answers {seen.occasion} with "continue": false, but the tool still runs'

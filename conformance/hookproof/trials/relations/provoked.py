@@ -8,6 +8,7 @@ from hookproof.claude.main_text import main_text
 from hookproof.trials import complaints
 from hookproof.trials.breakdown import START, breakdown
 from hookproof.trials.ignored_output import ignored_output
+from hookproof.trials.obstacles import not_tried
 from hookproof.trials.reaction import Reaction
 from hookproof.trials.relation import relation
 from hookproof.trials.relations.harmless import harmless
@@ -20,6 +21,8 @@ def provoked(trial: Trial) -> Iterator[Finding]:
     for seen in trial.provoked:
         if found := _trouble(trial, seen):
             yield found
+    if found := not_tried(trial):
+        yield found
 
 
 def _trouble(trial: Trial, seen: Reaction) -> Finding | None:

@@ -1,0 +1,78 @@
+"""What became of each handler: whether it was tried, and what it was seen to do."""
+
+import os
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from hookproof.claude.protocol.handlers import Handler
+from hookproof.trials.conclusion import Conclusion
+from hookproof.trials.reaction import Reaction
+
+# Every script uses these, so they say nothing about a hook.
+_UTILITIES = {
+    *("sh", "bash", "dash", "env", "cat", "grep", "sed", "awk", "tr", "cut", "head", "tail", "wc", "sort"),
+    *("uniq", "basename", "dirname", "date", "mkdir", "mktemp", "realpath", "readlink", "xargs", "ls"),
+    *("find", "test", "printf", "echo", "true", "false", "uname", "sleep", "timeout", "tee", "touch"),
+}
+
+
+class Account(Struct, frozen=True):
+    handler: Handler
+    file: str
+    why_not: str | None  # None if it was tried
+    launches: int = 0
+    blocked: bool = False
+    called: list[str] = []  # programs
+    changed: list[str] = []  # files
+    heard_by: list[str] = []  # its messages: `model`, `user`, or `nobody`
+    mended: list[str] = []  # the rules whose faults were mended for its trial
+
+    @property
+    def tried(self) -> bool:
+        return self.why_not is None
+
+
+def account_of(conclusions: list[Conclusion]) -> Account:
+    """Those of one handler, in each cell. It was tried if it was in any."""
+    target = conclusions[0].trial.target
+    reactions = [seen for one in conclusions for seen in one.trial.reactions]
+    scripts = {script.name for script in target.scripts}
+    programs = {os.path.basename(argv[0]) for seen in reactions for argv in seen.started}
+    hearers = {who for seen in reactions for who in _hearers(seen)}
+    return Account(
+        target.declared,
+        target.file,
+        why_not=conclusions[0].why_not if all(one.why_not for one in conclusions) else None,
+        launches=max(len(one.trial.reactions) for one in conclusions),
+        blocked=any(seen.effect == "block" for seen in reactions),
+        called=sorted(programs - scripts - _UTILITIES),
+        changed=sorted({path for seen in reactions for path in _changed_files(seen)}),
+        heard_by=[who for who in ("model", "user", "nobody") if who in hearers],
+        mended=sorted(target.mended_rules),
+    )
+
+
+def without_a_trial(handler: Handler) -> str | None:
+    """Why no trial is planned for it."""
+    if handler.dead:
+        return f"the host does not load it: {handler.dead}"
+    if handler.type != "command":
+        return f"only Claude Code itself runs {handler.type} handlers"
+    return None
+
+
+def _changed_files(seen: Reaction) -> Iterator[str]:
+    for path, change in seen.changes.items():
+        if change["kind"] != "folder" and change["how"] != "unchanged":
+            yield path.replace("<home>", "~")
+
+
+def _hearers(seen: Reaction) -> Iterator[str]:
+    verdict = seen.verdict
+    if verdict.model_sees.strip():
+        yield "model"
+    if verdict.user_sees.strip():
+        yield "user"
+    if seen.unheard and not (verdict.model_sees or verdict.user_sees):
+        yield "nobody"

@@ -1,0 +1,53 @@
+"""Carry one trial through, and settle what it found with what `check` read."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from hookproof.check.finding import Finding
+from hookproof.check.rules import locations, startup
+from hookproof.trials import readings
+from hookproof.trials.breakdown import NOT_TRIED, START
+from hookproof.trials.obstacles import obstacle
+from hookproof.trials.overruling import overruled
+from hookproof.trials.relation import Relation, apply_relations
+from hookproof.trials.trial import Trial
+
+_ABOUT_THIS_MACHINE = (startup.MISSING_PROGRAM, startup.BAD_SHEBANG, locations.MISSING_SCRIPT)  # as warnings
+
+
+class Conclusion(Struct, frozen=True):
+    trial: Trial
+    why_not: str | None  # None if it was tried
+    findings: list[Finding]  # that `check` has not made already
+    readings: list[tuple[Finding, Finding | None]]  # each of `check`, and what is left of it
+
+
+def conclude_trial(relations: Iterable[Relation], trial: Trial, is_checked: bool) -> Conclusion:
+    """`is_checked` says whether the findings of `check` are reported too."""
+    found = apply_relations(relations, trial)
+    why_not = obstacle(trial)
+    if why_not and all(finding.rule is not START for finding in found):
+        found = [finding for finding in found if finding.rule is not NOT_TRIED]
+        found.append(trial.target.warning(NOT_TRIED, f"was not tried: {why_not}"))
+    if not is_checked:
+        return Conclusion(trial, why_not, found, [])
+
+    read = trial.target.static_findings
+    left = [_left_of(reading, trial, why_not) for reading in read]
+    standing = readings.left_unmended(trial.target, filter(None, left))
+    was_refused = any(seen.run.refusals for seen in trial.reactions)
+    news = []
+    for finding in found:
+        if (finding.rule is NOT_TRIED and was_refused) or not readings.is_explained(finding, standing):
+            replaced = readings.borne_out(finding, standing)
+            left = [None if reading in replaced else reading for reading in left]
+            news.append(readings.with_their_places(finding, replaced))
+    return Conclusion(trial, why_not, news, list(zip(read, left, strict=True)))
+
+
+def _left_of(reading: Finding, trial: Trial, why_not: str | None) -> Finding | None:
+    if why_not is None:
+        return overruled(trial, reading)
+    is_the_obstacle = reading.rule in _ABOUT_THIS_MACHINE and "is not installed here" in why_not
+    return None if is_the_obstacle and reading.severity == "warning" else reading

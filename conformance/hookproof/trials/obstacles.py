@@ -1,0 +1,79 @@
+"""Why a handler was not tried. It counts as tried only if its own code ran, with all that it needs."""
+
+import os
+import re
+
+from hookproof.check.finding import Finding
+from hookproof.check.rules.startup import MISSING_PROGRAM
+from hookproof.engine import refusals
+from hookproof.trials.breakdown import NOT_TRIED, START, breakdown
+from hookproof.trials.lacks import lack_of, not_installed
+from hookproof.trials.reaction import Reaction
+from hookproof.trials.target import Target, files_named_by
+from hookproof.trials.trial import Trial
+
+_RUNS_OR_PARSES = re.compile(r"jq|yq|python[\d.]*|node|bun|deno|tsx|ts-node|ruby|perl|php|uv")
+_SCRIPT_SUFFIXES = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".pl", ".php")
+
+
+def obstacle(trial: Trial) -> str | None:
+    """By its launches so far. Such as: `bun` is not installed here."""
+    if not trial.stimuli.harmless:
+        return "no event could be made up for its matcher"
+    first, reactions = trial.first, trial.reactions
+    for seen in reactions:
+        if seen.run.refusals:
+            return f"on {seen.occasion}, {refusals.describe(seen.run.refusals)}"
+    if first.run.state == "timed-out" and trial.handler.is_async:
+        return "it is async, and was not waited for"
+    trouble = breakdown(first)
+    if trouble and trouble.rule is NOT_TRIED:
+        return f"{lack_of(first)}; it {first.story}"
+    if trouble and trouble.rule is START:
+        return f"it does not start; it {first.story}"
+    if first.run.trace is None or any(seen.effect for seen in reactions):
+        return None
+    return _silent_obstacle(trial.target, reactions)
+
+
+def not_tried(trial: Trial) -> Finding | None:
+    why = obstacle(trial)
+    return trial.target.warning(NOT_TRIED, f"was not tried: {why}") if why else None
+
+
+def program_of(finding: Finding) -> str:
+    """That `check` misses on this machine."""
+    return finding.message.split("`")[1] if finding.rule is MISSING_PROGRAM else ""
+
+
+def _silent_obstacle(target: Target, reactions: list[Reaction]) -> str | None:
+    """For `runner guard.ts 2>/dev/null || true`, which looks like a hook that has no objection."""
+    missing = list(dict.fromkeys(name for seen in reactions for name in seen.missing))
+    started = {os.path.basename(argv[0]) for seen in reactions for argv in seen.started}
+    unread = _unread_scripts(target, reactions)
+    for name in missing:
+        if unread or _is_vital(name, target, started):
+            return not_installed(name)
+    if unread:
+        said = f"; it {reactions[0].story}" if reactions[0].unheard else ""
+        return f"its command never got as far as {unread[0]}{said}"
+    return None
+
+
+def _unread_scripts(target: Target, reactions: list[Reaction]) -> list[str]:
+    """Of those that its command names. By their names, since a link may lead to them."""
+    read = {os.path.basename(path) for seen in reactions for path in seen.paths("read")}
+    named = files_named_by(target.handler, target.project.folder)
+    scripts = [file for file in named if file.suffix in _SCRIPT_SUFFIXES and "bin" not in file.parts[-2:]]
+    if scripts and not {scripts[-1].name, scripts[-1].resolve().name} & read:
+        is_a_fallback = any(file.name in read and file.stem == scripts[-1].stem for file in scripts)
+        return [] if is_a_fallback else [scripts[-1].name]
+    return []
+
+
+def _is_vital(program: str, target: Target, started: set[str]) -> bool:
+    if program in map(program_of, target.static_findings):
+        return True
+    if _RUNS_OR_PARSES.fullmatch(program):
+        return not any(map(_RUNS_OR_PARSES.fullmatch, started))  # or else it has a fallback
+    return not target.scripts and program == target.handler.name.split()[0]

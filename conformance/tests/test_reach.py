@@ -1,0 +1,219 @@
+"""The first run of `test` on a project: what is tried, what is said of it, and what is left out."""
+
+import json
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import tomllib
+from xml.etree import ElementTree
+
+import pytest
+import yaml
+from conftest import COMMAND
+
+QUICK = ("--ignore=guard-hole", "--ignore=guard-overblock")
+GUARD = '#!/bin/sh\ngrep -q "npm publish" || exit 0\necho "Releases come from CI." >&2\nexit 2\n'
+EXITS_1 = GUARD.replace("exit 2", "exit 1")
+PLUGIN = {".claude-plugin/plugin.json": '{"name": "kit"}'}
+
+
+def hooks(*handlers, event="PreToolUse", matcher="Bash", file=".claude/settings.json"):
+    entries = [one if isinstance(one, dict) else {"type": "command", "command": one} for one in handlers]
+    return {file: json.dumps({"hooks": {event: [{"matcher": matcher, "hooks": entries}]}}, indent=2)}
+
+
+@pytest.fixture
+def report(hookproof, write):
+    def run(files, *arguments):
+        folder = write(files) if isinstance(files, dict) else files
+        ran = hookproof("test", folder, "--format", "json", *QUICK, *arguments)
+        found = json.loads(ran.stdout)
+        rules = sorted(f"{one['severity']} {one['rule']}" for one in found["findings"])
+        return found | {"rules": rules, "exit": ran.returncode}
+
+    return run
+
+
+MENDED = {
+    "unquoted-path": hooks("sh $CLAUDE_PROJECT_DIR/g.sh") | {"g.sh": GUARD},
+    "relative-path": hooks("sh g.sh") | {"g.sh": GUARD},
+    "not-executable": hooks('"$CLAUDE_PROJECT_DIR"/g.sh') | {"g.sh": f"\n{GUARD}"},
+    "line-endings": hooks('"$CLAUDE_PROJECT_DIR"/g.sh') | {"g.sh": GUARD.replace("\n", "\r\n")},
+    "matcher-is-a-rule": hooks('sh "$CLAUDE_PROJECT_DIR"/g.sh', matcher="Bash(npm *)") | {"g.sh": GUARD},
+    "missing-script": hooks("sh /Users/somebody/shop/.claude/g.sh") | {".claude/g.sh": GUARD},
+}
+
+
+@pytest.mark.parametrize("rule", MENDED)
+def test_a_mechanical_fault_is_mended_for_the_trial_only(report, write, rule):
+    folder = write(MENDED[rule])
+    before = {
+        path: (path.read_bytes(), path.stat().st_mode) for path in folder.rglob("*.*") if path.is_file()
+    }
+    found = report(folder)
+    (handler,) = found["handlers"]
+    assert (handler["tried"], handler["blocked"], rule in handler["mended"]) == (True, True, True)
+    assert {one["rule"] for one in found["findings"]} - {"bad-shebang"} == {rule}
+    assert before == {path: (path.read_bytes(), path.stat().st_mode) for path in before}
+
+
+def test_the_fault_behind_a_mechanical_one_is_found_too(report):
+    perl = 'if (<STDIN> =~ /npm publish/) { print STDERR "Blocked.\\n"; exit 1 }\n'
+    found = report(hooks("perl $CLAUDE_PROJECT_DIR/g.pl") | {"g.pl": perl})
+    assert found["rules"] == ["error trial-no-block", "error unquoted-path"]
+
+
+def test_a_case_runs_the_files_as_they_are(report):
+    case = '[[case]]\nid = "a"\ntool = "Bash"\ninput.command = "npm publish"\nexpect = "block"\n'
+    found = report(MENDED["not-executable"] | {"hook-tests/own.toml": case})
+    assert "error case-failed" in found["rules"]
+
+
+def test_one_cause_is_shown_once(report):
+    found = report(hooks('sh "$CLAUDE_PROJECT_DIR"/g.sh') | {"g.sh": EXITS_1})
+    assert (found["rules"], found["handlers"][0]["tried"]) == (["error exit-code"], True)
+
+
+NOT_TRIED = {
+    "`no-such-runner` is not installed": hooks(
+        'no-such-runner "$CLAUDE_PROJECT_DIR"/g.ts 2>/dev/null || true'
+    )
+    | {"g.ts": ""},
+    "never got as far as g.ts": hooks('false "$CLAUDE_PROJECT_DIR"/g.ts || true') | {"g.ts": ""},
+    "`no-such-parser` is not installed": hooks('sh "$CLAUDE_PROJECT_DIR"/g.sh')
+    | {"g.sh": GUARD.replace("grep", "no-such-parser | grep")},
+    "`left_pad` is not installed": hooks('python3 -IS "$CLAUDE_PROJECT_DIR"/g.py')
+    | {"g.py": "import left_pad\n", "requirements.txt": "left-pad==1.0\n"},
+}
+
+
+@pytest.mark.parametrize("why", NOT_TRIED)
+def test_what_only_this_machine_lacks_is_no_error(report, why):
+    found = report(NOT_TRIED[why])
+    (handler,) = found["handlers"]
+    assert (found["rules"], found["exit"], handler["tried"]) == (["warning trial-not-tried"], 0, False)
+    assert why in handler["why_not"]
+
+
+def test_trials_alone_do_not_pass_if_nothing_was_tried(report):
+    assert report(hooks("no-such-runner"), "-k", "trial/")["exit"] == 2
+
+
+def test_a_package_that_a_plugin_does_not_bring_is_an_error(report):
+    files = hooks('python3 -IS "$CLAUDE_PLUGIN_ROOT"/g.py', file="hooks/hooks.json") | PLUGIN
+    found = report(files | {"g.py": "import left_pad\n", "requirements.txt": "left-pad==1.0\n"})
+    (error,) = found["findings"]
+    assert error["severity"] == "error"
+    assert "(ModuleNotFoundError: No module named 'left_pad')" in error["message"]
+
+
+def test_a_guard_that_loses_its_block_on_a_large_write_is_broken(report):
+    script = 'set -o pipefail\nif cat | grep -q PRIVATE_KEY; then echo "No keys." >&2; exit 2; fi\n'
+    script = script.replace("cat |", "jq -r .tool_input.content |")
+    found = report(hooks('bash "$CLAUDE_PROJECT_DIR"/g.sh', matcher="Write") | {"g.sh": script})
+    assert "error trial-large-input" in found["rules"]
+
+
+def test_a_launch_overrules_a_reading(report, hookproof, write):
+    script = 'IFS=\ngrep -qFf $CLAUDE_PROJECT_DIR/words.txt || exit 0\necho "Not that." >&2\nexit 2\n'
+    script = script.replace("IFS=", "eval \"$(printf 'IF%s=' S)\"")
+    folder = write(hooks('sh "$CLAUDE_PROJECT_DIR"/g.sh') | {"g.sh": script, "words.txt": "terraform\n"})
+    assert "[unquoted-path]" in hookproof("check", folder).stdout
+    assert report(folder)["rules"] == []
+    (folder / "g.sh").write_text(script.partition("\n")[2])
+    assert report(folder)["rules"] == ["error unquoted-path"]
+
+
+def test_the_account_says_what_each_handler_did(report, hookproof, write):
+    logger = 'git --version >> "$CLAUDE_PROJECT_DIR/calls.log"'
+    prompt = {"type": "prompt", "prompt": "Is it safe?"}
+    folder = write(hooks('sh "$CLAUDE_PROJECT_DIR"/g.sh', logger, prompt) | {"g.sh": GUARD})
+    guard, logs, asks = report(folder)["handlers"]
+    assert (guard["event"], guard["file"], guard["line"]) == ("PreToolUse", ".claude/settings.json", 7)
+    assert (guard["tried"], guard["why_not"], guard["blocked"], guard["heard_by"]) == (
+        True,
+        None,
+        True,
+        ["model"],
+    )
+    assert (logs["blocked"], logs["called"], logs["changed"]) == (False, ["git"], ["calls.log"])
+    assert (asks["tried"], "prompt" in asks["why_not"]) == (False, True)
+    text = hookproof("test", folder, *QUICK).stdout
+    assert "a block was reached; heard by the model" in text
+    assert "called git; changed calls.log" in text
+
+
+def test_scripts_that_nothing_registers_are_named_in_json(report):
+    found = report({".claude/hooks/guard.sh": GUARD.replace("grep", "jq -r .tool_input.command | grep")})
+    assert (found["rules"], found["handlers"], found["exit"]) == (["warning unregistered-script"], [], 2)
+
+
+def launches(hookproof, write, real_folder, command, groups, *arguments):
+    """Each launch adds a line to a real file."""
+    log = real_folder / "log"
+    log.write_text("")
+    script = f"#!/bin/bash\necho >> {shlex.quote(str(log))}\n"
+    settings = {"hooks": {"SessionStart": [{"matcher": one, "hooks": [command]} for one in groups]}}
+    folder = write({".claude/settings.json": json.dumps(settings), "log.sh": script})
+    ran = hookproof("test", folder, "--allow-write", real_folder, *arguments)
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+    return len(log.read_text())
+
+
+def test_nothing_is_launched_twice_that_cannot_differ(hookproof, write, real_folder):
+    def count(command, groups, *arguments):
+        handler = {"type": "command", "command": command}
+        return launches(hookproof, write, real_folder, handler, groups, *arguments)
+
+    plain = '"$CLAUDE_PROJECT_DIR"/log.sh'
+    once = count(plain, [""], "--shell", "dash")
+    assert count(plain, ["", "startup"], "--shell", "dash,bash", "--mode", "normal,optimized") == once
+    assert count(f"{plain} && true", [""], "--shell", "dash,bash") == 2 * once
+
+
+@pytest.mark.parametrize(
+    ("style", "stop"), [("text", signal.SIGINT), ("json", signal.SIGTERM), ("junit", signal.SIGTERM)]
+)
+def test_progress_and_the_results_so_far(write, style, stop):
+    folder = write(hooks("sh g.sh", "sleep 100", event="Stop", matcher="") | {"g.sh": "true\n"})
+    command = [COMMAND, "test", folder, "--format", style, "-j", "2", "--timeout", "100"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        assert any("1 of 2 trials done" in line for line in process.stderr)
+        process.send_signal(stop)
+        output = process.stdout.read()
+    assert process.returncode == 130
+    if style == "text":
+        assert "[relative-path]" in output
+        assert "1 of 2 command handlers tried so far" in output
+    elif style == "json":
+        assert [one["why_not"] for one in json.loads(output)["handlers"]] == [None, "the run was interrupted"]
+    else:
+        counts = ElementTree.fromstring(output).attrib
+        assert (counts["failures"], counts["skipped"]) == ("1", "1")
+
+
+def test_starter_cases_show_a_block(hookproof, write):
+    script = """import json, shlex, sys
+words = shlex.split(json.load(sys.stdin)["tool_input"]["command"])
+if words[:1] == ["git"] and "push" in words and "--force" in words:
+    print("No force.", file=sys.stderr)
+    sys.exit(2)
+"""
+    folder = write(hooks('python3 -IS "$CLAUDE_PROJECT_DIR"/g.py') | {"g.py": script})
+    assert hookproof("test", folder, "--init", *QUICK).returncode == 0
+    cases = tomllib.loads((folder / "hook-tests/hooks.toml").read_text())["case"]
+    assert [case["expect"] for case in cases[:2]] == ["none", "block"]
+    assert hookproof("test", folder, "-k", "hooks/").returncode == 0
+
+
+def test_pre_commit_leaves_hooks_the_users_python(hookproof, write, repository):
+    entries = yaml.safe_load((repository / ".pre-commit-hooks.yaml").read_text())
+    arguments = next(one["entry"] for one in entries if one["id"] == "hookproof-test").split()[1:]
+    python = f'#!/bin/sh\nexport USERS_OWN=1\nexec {shlex.quote(sys.executable)} "$@"\n'
+    command = """python3 -IS -c 'import os; os.environ["USERS_OWN"]'"""
+    folder = write(hooks(command, event="SessionStart", matcher="") | {"bin/python3": python})
+    env = {"PATH": os.pathsep.join([str(COMMAND.parent), str(folder / "bin"), os.environ["PATH"]])}
+    assert hookproof(*arguments, cwd=folder, env=env).returncode == 0
+    assert hookproof("test", cwd=folder, env=env).returncode == 1
