@@ -19,6 +19,9 @@ from in_toto_attestation.predicates.test_result.v0 import test_result_pb2
 from in_toto_attestation.v1 import statement, statement_pb2
 
 from hookproof.evidence import bag
+from hookproof.evidence.bundle import open_bundle
+from hookproof.reports.markdown import markdown_report
+from hookproof.reports.verified import what_was_judged
 from hookproof.util.errors import HookproofError
 
 SELECTION = ("--set", "38", "--set", "launch", "--mode", "normal")
@@ -245,3 +248,33 @@ def test_a_rerun_bears_out_true_results_and_exposes_false_ones(
 def test_a_key_without_a_bundle_is_bad_usage(hookproof, write, command):
     ran = hookproof(command, "--sign", write({"key": ""}) / "key")
     assert (ran.returncode, "--sign needs --evidence" in ran.stderr) == (2, True)
+
+
+def with_one_value_changed(value, chance):
+    if value and isinstance(value, dict | list) and chance.random() < 0.9:
+        key = chance.choice(list(value) if isinstance(value, dict) else range(len(value)))
+        value[key] = with_one_value_changed(value[key], chance)
+        return value
+    return chance.choice([None, True, 0, -1, "", "a/b", "gate", "pass", "fail", "\n", [], ["x"], {}])
+
+
+@pytest.mark.parametrize("name", ["conform.zip", "test.zip"])
+def test_no_edit_with_right_hashes_crashes_a_reader(repository, tmp_path, name):
+    original = repository / "conformance/tests/stored/2" / name
+    payload, chance = bag.unpack(original.read_bytes(), original), random.Random(1)
+    outcomes = set()
+    for _ in range(150):
+        file = chance.choice([file for file in payload if ".json" in file])
+        lines = payload[file].splitlines() if file.endswith(".jsonl") else [payload[file]]
+        edited = with_one_value_changed([json.loads(line) for line in lines], chance)
+        data = "\n".join(map(json.dumps, edited if isinstance(edited, list) else [edited])).encode()
+        (tmp_path / "e.zip").write_bytes(bag.pack(payload | {file: data}))
+        try:
+            verdict = open_bundle(tmp_path / "e.zip").verdict
+        except (bag.DamagedError, HookproofError):
+            outcomes.add("damaged")
+            continue
+        assert verdict.sha256 in what_was_judged(verdict)
+        assert verdict.sha256 in markdown_report([verdict])
+        outcomes.add(verdict.tone)
+    assert outcomes == {"damaged", "fail", "warn"}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from hookproof.cli.report import undamaged
+from hookproof.cli.bundles import undamaged
 from hookproof.evidence.comparing import differences
 from hookproof.util.text import printable
 

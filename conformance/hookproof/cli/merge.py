@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from hookproof import __version__
-from hookproof.cli.report import undamaged
+from hookproof.cli.bundles import undamaged
 from hookproof.engine.runner import Run
 from hookproof.evidence.bundle import make_way, write_bundle
 from hookproof.evidence.contents import FORMAT

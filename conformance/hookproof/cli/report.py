@@ -7,14 +7,12 @@ from pathlib import Path
 
 import click
 
-from hookproof.evidence.bag import DamagedError
-from hookproof.evidence.bundle import Bundle, open_bundle
+from hookproof.cli.bundles import signers_flag, undamaged
 from hookproof.reports.badge import badge
 from hookproof.reports.html import html_report
 from hookproof.reports.markdown import markdown_report
 from hookproof.reports.verdict import RunVerdict
 from hookproof.util.files import refuse_to_replace, write_atomically
-from hookproof.util.text import printable
 
 _RENDERERS: dict[str, Callable[[list[RunVerdict]], str]] = {
     "html": html_report,
@@ -28,13 +26,6 @@ _STARTS = {
     "markdown": re.compile(rb"(\|.*\n)*\n?## \S+ (Passed|Failed).*\n\n\d+ passed, "),
     "svg": re.compile(rb'\s*<svg [^>]*aria-label="hookproof: '),
 }
-
-signers_flag = click.option(
-    "--signers",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    metavar="FILE",
-    help="Require BUNDLE.sig to be by someone in this OpenSSH allowed-signers file.",
-)
 
 
 @click.command("report")
@@ -64,11 +55,3 @@ def command(bundles: tuple[Path, ...], style: str | None, output: Path | None, s
     else:
         sys.stdout.buffer.write(page)
     return 0
-
-
-def undamaged(path: Path, signers: Path | None = None) -> Bundle:
-    try:
-        return open_bundle(path, signers)
-    except DamagedError as damage:
-        click.echo(printable(f"hookproof: {path} is damaged: {damage.args[0]}"), err=True)
-        raise click.exceptions.Exit(1) from None

@@ -6,9 +6,9 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
+from hookproof.cli.bundles import signers_flag
 from hookproof.cli.cell_flags import sandbox_flags
 from hookproof.cli.choices import choose_options
-from hookproof.cli.report import signers_flag
 from hookproof.cli.running import watching
 from hookproof.evidence.bag import DamagedError
 from hookproof.evidence.bundle import open_bundle

@@ -72,7 +72,10 @@ def _results(runs: Mapping[str, Run]) -> list[Result]:
     """A second attempt must not take the place of one that failed."""
     results: dict[tuple[Proof, str], Result] = {}
     for name, run in runs.items():
+        ids = {planned.id for planned in run.plan.cases}
         for result in run.results:
+            if result.id not in ids:
+                raise HookproofError(f"{name} has a result for {result.id}, which is none of its cases")
             if results.setdefault((result.cell, result.id), result) != result:
                 raise HookproofError(f"{name} has a second, different result for {result.id} [{result.cell}]")
     return list(results.values())
