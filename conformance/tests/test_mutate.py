@@ -2,9 +2,10 @@
 
 import json
 import re
+import sys
 
 import pytest
-from conftest import settings, snapshot
+from conftest import settings, snapshot, without_namespaces
 
 SHELL = """\
 #!/bin/sh
@@ -165,6 +166,14 @@ def test_a_run_that_can_judge_nothing_is_an_error(hookproof, write, files, flags
     done = hookproof("mutate", write(files), *flags)
     assert (done.returncode, done.stdout) == (2, "")
     assert cause in done.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there can the sandbox be taken away")
+def test_not_even_a_reference_is_broken_without_a_sandbox(hookproof):
+    under = [*without_namespaces(), "env", "HOOKPROOF_LANDLOCK_ABI=0"]
+    done = hookproof("mutate", "--suite", "gate", "-k", "gate/write", under=under)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "unconfined" not in done.stderr
 
 
 def test_a_mutant_that_hangs_is_stopped_and_said_to(hookproof, write):

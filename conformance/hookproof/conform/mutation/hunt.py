@@ -1,13 +1,12 @@
 """Judge mutants: each runs until a case notices it, the likeliest cases first."""
 
-import threading
-from collections import defaultdict
 from collections.abc import Generator
 from typing import Literal
 
 from msgspec import Struct
 
 from hookproof.conform.mutation.laying import run_changed
+from hookproof.conform.mutation.likelihood import Likelihood
 from hookproof.conform.mutation.mutants import HookCode, Mutant
 from hookproof.conform.mutation.unbroken import Witness
 from hookproof.engine.cell import OpenCell
@@ -35,8 +34,7 @@ class Fate(Struct, frozen=True):
 class Hunt:
     def __init__(self, subject: Subject, cells: list[OpenCell]) -> None:
         self._subject, self._cells = subject, cells
-        self._catches: dict[tuple[HookCode, Witness], list[int]] = defaultdict(list)  # where the breaks were
-        self._noting = threading.Lock()
+        self._likelihood = Likelihood()
         self._is_over = False
 
     def fates(self, mutants: list[Mutant]) -> Generator[Fate, None, None]:
@@ -50,7 +48,7 @@ class Hunt:
     def _fate(self, mutant: Mutant) -> Fate:
         content = mutant.content
         fate = Fate(mutant, "survived" if mutant.script.witnesses else "unreached")
-        for witness in self._likeliest_first(mutant):
+        for witness in self._likelihood.best_first(mutant):
             if self._is_over:
                 break
             result = self._run(mutant.script, content, witness)
@@ -58,8 +56,7 @@ class Hunt:
                 # A failure may be the sandbox's doing, so it proves nothing about the case.
                 fate = Fate(mutant, "unjudged" if result.mismatches else fate.ending, result.refused)
             elif result.mismatches:
-                with self._noting:
-                    self._catches[mutant.script, witness].append(mutant.broken.at)
+                self._likelihood.note_catch(mutant, witness)
                 return Fate(mutant, "hung" if _was_stopped(result, witness) else "caught")
         return fate
 
@@ -74,17 +71,6 @@ class Hunt:
         """If the unbroken hook is slow now too, the machine is to blame."""
         result = run_changed(self._subject, script, script.content, witness, seconds / 4)
         return _was_stopped(result, witness)
-
-    def _likeliest_first(self, mutant: Mutant) -> list[Witness]:
-        """Those that caught a break nearby. Then one of each clause in turn, the quick ones first."""
-        script, turns, ranks = mutant.script, defaultdict[object, int](int), {}
-        with self._noting:
-            for witness in sorted(script.witnesses, key=lambda one: one.seconds):
-                distances = [abs(at - mutant.broken.at) for at in self._catches[script, witness]]
-                clauses = tuple(witness.planned.case.clauses)
-                turns[clauses] += 1
-                ranks[witness] = min(distances, default=len(script.code)), turns[clauses]
-        return sorted(ranks, key=lambda witness: ranks[witness])
 
 
 def _was_stopped(result: Result, witness: Witness) -> bool:

@@ -1,6 +1,5 @@
 """Run the cases on the hook as it is. Those that pass are the witnesses against its mutants."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -19,6 +18,7 @@ from hookproof.engine.run_case import run_case
 from hookproof.engine.subject import Subject
 from hookproof.engine.workers import Workers
 from hookproof.engine.workspace import Workspace
+from hookproof.executor.messages import Access
 from hookproof.util.errors import HookproofError
 from hookproof.util.text import announce, count
 
@@ -39,15 +39,15 @@ class Witness(Struct, frozen=True, eq=False, dict=True):
     def opened(self) -> set[str]:
         """The files that its hooks were seen to read."""
         accesses = [access for run in self.runs if run.trace for access in run.trace["files"]]
-        return {_source_of(access["path"]) for access in accesses if access["how"] == "read"}
+        return {access["path"] for access in accesses if _is_a_read(access)}
 
     def may_open(self, place: str) -> bool:
         return place in self.opened or any(run.trace is None for run in self.runs)
 
 
-def _source_of(path: str) -> str:
-    """Python reads a module's byte code in its place."""
-    return re.sub(r"/__pycache__/([^/.]+)\.[^/]+\.pyc$", r"/\1.py", path)
+def _is_a_read(access: Access) -> bool:
+    """Python only looks at a module whose byte code it has."""
+    return access["how"] == "read" or (access["how"] == "found" and access["path"].endswith(".py"))
 
 
 class _Recorder:
