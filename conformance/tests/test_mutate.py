@@ -139,6 +139,16 @@ def test_a_comment_exempts_a_line_and_is_counted(hookproof, write):
     assert (done.returncode, done.stdout) == (0, "3 of 3 mutants caught, 4 exempt by a comment\n")
 
 
+def test_the_hook_of_a_skill_is_named_and_left_whole(hookproof, write):
+    skill = "---\nname: a\nhooks:\n  Stop:\n    - hooks:\n        - {type: command, command: exit 2}\n---\n"
+    done = hookproof("mutate", write(IN_SHELL | STRONG | {".claude/skills/a/SKILL.md": skill}), "--sample=1")
+    assert done.returncode == 0
+    assert done.stdout.splitlines() == [
+        ".claude/skills/a/SKILL.md was not broken: no case loads this skill or agent",
+        "1 of 1 mutant caught, 6 not tried",
+    ]
+
+
 def test_a_handler_that_no_case_reaches_fails(hookproof, write):
     local = settings("grep -q secret && exit 2; true")[".claude/settings.json"]
     done = hookproof(

@@ -55,12 +55,15 @@ class BreakableProject:
         spare(planned.id for planned in cases)
 
     def scripts(self, witnesses: list[Witness]) -> Iterator[HookCode | Unbreakable]:
-        for checked in self._checked:
-            yield from self._inline(checked.handler, witnesses)
         starters: dict[Path, list[Handler]] = {}
         for checked in self._checked:
+            handler = checked.handler
+            if handler.layer in ("skill", "agent") and not self._running(handler, witnesses):
+                yield Unbreakable(self._name(Path(handler.file)), "no case loads this skill or agent")
+                continue
+            yield from self._inline(handler, witnesses)
             for file in dict.fromkeys(self._files_of(checked, witnesses)):
-                starters.setdefault(file, []).append(checked.handler)
+                starters.setdefault(file, []).append(handler)
         for file, handlers in starters.items():
             if not (_SOMEBODY_ELSES.intersection(Path(self._name(file)).parts) or is_env_file(file.name)):
                 yield self._script(file, handlers, witnesses)

@@ -14,7 +14,7 @@ _FROM_THE_EVENT = re.compile(
     re.IGNORECASE,
 )
 _A_JUDGEMENT = re.compile(r"search|match|find|grep|test\(|any\(|some\(|includes\(|sWith\(|swith\(|==")
-_HARMLESS_CALL = re.compile(r"(get|str|String|trim|strip|lower|toLowerCase|loads?|parse|read\w*)\(")
+_HARMLESS_CALL = re.compile(r"(get|print|str|String|trim|strip|lower|toLowerCase|loads?|parse|read\w*)\(")
 _CALL = re.compile(r"\w\(")
 
 

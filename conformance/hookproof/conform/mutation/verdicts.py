@@ -27,6 +27,11 @@ def other_decisions_in(json_text: Stretch) -> Iterator[Break]:
         yield changed(word, OTHER_DECISION.get(word.text, "true"))
 
 
+def may_be_an_exit_code(value: str) -> bool:
+    """For what a function returns or a variable is given: a number, or a constant such as EXIT_BLOCK."""
+    return value.isdigit() or bool(value.isidentifier() and NAMES_AN_EXIT_CODE.search(value))
+
+
 class Endings:
     """The exit codes of some code and its writes to stderr, gathered in any order."""
 

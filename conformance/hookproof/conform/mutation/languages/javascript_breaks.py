@@ -7,7 +7,7 @@ import tree_sitter_javascript
 from tree_sitter import Language, Node, Parser
 
 from hookproof.conform.mutation import alternatives, forcing, verdicts
-from hookproof.conform.mutation.breaks import Break, Splice, changed, dropped, replaced
+from hookproof.conform.mutation.breaks import Break, Splice, Stretch, changed, dropped, replaced
 from hookproof.conform.mutation.forcing import Condition
 from hookproof.conform.mutation.givens import Givens
 from hookproof.conform.mutation.languages.syntax_trees import (
@@ -89,6 +89,22 @@ def _is_a_test(node: Node) -> bool:
     return operator.startswith(("!", "=", "<", ">")) or bool(_PREDICATE.search(_called(node)))
 
 
+def _tests_of(node: Node) -> list[Node]:
+    """Those that decide more than what is said."""
+    if node.type == "if_statement":
+        return [] if all(map(_only_talks, parts(node)[1:])) else parts(node)[:1]
+    if node.type == "ternary_expression":
+        return [] if any(map(_is_a_sentence, parts(node))) else parts(node)[:1]
+    if node.type in ("return_statement", "variable_declarator", "arrow_function"):
+        values = [_bare(value) for value in parts(node)[-1:] if _is_a_test(value)]
+        return [value for value in values if field_text(value, "operator") in ("&&", "||")]
+    return []
+
+
+def _arms(value: Node) -> list[Stretch]:
+    return [stretch(arm) for arm in (parts(value)[1:] if value.type == "ternary_expression" else [value])]
+
+
 def _assignment(node: Node) -> tuple[str, Node] | None:
     if node.type in ("variable_declarator", "assignment_expression") and len(parts(node)) == 2:
         return stretch(parts(node)[0]).text, parts(node)[1]
@@ -124,13 +140,10 @@ class _JavaScriptCode:
         codes = parts(node) if node.type == "return_statement" else []
         if (assigned := _assignment(node)) and verdicts.NAMES_AN_EXIT_CODE.search(assigned[0]):
             codes = [assigned[1]]
-        codes = [code for code in codes if code.type in ("number", "ternary_expression")]
+        arms = [arm for code in codes for arm in _arms(code) if verdicts.may_be_an_exit_code(arm.text)]
         if _EXIT.fullmatch(_called(node)):
-            codes = _arguments(node)[:1]
-        for code in codes:
-            self.endings.codes += map(
-                stretch, parts(code)[1:] if code.type == "ternary_expression" else [code]
-            )
+            arms = [arm for code in _arguments(node) for arm in _arms(code)]
+        self.endings.codes += arms
         if node.type == "member_expression" and (new := _TO_STDOUT.get(stretch(node).text)):
             self.endings.to_stdout.append(Splice(*node.byte_range, new))
         elif _called(node).endswith("writeSync") and field_text(node, "arguments").startswith("(2,"):
@@ -149,22 +162,14 @@ class _JavaScriptCode:
             yield verdicts.answer_on_stderr(Splice(*function.byte_range, _TO_STDERR[_called(node)]))
 
     def _of_conditions(self, node: Node) -> Iterator[Break]:
-        tests = []
-        if (node.type == "if_statement" and not all(map(_only_talks, parts(node)[1:]))) or (
-            node.type == "ternary_expression" and not any(map(_is_a_sentence, parts(node)))
-        ):
-            tests = parts(node)[:1]
-        elif node.type in ("return_statement", "variable_declarator", "arrow_function"):
-            values = [_bare(value) for value in parts(node)[-1:] if _is_a_test(value)]
-            tests = [value for value in values if field_text(value, "operator") in ("&&", "||")]
-        elif node.type == "binary_expression" and (operator := node.child_by_field_name("operator")):
+        for test in _tests_of(node):
+            if not _NOT_A_DECISION.search(stretch(test).text):
+                yield from forcing.forced(self._condition(test))
+        if node.type == "binary_expression" and (operator := node.child_by_field_name("operator")):
             yield from forcing.moved_limit(stretch(operator), field_text(node, "right"))
         elif node.type == "switch_case" and not self.givens.is_never_sent(field_text(node, "value")):
             label = stretch(parts(node)[0])
             yield replaced(label, "NaN", f"the case {label.quoted} is dropped")
-        for test in tests:
-            if not _NOT_A_DECISION.search(stretch(test).text):
-                yield from forcing.forced(self._condition(test))
 
     def _condition(self, node: Node) -> Condition:
         node = _bare(node)
@@ -198,9 +203,9 @@ class _JavaScriptCode:
     def _of_tables(self, node: Node) -> Iterator[Break]:
         if table := self._table_of(node, _LOOKS_UP):
             yield from self._without_members(table, alternatives.is_the_same)
-        elif (table := self._table_of(node, _GOES_THROUGH)) or (
-            node.type == "for_in_statement" and (table := node.child_by_field_name("right"))
-        ):
+        if table := self._table_of(node, _GOES_THROUGH):
+            yield from self._without_members(table, alternatives.is_a_part)
+        if node.type == "for_in_statement" and (table := node.child_by_field_name("right")):
             yield from self._without_members(table, alternatives.is_a_part)
 
     def _without_members(self, node: Node, covers: alternatives.Covers) -> Iterator[Break]:

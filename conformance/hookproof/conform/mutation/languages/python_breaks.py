@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from itertools import accumulate
+from typing import TypeGuard
 
 from hookproof.conform.mutation import alternatives, forcing, verdicts
 from hookproof.conform.mutation.breaks import Break, Splice, Stretch, changed, dropped
@@ -18,6 +19,7 @@ _SAYS = re.compile(
     r"print|sys\.std(err|out)\..*|(.*\.)?_?(log|debug|info|warn|warning|error|exception)(_\w+)?"
 )
 _HOUSEKEEPING = re.compile(r"sys\.path\..*|.*\.(close|flush|reconfigure|mkdir|makedirs|sleep|basicConfig)")
+_ADDS_A_LINE = re.compile(r"\w*(lines|parts|hints|notes|text)\.append")  # unlike `problems`, which decides
 _SEARCH = re.compile(r"re\.(search|match|fullmatch|compile|findall|finditer|sub|split)")
 _NOT_A_DECISION = re.compile(r"__name__|TYPE_CHECKING|sys\.(platform|version)|\bwhich\(|(?i:debug|verbose)")
 _IMPORTS_SYS = re.compile(rb"import [\w, ]*\bsys\b")
@@ -65,6 +67,8 @@ def _is_a_remark(statement: ast.stmt) -> bool:
         return _is_a_sentence(statement.value)
     if not isinstance(statement, ast.Expr):
         return False
+    if _ADDS_A_LINE.fullmatch(_called(statement.value)):
+        return any(map(_is_a_sentence, ast.iter_child_nodes(statement.value)))
     return bool(_SAYS.fullmatch(_called(statement.value))) and not _writes_to_stdout(statement.value)
 
 
@@ -78,6 +82,33 @@ def _is_a_test(node: ast.expr) -> bool:
         return all(map(_is_a_test, node.values))
     is_a_predicate = re.search(r"(\b(any|all|bool|is\w+|has\w+|exists)|with|search|match)$", _called(node))
     return isinstance(node, ast.Compare | ast.UnaryOp) or bool(is_a_predicate)
+
+
+def _tests_of(node: ast.AST) -> list[ast.expr]:
+    """Those that decide more than what is said."""
+    if isinstance(node, ast.If):
+        return [] if _only_talks(node.body + node.orelse) else [node.test]
+    if isinstance(node, ast.IfExp):
+        is_a_plural = {ast.unparse(arm) for arm in _arms(node)} == {"''", "'s'"}
+        return [] if is_a_plural or any(map(_is_a_sentence, _arms(node))) else [node.test]
+    if isinstance(node, ast.comprehension):
+        return node.ifs
+    if isinstance(node, ast.Return | ast.Assign) and isinstance(node.value, ast.BoolOp):
+        return [node.value] if _is_a_test(node.value) else []
+    return []
+
+
+def _goes_through(node: ast.AST) -> TypeGuard[ast.For | ast.comprehension]:
+    """A loop, but for one that prints the lines of a message."""
+    return isinstance(node, ast.comprehension) or (isinstance(node, ast.For) and not _only_talks(node.body))
+
+
+def _arms(value: ast.expr) -> list[ast.expr]:
+    return [value.body, value.orelse] if isinstance(value, ast.IfExp) else [value]
+
+
+def _members(table: ast.expr) -> list[ast.expr]:
+    return table.elts if isinstance(table, ast.List | ast.Tuple | ast.Set) else []
 
 
 class _PythonCode:
@@ -95,6 +126,15 @@ class _PythonCode:
             for name, value in self._assignments(node):
                 self.values.setdefault(name, []).append(value)
                 givens.note_assignment(name, ast.unparse(value))
+        for loop in filter(_goes_through, self.nodes):
+            for table in list(self._meanings(loop.iter)):
+                for member in _members(table):
+                    self._bind(loop.target, member)
+
+    def _bind(self, target: ast.expr, value: ast.expr) -> None:
+        self.values.setdefault(ast.unparse(target), []).append(value)
+        for name, member in zip(_members(target), _members(value), strict=False):
+            self._bind(name, member)
 
     def breaks(self) -> Iterator[Break]:
         for node in self.nodes:
@@ -144,12 +184,12 @@ class _PythonCode:
         codes = [value for name, value in self._assignments(node) if verdicts.NAMES_AN_EXIT_CODE.search(name)]
         if isinstance(node, ast.Return) and node.value:
             codes.append(node.value)
-        codes = [code for code in codes if isinstance(code, ast.IfExp) or ast.unparse(code).isdigit()]
+        codes = [
+            arm for code in codes for arm in _arms(code) if verdicts.may_be_an_exit_code(ast.unparse(arm))
+        ]
         if isinstance(node, ast.Call) and _EXIT.fullmatch(_called(node)):
-            codes += node.args[:1]
-        for code in codes:
-            arms = [code.body, code.orelse] if isinstance(code, ast.IfExp) else [code]
-            self.endings.codes += map(self._stretch, arms)
+            codes = [arm for code in node.args for arm in _arms(code)]
+        self.endings.codes += map(self._stretch, codes)
         if isinstance(node, ast.Attribute) and ast.unparse(node) == "sys.stderr":
             end = self._end(node)
             self.endings.to_stdout.append(Splice(end - len("stderr"), end, b"stdout"))
@@ -171,22 +211,13 @@ class _PythonCode:
                 yield verdicts.answer_on_stderr(Splice(end, end, b", file=sys.stderr"))
 
     def _of_conditions(self, node: ast.AST) -> Iterator[Break]:
-        tests: list[ast.expr] = []
-        if (isinstance(node, ast.If) and not _only_talks(node.body + node.orelse)) or (
-            isinstance(node, ast.IfExp) and not any(map(_is_a_sentence, (node.body, node.orelse)))
-        ):
-            tests = [node.test]
-        elif isinstance(node, ast.comprehension):
-            tests = node.ifs
-        elif isinstance(node, ast.Return | ast.Assign) and node.value and _is_a_test(node.value):
-            tests = [node.value] if isinstance(node.value, ast.BoolOp) else []
-        elif isinstance(node, ast.Compare) and len(node.ops) == 1:
+        for test in _tests_of(node):
+            if not _NOT_A_DECISION.search(ast.unparse(test)):
+                yield from forcing.forced(self._condition(test))
+        if isinstance(node, ast.Compare) and len(node.ops) == 1:
             gap = self._between(self._end(node.left), self._stretch(node.comparators[0]).start)
             if sign := re.search(rb"[<>]=?", gap.data):
                 yield from forcing.moved_limit(gap.part(*sign.span()), ast.unparse(node.comparators[0]))
-        for test in tests:
-            if not _NOT_A_DECISION.search(ast.unparse(test)):
-                yield from forcing.forced(self._condition(test))
 
     def _condition(self, node: ast.expr) -> Condition:
         code = self._stretch(node)
@@ -216,12 +247,10 @@ class _PythonCode:
         elif isinstance(node, ast.MatchOr):
             patterns = [self._stretch(pattern) for pattern in node.patterns]
             yield from alternatives.without_members(self._stretch(node), patterns, self.givens)
-        elif isinstance(node, ast.comprehension) or (
-            isinstance(node, ast.For) and not _only_talks(node.body)
-        ):
+        elif _goes_through(node):
             yield from self._without_members(node.iter, alternatives.is_a_part)
         elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
-            if node.func.attr in ("startswith", "endswith") and node.args:
+            if _called(node).endswith((".startswith", ".endswith", "'|'.join")) and node.args:
                 yield from self._without_members(node.args[0], alternatives.is_the_same)
             elif node.func.attr in ("get", "items", "values"):
                 yield from self._without_members(node.func.value, alternatives.is_the_same)
@@ -230,10 +259,8 @@ class _PythonCode:
         for table in self._meanings(node):
             if _called(table) in ("set", "frozenset", "tuple") and isinstance(table, ast.Call) and table.args:
                 table = table.args[0]
-            members = []
-            if isinstance(table, ast.List | ast.Tuple | ast.Set):
-                members = [self._stretch(member) for member in table.elts]
-            elif isinstance(table, ast.Dict):
+            members = [self._stretch(member) for member in _members(table)]
+            if isinstance(table, ast.Dict):
                 pairs = [(key, value) for key, value in zip(table.keys, table.values, strict=True) if key]
                 members = [self._between(self._stretch(key).start, self._end(value)) for key, value in pairs]
             for one in alternatives.without_members(self._stretch(table), members, self.givens, covers):
@@ -267,6 +294,5 @@ class _PythonCode:
         parent = self.parents[node]
         is_a_whole_branch = isinstance(parent, ast.If) and parent.body == [node]
         is_no_action = any(kind.fullmatch(name) for kind in (_EXIT, _SAYS, _HOUSEKEEPING))
-        adds_words = name.endswith(".append") and any(map(_is_a_sentence, ast.iter_child_nodes(node.value)))
-        if not (is_a_whole_branch or is_no_action or adds_words):
+        if not (is_a_whole_branch or is_no_action or _is_a_remark(node)):
             yield dropped(self._stretch(node), "pass")

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
@@ -11,6 +10,7 @@ from hookproof.conform.mutation import alternatives, verdicts
 from hookproof.conform.mutation.breaks import Break, Splice, Stretch, dropped, moved, replaced
 from hookproof.conform.mutation.givens import Givens
 from hookproof.conform.mutation.languages import language_table
+from hookproof.conform.mutation.languages.shell_cases import case_breaks
 from hookproof.conform.mutation.languages.shell_conditions import SAYS, ShellConditions, program_of
 from hookproof.conform.mutation.languages.syntax_trees import (
     ancestors,
@@ -22,37 +22,10 @@ from hookproof.conform.mutation.languages.syntax_trees import (
 )
 
 _STRINGS = ("raw_string", "string")
-_BLOCKS = (
-    "program",
-    "compound_statement",
-    "do_group",
-    "if_statement",
-    "elif_clause",
-    "else_clause",
-    "case_item",
+_BLOCK = re.compile(r"program|compound_statement|do_group|if_statement|el(if|se)_clause|case_item")
+_NO_ACTION = re.compile(
+    r"[.:]|break|cd|continue|exec|exit|false|mkdir|read|return|set|shift|shopt|sleep|source|trap|true|umask|wait"
 )
-_NO_ACTIONS = [
-    ".",
-    ":",
-    "break",
-    "cd",
-    "continue",
-    "exec",
-    "exit",
-    "false",
-    "mkdir",
-    "read",
-    "return",
-    "set",
-    "shift",
-    "shopt",
-    "sleep",
-    "source",
-    "trap",
-    "true",
-    "umask",
-    "wait",
-]
 _TO_STDERR = re.compile(rb"1?>& ?2|1?>>? ?/dev/stderr")
 _TO_A_FILE = re.compile(rb"1?>>? *(?!&|/dev/)[^ >]")
 _JQ_PATTERN = re.compile(rb'\b(?:test|match)\("((?:[^"\\]|\\.)*)"')
@@ -78,10 +51,6 @@ def _arguments(command: Node) -> list[Node]:
 def _content(word: Node) -> Stretch:
     """Without its quotes."""
     return stretch(word).part(1, -1) if word.type in _STRINGS else stretch(word)
-
-
-def _is_matched_by(glob: str, other: str) -> bool:
-    return fnmatchcase(other.replace('"', ""), glob.replace('"', ""))
 
 
 def _redirects(statement: Node) -> list[Node]:
@@ -161,18 +130,17 @@ class _ShellCode:
 
     def _of_tables(self, node: Node) -> Iterator[Break]:
         members = node.children_by_field_name("value")
-        if node.type == "case_item":
-            yield from self._without_members(node, members, _is_matched_by)
+        if node.type == "case_statement":
+            yield from case_breaks(node, self.givens)
         elif node.type == "for_statement":
-            yield from self._without_members(node, members, alternatives.is_a_part)
+            yield from self._without_members(node, members)
             for name in re.findall(r"\$\{(\w+)\[@\]", " ".join(stretch(one).text for one in members)):
                 for array in self.values.get(name, []):
-                    yield from self._without_members(array, parts(array), alternatives.is_a_part)
+                    yield from self._without_members(array, parts(array))
 
-    def _without_members(
-        self, whole: Node, members: list[Node], covers: alternatives.Covers
-    ) -> Iterator[Break]:
-        return alternatives.without_members(stretch(whole), list(map(stretch, members)), self.givens, covers)
+    def _without_members(self, whole: Node, members: list[Node]) -> Iterator[Break]:
+        words = [stretch(member) for member in members]
+        return alternatives.without_members(stretch(whole), words, self.givens, alternatives.is_a_part)
 
     def _of_matching(self, node: Node) -> Iterator[Break]:
         if node.type == "binary_expression" and field_text(node, "operator") == "=~":
@@ -223,9 +191,9 @@ class _ShellCode:
     def _of_actions(self, node: Node) -> Iterator[Break]:
         if node.type not in ("command", "pipeline", "redirected_statement") or not node.parent:
             return
-        if node.parent.type not in _BLOCKS or self.conditions.is_a_test(node):
+        if not _BLOCK.fullmatch(node.parent.type) or self.conditions.is_a_test(node):
             return
-        if any(one.type == "list" for one in parts(node)) or program_of(node) in _NO_ACTIONS:
+        if any(one.type == "list" for one in parts(node)) or _NO_ACTION.fullmatch(program_of(node)):
             return
         writes_a_file = any(_TO_A_FILE.match(stretch(one).data) for one in _redirects(node))
         if not writes_a_file and program_of(node) in (*SAYS, "cat", "jq"):

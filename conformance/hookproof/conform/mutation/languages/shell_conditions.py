@@ -1,4 +1,4 @@
-"""The conditions of shell code: after `if`, before `&&` and `||`, and the patterns of `case`."""
+"""The conditions of shell code: after `if`, and before `&&` and `||`."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from hookproof.conform.mutation import forcing
-from hookproof.conform.mutation.breaks import Break, Stretch, replaced
+from hookproof.conform.mutation.breaks import Break, Stretch
 from hookproof.conform.mutation.forcing import Condition
 from hookproof.conform.mutation.givens import Givens
 from hookproof.conform.mutation.languages.syntax_trees import field_text, parts, stretch
@@ -16,12 +16,14 @@ from hookproof.conform.mutation.languages.syntax_trees import field_text, parts,
 SAYS = ("echo", "printf", "log", "debug", "warn")
 _COMMANDS = ("false", "true")
 _IN_BRACKETS = ("1 -eq 0", "1 -eq 1")
-_ENDS_A_CONDITION = re.compile(r"(exit|return|continue|break|true)\b|:|\{|\w+=|(echo|printf)\b[^|]*$")
+_ENDS_A_CONDITION = re.compile(
+    r"(exit|return|continue|break|true)\b|:|\{|\w+=(?!.?\$\()|(echo|printf)\b[^|]*$"
+)
 _NOT_A_DECISION = re.compile(
     r"\b(command -v|which|type|hash|cd|source|mkdir) |^\. |BASH_SOURCE|DEBUG|VERBOSE"
 )
 _REMARK = re.compile(r"(echo|printf) [^|;&\n]*>& ?2|(log|debug|source|\.) .*|true|:")
-_EMPTINESS = re.compile(r"""(?:\[+ |test )?-([nz]) +(\S+)(?: \]+)?""")
+_EMPTINESS = re.compile(r"""(?:\[+ |test )?(?:(-n|-z|!) +)?("?\$\S+)(?: \]+)?""")
 _COMPARISON = re.compile(r"""(?:\[+ |test )?(\S+) +(!=|==?|=~) +(\S+)(?: \]+)?""")
 
 
@@ -61,15 +63,15 @@ class ShellConditions:
 
     def is_a_test(self, statement: Node) -> bool:
         """Whether it stands before a `then`, or is the pattern of a case."""
+        if statement.parent and statement.parent.type == "case_item":
+            return statement in statement.parent.children_by_field_name("value")
         following = statement.next_sibling
         while following and following.type in (";", "comment"):
             following = following.next_sibling
-        return following is not None and following.type in ("then", ")", "|")
+        return following is not None and following.type == "then"
 
     def breaks(self, node: Node) -> Iterator[Break]:
-        if node.type == "case_statement":
-            yield from self._of_case(node)
-        elif node.type == "binary_expression" and (operator := node.child_by_field_name("operator")):
+        if node.type == "binary_expression" and (operator := node.child_by_field_name("operator")):
             yield from forcing.moved_limit(stretch(operator), field_text(node, "right"))
         elif node.parent and node.parent.type in ("if_statement", "elif_clause") and self.is_a_test(node):
             if not _only_talks([stretch(one) for one in parts(node.parent) if one != node]):
@@ -132,22 +134,12 @@ class ShellConditions:
 
     def _given(self, test: str) -> bool | None:
         if (found := _EMPTINESS.fullmatch(test)) and self._givens.is_a_field(found[2]):
-            return found[1] == "n"
+            return found[1] not in ("-z", "!")
+        if re.match(r"\w+=", test) and self._givens.is_a_field(test):
+            return True
         if not (found := _COMPARISON.fullmatch(test)):
             return None
         is_equal = self._givens.equals(found[3])
         if found[3].strip("\"'") in ("", "null") and self._givens.is_a_field(found[1]):
             is_equal = False
         return forcing.negated(is_equal) if found[2] == "!=" else is_equal
-
-    def _of_case(self, statement: Node) -> Iterator[Break]:
-        """An arm of several patterns loses them one by one, as a list does."""
-        arms = [arm.children_by_field_name("value") for arm in parts(statement) if arm.type == "case_item"]
-        arms = [arm for arm in arms if arm and stretch(arm[0]).data != b"*"]
-        for arm in arms:
-            patterns = self._whole.part(arm[0].start_byte, arm[-1].end_byte)
-            usual = self._givens.equals(patterns.text)
-            if len(arm) == 1 and usual is not False and patterns.text not in ('""', "''"):
-                yield replaced(patterns, "never-matches", f"the case {patterns.quoted} is dropped")
-            if arm is arms[-1] and usual is not True:
-                yield replaced(patterns, "*", f"the case {patterns.quoted} matches everything")
