@@ -191,6 +191,13 @@ def test_a_new_baseline_drops_what_is_mended_and_keeps_the_trials(hookproof, wri
     assert [one["rule"] for one in json.loads(file.read_text())["findings"]] == ["trial-cd"]
 
 
+def test_the_trials_do_not_report_an_accepted_fault_anew(hookproof, write):
+    folder = write(EXITS_1)
+    hookproof("test", folder, "--write-baseline")
+    ran = hookproof("test", folder, "--strict", "--format", "json")
+    assert json.loads(ran.stdout)["findings"] == []
+
+
 def test_a_baseline_never_replaces_another_file(hookproof, write):
     folder = write(EXITS_1)
     ran = hookproof("check", folder, "--baseline", folder / SETTINGS, "--write-baseline")
