@@ -1,9 +1,11 @@
 """Right implementations pass: the references, and ports that share nothing with them."""
 
 import json
+import shutil
 import subprocess
 
 import pytest
+from conftest import require
 
 
 def test_references_meet_every_should(hookproof):
@@ -55,3 +57,33 @@ def test_example_settings_reach_both_hooks(hookproof, repository, write, name):
 
     assert "Do not create SPEC.md" in fire("PreToolUse", "src/a.py")
     assert "NOT been rolled back" in fire("PostToolUse", "data/a.json")
+
+
+# The part of a formatter that tells inside from outside. Its root is three names above the program.
+SCOPE_IN_C = r"""
+#include <libgen.h>
+#include <stdio.h>
+#include <string.h>
+
+int main(int count, char **arguments) {
+    static char event[65536];
+    fread(event, 1, sizeof event - 1, stdin);
+    char *root = dirname(dirname(dirname(arguments[0])));
+    char *path = strchr(strstr(event, "\"file_path\":") + 12, '"') + 1;
+    if (strncmp(path, root, strlen(root)) == 0) return 0;
+    fputs("Outside the root. The edit has NOT been rolled back.\n", stderr);
+    return 2;
+}
+"""
+
+
+@pytest.mark.parametrize(("files", "exit_code"), [([], 0), (["target/release/data"], 0), (["scope.c"], 1)])
+def test_a_compiled_port_leaves_its_build_folder_or_gets_a_hint(hookproof, write, files, exit_code):
+    require(shutil.which("cc"), "a C compiler")
+    manifest = f'files = {files}\nsuites.formatter.command = ["target/release/format_json"]'
+    port = write({"implementation.toml": manifest, "scope.c": SCOPE_IN_C, "target/release/data": ""})
+    assert "must be built first" in hookproof("conform", port).stderr
+    subprocess.run(["cc", "-o", "target/release/format_json", "scope.c"], cwd=port, check=True)
+    ran = hookproof("conform", port, "--set", "24", "-k", "other-folder", "--mode", "normal")
+    assert ran.returncode == exit_code, ran.stdout + ran.stderr
+    assert ("installed as .claude/hooks/target/release/format_json" in ran.stderr) == bool(exit_code)

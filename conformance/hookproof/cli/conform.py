@@ -7,9 +7,11 @@ import click
 from hookproof.backends.backend import Cell
 from hookproof.cli.cell_flags import cell_flags
 from hookproof.cli.running import conclude, evidence_flag, keyword_flag, print_report, sign_flag, watching
+from hookproof.conform.implementation import Implementation, layout_hint
 from hookproof.conform.planning import choose_suites, plan_suites
 from hookproof.engine.options import Options
-from hookproof.engine.runner import run_plan
+from hookproof.engine.runner import Run, run_plan
+from hookproof.util.text import announce
 
 
 @click.command("conform")
@@ -91,4 +93,12 @@ def command(
         style,
         ["hookproof", "conform", *([str(impl)] if impl else []), *(f"--cases={path}" for path in case_files)],
     )
+    _hint_at_the_layout(implementation, run)
     return conclude(run, style, evidence, key)
+
+
+def _hint_at_the_layout(implementation: Implementation, run: Run) -> None:
+    failed = {result.id.partition("/")[0] for result in run.results if result.status == "fail"}
+    hints = [layout_hint(hook) for suite, hook in implementation.hooks.items() if suite in failed]
+    for hint in dict.fromkeys(filter(None, hints)):
+        announce(hint)

@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from hookproof.cases.content import Table
 from hookproof.cases.toml import Document
@@ -114,9 +115,13 @@ def _interpreter(path: Path, source: bytes) -> tuple[str, ...]:
         return (name if folder in _STANDARD_FOLDERS else words[0], *words[1:])
     if path.suffix in _BY_SUFFIX:
         return (_BY_SUFFIX[path.suffix],)
-    if os.access(path, os.X_OK) and b"\0" in source[:1024]:
+    if os.access(path, os.X_OK) and _is_compiled(source):
         return ()
     raise HookproofError(f"{path}: cannot tell how to run it: no #! line, and none of {' '.join(_BY_SUFFIX)}")
+
+
+def _is_compiled(source: bytes) -> bool:
+    return b"\0" in source[:1024] and not source.startswith(b"#!")
 
 
 def _described(path: Path, suites: list[Suite]) -> Implementation:
@@ -130,12 +135,55 @@ def _described(path: Path, suites: list[Suite]) -> Implementation:
     if sum((folder / name).stat().st_size for name in names) > MOST_BYTES:
         raise document.error(f"the files come to more than {MOST_BYTES // MIB} MiB", "files")
     started = {hook.script for hook in hooks.values() if not hook.interpreter}
-    return Implementation(
+    implementation = Implementation(
         described.name or next(iter(hooks.values())).script,
         hooks,
         {name: read_bytes(folder / name, MOST_BYTES) for name in names},
         frozenset(name for name in names if name in started or (folder / name).stat().st_mode & 0o100),
         _known_failures(described, chosen),
+    )
+    return _out_of_the_build_folder(implementation)
+
+
+def _out_of_the_build_folder(built: Implementation) -> Implementation:
+    """A compiler chose `target/release/`, but a spec has the program in `.claude/hooks/` itself.
+
+    Its files move with it. If one lies elsewhere, all stay, since the program may know the way there.
+    """
+    places: dict[str, str] = {}
+    for hook in built.hooks.values():
+        folder = PurePosixPath(hook.script).parent
+        is_compiled = not hook.interpreter and _is_compiled(built.files[hook.script])
+        moves = is_compiled and all(PurePosixPath(name).is_relative_to(folder) for name in hook.files)
+        for name in hook.files:
+            place = str(PurePosixPath(name).relative_to(folder)) if moves else name
+            if places.setdefault(name, place) != place:
+                return built
+    if len(set(places.values())) < len(places):
+        return built
+    hooks = {
+        suite: replace(hook, script=places[hook.script], files=tuple(places[name] for name in hook.files))
+        for suite, hook in built.hooks.items()
+    }
+    return replace(
+        built,
+        hooks=hooks,
+        files={places[name]: data for name, data in built.files.items()},
+        executable=frozenset(places[name] for name in built.executable),
+    )
+
+
+def layout_hint(hook: Hook) -> str | None:
+    """For a hook that failed, if where it was installed may be why."""
+    if "/" not in hook.script:
+        return None
+    if hook.interpreter:
+        advice = "Put implementation.toml beside it, or have it look upwards for `.claude`"
+    else:
+        advice = "A compiled program moves there if `files` names nothing outside the program's own folder"
+    return (
+        f"the hook was installed as {HOOKS_FOLDER}/{hook.script}. If it finds the project from its own "
+        f"place, it may expect to stand in {HOOKS_FOLDER}/ itself. {advice}"
     )
 
 
@@ -189,4 +237,5 @@ def _hook(document: Document, folder: Path, command: list[str], shared: list[str
             script = os.path.normpath(word)
             files = tuple(dict.fromkeys([script, *shared]))
             return Hook(tuple(command[:index]), script, tuple(command[index + 1 :]), files)
-    raise document.error(f"no word of the command {command} names a file in {folder}", "command")
+    cause = f"no word of the command {command} names a file in {folder}; a compiled port must be built first"
+    raise document.error(cause, "command")
