@@ -9,6 +9,7 @@ import msgspec
 from hookproof.cases.case import Case
 from hookproof.cases.loader import CaseFile
 from hookproof.conform.implementation import ImplementationFile
+from hookproof.suites.suite import Manifest
 
 Schema = dict[str, Any]
 _TEXT = {"type": "string"}
@@ -20,6 +21,7 @@ def schemas() -> dict[str, str]:
         "implementation.schema.json": _document(
             "hookproof implementation.toml", "ImplementationFile", _definitions(ImplementationFile)
         ),
+        "suite.schema.json": _document("hookproof suite.toml", "Manifest", _definitions(Manifest)),
     }
     return {name: json.dumps(schema, indent=2) + "\n" for name, schema in files.items()}
 

@@ -119,15 +119,20 @@ class Suite:
         if self.name not in suite_names():
             return None
         shipped = shipped_suite(self.name)
-        return shipped if shipped.manifest.script == self.manifest.script else None
+        ours, theirs = self.manifest, shipped.manifest
+        return shipped if (ours.title, ours.script) == (theirs.title, theirs.script) else None
 
     @property
     def argument(self) -> str:
         """What `--suite` takes to mean this suite."""
-        if self.folder is None and self._namesake:
-            return self.name
-        path = str(self.folder or self.name)
-        return path if "/" in path else f"./{path}"
+        if self.folder is None:
+            return self.portable_argument
+        return str(self.folder) if "/" in str(self.folder) else f"./{self.folder}"
+
+    @property
+    def portable_argument(self) -> str:
+        """The same, with no path of this machine."""
+        return self.name if self._namesake else f"./{self.name}"
 
     @property
     def judges_the_host(self) -> bool:
