@@ -11,15 +11,18 @@ import socket
 import struct
 import subprocess
 import tarfile
+import tempfile
 import threading
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from conftest import COMMAND
 
 from hookproof.backends.backend import Cell
-from hookproof.backends.docker import channel
+from hookproof.backends.docker import channel, sharing
+from hookproof.backends.docker.container import Container
 from hookproof.backends.docker.images import cell_image
 from hookproof.executor import tree
 from hookproof.util.errors import HookproofError
@@ -160,6 +163,17 @@ def test_answers_are_not_trusted(monkeypatch, sent, cause):
     threading.Thread(target=answer).start()
     with ours, theirs, pytest.raises(HookproofError, match=cause):
         channel.Channel(ours).call(tree.read, ("/file",), {})
+
+
+def test_an_executor_that_the_engine_cannot_reach_is_mounted_as_a_copy(engine, monkeypatch):
+    """As on a Mac, with hookproof below /opt/homebrew."""
+    monkeypatch.setattr(sharing, "MOUNTABLE", ("/Users",))
+    with closing(Container(cell_image(Cell("dash"), None), [], is_shared=True)) as container:
+        assert container.call(tree.read, "/etc/passwd").startswith("root:")
+        (found,) = engine.containers.list(filters={"label": f"hookproof={os.getpid()}"})
+        (source,) = [Path(mount["Source"]) for mount in found.attrs["Mounts"]]
+        assert source.is_relative_to(tempfile.gettempdir())
+    assert not source.exists()
 
 
 def test_a_private_project_may_hold_the_temporary_folder(hookproof, engine, write):

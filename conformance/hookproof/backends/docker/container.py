@@ -15,7 +15,7 @@ from docker.types import LogConfig, Mount
 from hookproof.backends.backend import P, R
 from hookproof.backends.docker.channel import Channel
 from hookproof.backends.docker.connection import LABEL, connect, explained
-from hookproof.backends.docker.sharing import read_only_mounts
+from hookproof.backends.docker.sharing import read_only_mounts, within_reach
 from hookproof.executor import process
 from hookproof.executor.messages import EXECUTOR_ENV, RUN_FOLDER, Terms
 from hookproof.util.errors import HookproofError
@@ -38,11 +38,11 @@ _ABANDONED_AFTER = 600  # seconds
 class Container:
     def __init__(self, image: str, shared: list[Path], is_shared: bool) -> None:
         self._places = {path: f"/hookproof/shared/{number}/{path.name}" for number, path in enumerate(shared)}
-        places = {PACKAGE / "executor": f"{_LIBRARY}/hookproof/executor", **self._places}
         name = f"hookproof-{os.urandom(6).hex()}"
         with ExitStack() as cleanup:
             engine = cleanup.enter_context(connect())
-            mounts = read_only_mounts(places, cleanup)
+            executor = within_reach(PACKAGE / "executor", cleanup)
+            mounts = read_only_mounts({executor: f"{_LIBRARY}/hookproof/executor", **self._places}, cleanup)
             cleanup.callback(_remove, engine, name)
             with explained("start a container"):
                 _remove_abandoned(engine)

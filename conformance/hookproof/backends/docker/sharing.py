@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
@@ -13,6 +14,18 @@ from docker.types import Mount
 
 _MOST_OVERLAYS = 16
 _STAGE = "hookproof-readable-"
+# On a Mac the engine is in a virtual machine. Docker Desktop shows it these, and the temporary folder is one.
+MOUNTABLE = ("/Users", "/Volumes", "/private") if sys.platform == "darwin" else ("/",)
+
+
+def within_reach(path: Path, cleanup: ExitStack) -> Path:
+    """A small folder, or a copy of it if the engine cannot mount it where it is, as below /opt/homebrew."""
+    path = path.resolve()
+    if any(path.is_relative_to(folder) for folder in MOUNTABLE):
+        return path
+    copy = _new_stage(cleanup) / path.name
+    _copy_readable(path, copy)
+    return copy
 
 
 def read_only_mounts(places: Mapping[Path, str], cleanup: ExitStack) -> list[Mount]:
@@ -22,12 +35,16 @@ def read_only_mounts(places: Mapping[Path, str], cleanup: ExitStack) -> list[Mou
         path = sources[place] = path.resolve(strict=True)
         private = list(islice(_private_parts(path), _MOST_OVERLAYS + 1))
         if private:
-            # This folder is 0700, so the copies stay private on this machine.
-            stage = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix=_STAGE)))
+            stage = _new_stage(cleanup)
         for number, part in enumerate(private if len(private) <= _MOST_OVERLAYS else [path]):
             copy = sources[str(place / part.relative_to(path))] = stage / str(number)
             _copy_readable(part, copy)
     return [Mount(place, str(source), type="bind", read_only=True) for place, source in sources.items()]
+
+
+def _new_stage(cleanup: ExitStack) -> Path:
+    """It is 0700, so the copies in it stay private on this machine."""
+    return Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix=_STAGE)))
 
 
 def _for_everyone(mode: int) -> int:
