@@ -19,6 +19,11 @@ RUN sh /hookproof/provide.sh python3 ${USUAL_TOOLS} \
             "$(python3 -Ic 'import os; print(os.path.dirname(os.__file__))')" || true; \
     done
 
+# BusyBox brings its tools. An image whose own shell is the one asked for stays as it is.
 ARG SH=dash
-RUN if [ -n "${SH}" ]; then sh /hookproof/provide.sh "${SH}" && ln -sf "$(command -v "${SH}")" /bin/sh; fi
+RUN if [ -n "${SH}" ] && ! [ /bin/sh -ef "$(command -v "${SH}")" ]; then \
+        sh /hookproof/provide.sh "${SH}" && ln -sf "$(command -v "${SH}")" /bin/sh \
+        && if [ "${SH}" = busybox ]; then mkdir /hookproof/tools && busybox --install -s /hookproof/tools; fi; \
+    fi
+ENV PATH=/hookproof/tools:${PATH}
 USER 4242:4242

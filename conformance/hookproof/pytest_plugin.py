@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _FLAG: dict[str, Any] = {"action": "store_true"}
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "shell": {"action": "append", "metavar": "dash,bash", "help": "What /bin/sh is."},
+    "shell": {"action": "append", "metavar": "dash,bash,ash", "help": "What /bin/sh is."},
     "mode": {"action": "append", "metavar": "normal,optimized", "help": "With -O or not."},
     "python": {"action": "append", "metavar": "3.10,3.14", "help": "What python3 is."},
     "containers": {**_FLAG, "help": "Run each cell in a container."},
@@ -26,8 +26,12 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "claude": {"metavar": "PATH", "help": "Drive the cases through this Claude Code."},
     "timeout": {"type": float, "metavar": "SECONDS", "help": "When a hook has hung."},
     "project": {"metavar": "PATH", "help": "The project of the claude_hooks fixture. Default: the rootdir."},
-    "suite": {"action": "append", "metavar": "NAME", "help": "Also collect this shipped suite, or `all`."},
-    "set": {"action": "append", "metavar": "NAME", "help": "Also collect this set of the formatter suite."},
+    "suite": {"action": "append", "metavar": "NAME|FOLDER", "help": "Also collect this suite, or `all`."},
+    "set": {
+        "action": "append",
+        "metavar": "NAME",
+        "help": "Also collect this set of the suite.",
+    },
     "impl": {"metavar": "PATH", "help": "The implementation that suites judge. Default: the references."},
     "strict": {**_FLAG, "help": "A missed SHOULD fails."},
     "evidence": {"metavar": "FILE.zip", "help": "Write the bundle of the cases that ran."},

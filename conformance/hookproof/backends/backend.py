@@ -12,6 +12,7 @@ from hookproof.executor.cell_setup import Setup
 P = ParamSpec("P")
 R = TypeVar("R")
 Mode = Literal["normal", "optimized"]
+SHELLS = ("dash", "bash", "ash")
 
 
 class Cell(Struct, frozen=True):

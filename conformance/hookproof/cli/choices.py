@@ -5,13 +5,13 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from hookproof.backends.backend import Cell, Mode
+from hookproof.backends.backend import SHELLS, Cell, Mode
 from hookproof.engine.options import Options
 from hookproof.util.errors import HookproofError
 
 # For each list of words: what one must match, and an example.
 LISTS = {
-    "shell": ("dash|bash", "dash,bash"),
+    "shell": ("|".join(SHELLS), ",".join(SHELLS)),
     "mode": ("normal|optimized", "normal,optimized"),
     "python": (r"3\.\d+(\.\d+)?", "3.10,3.14"),
 }
@@ -44,9 +44,9 @@ def choose_options(given: dict[str, Any]) -> Options:
 
 
 def choose_cells(given: dict[str, Any], options: Options, default_modes: Sequence[Mode]) -> list[Cell]:
-    """Every combination. With no shell named, containers get both and this machine its own."""
+    """Every combination. With no shell named, a machine or a user's image keeps its own."""
     shells, modes, pythons = (_words(name, given[name] or ()) for name in LISTS)
-    usual_shells = ["dash", "bash"] if options.containers else [None]
+    usual_shells = ["dash", "bash"] if options.containers and not options.image else [None]
     return [
         Cell(shell, mode, python)
         for python in pythons or [None]

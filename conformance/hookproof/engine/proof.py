@@ -14,10 +14,13 @@ from hookproof.util.errors import HookproofError
 Version = Annotated[str, Meta(pattern=r"^\d+\.\d+\.\d+\Z")]
 DriverName = Literal["local", "container", "claude"]
 
-# dash has no variable that names it, but words this error in its own way.
+# dash and BusyBox's ash have no variable that names them, but each words this error in its own way.
 # -I, because the optimisation level has to reach even a hook that ignores the environment.
 _SCRIPT = """shell=sh
-case $(eval fi 2>&1) in *'Syntax error: "fi" unexpected'*) shell=dash ;; esac
+case $(eval fi 2>&1) in
+*'Syntax error: "fi" unexpected'*) shell=dash ;;
+*'syntax error: unexpected "fi"'*) shell=ash ;;
+esac
 [ -z "${BASH_VERSION-}" ] || shell=bash
 python3 -IS -c '
 import sys

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from hookproof.backends.backend import Cell
+from hookproof.backends.backend import SHELLS, Cell
 from hookproof.engine.proof import Proof
 from hookproof.engine.results import Status
 from hookproof.engine.runner import Run
@@ -21,7 +21,8 @@ class StatusChange(NamedTuple):
 
 def cell_of(proof: Proof) -> Cell:
     """The cell to ask for to get this one again. A patch release of Python is no other cell."""
-    return Cell(proof.shell, proof.mode, proof.minor_python)
+    shell = proof.shell if proof.shell in SHELLS else None  # any other is a machine's or an image's own
+    return Cell(shell, proof.mode, proof.minor_python)
 
 
 def changed_statuses(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 import shutil
+import subprocess
 from typing import TypedDict
 
 from hookproof.executor import places, tree
@@ -20,9 +21,11 @@ class Setup(TypedDict):
 def prepare(shell: str | None, python: str | None, optimized: bool) -> Setup:
     """None stands for `/bin/sh`, and for the `python3` on the PATH."""
     path = os.pathsep.join(os.path.abspath(folder) for folder in os.get_exec_path())
-    shell_path, python_path = find_program(shell or "/bin/sh"), find_program(python or "python3")
+    shell_path, python_path = find_program(program_for(shell or "/bin/sh")), find_program(python or "python3")
     scratch = f"{places.terms['folder']}/{os.urandom(3).hex()}"
     links = {"bin/sh": shell_path, "bin/python3": python_path}
+    if shell == "ash":  # where it is /bin/sh, sed, grep and the rest are BusyBox's too
+        links.update({f"bin/{tool}": shell_path for tool in _tools_of(shell_path)})
     environment = os.path.dirname(os.path.dirname(python_path))
     if os.path.exists(f"{environment}/pyvenv.cfg"):  # Python finds these beside the link, not its target
         links.update({name: f"{environment}/{name}" for name in ("pyvenv.cfg", "lib", "lib64")})
@@ -38,6 +41,18 @@ def prepare(shell: str | None, python: str | None, optimized: bool) -> Setup:
         env.update(PATH=f"{scratch}/optimized{os.pathsep}{env['PATH']}", PYTHONOPTIMIZE="1")
     tree.write(scratch, entries)
     return Setup(scratch=scratch, shell=shell_path, env=env)
+
+
+def program_for(shell: str) -> str:
+    """Not `ash`, which on Debian is a name of dash."""
+    return "busybox" if shell == "ash" else shell
+
+
+def _tools_of(busybox: str) -> list[str]:
+    listed = subprocess.run([busybox, "--list"], capture_output=True, text=True, check=False)
+    if listed.returncode != 0:
+        raise ExecutorError(f"{busybox} does not list its tools: {listed.stderr.strip()}")
+    return listed.stdout.split()
 
 
 def is_bin_sh(shell: str) -> bool:

@@ -3,12 +3,13 @@
 import shlex
 from textwrap import indent
 
+from hookproof.backends.backend import SHELLS
 from hookproof.claude.itself import ClaudeCode
 from hookproof.conform.implementation import REFERENCES
 from hookproof.engine.planned_case import PlannedCase
 from hookproof.engine.results import Result, Status
 from hookproof.engine.runner import Run
-from hookproof.suites.suite import Clause, suite_names
+from hookproof.suites.suite import Clause
 from hookproof.util.text import printable
 
 _STDERR_LINES = 8
@@ -85,8 +86,8 @@ def portable_command(run: Run, result: Result) -> str:
     command = ["hookproof", "conform"]
     if run.plan.subject.name not in (REFERENCES, ClaudeCode.name):
         command.append("IMPL")
-    suite = result.group if result.group in suite_names() else f"./{result.group}"
-    return _command(run, command, result, suite, None)
+    suites = {suite.name: suite.portable_argument for suite in run.plan.suites}
+    return _command(run, command, result, suites.get(result.group), None)
 
 
 def _command(run: Run, start: list[str], result: Result, suite: str | None, claude: str | None) -> str:
@@ -95,7 +96,7 @@ def _command(run: Run, start: list[str], result: Result, suite: str | None, clau
     if suite:
         words += ["--suite", suite]
     words += ["-k", result.id]
-    if cell.shell in ("dash", "bash"):
+    if cell.shell in SHELLS:
         words += ["--shell", cell.shell]
     words += ["--mode", cell.mode]
     if options.image:

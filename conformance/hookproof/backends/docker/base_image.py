@@ -16,7 +16,7 @@ from typing import IO
 
 from hookproof.util.errors import HookproofError
 
-_DEBIAN = ("?essential", "bash", "dash", "git", "jq", "mawk", "perl", "procps")
+_DEBIAN = ("?essential", "bash", "busybox", "dash", "git", "jq", "mawk", "perl", "procps")
 _NODE = "nodejs=22"
 _UNUSED = re.compile(r"usr/share/(doc|info|locale|man)/|opt/\w+/(conda-meta|include|share)/|.*\.a$")
 # What the packages' installation scripts would have made.

@@ -17,6 +17,7 @@ from docker.errors import DockerException, NotFound
 from hookproof.backends.backend import Cell
 from hookproof.backends.docker import base_image
 from hookproof.backends.docker.connection import connect, explained
+from hookproof.executor.cell_setup import program_for
 from hookproof.util.errors import HookproofError
 from hookproof.util.paths import DOCKER
 from hookproof.util.text import announce
@@ -36,7 +37,7 @@ def _image(own: str | None, python: str | None, shell: str | None) -> str:
     with connect() as engine, explained("build an image"):
         name = _own_base(engine, own) if own else _default_base(engine, str(python))
         # A user's image is what their hooks will meet, so it gets only what a cell cannot do without.
-        arguments = {"SH": shell or ""} | ({"USUAL_TOOLS": ""} if own else {})
+        arguments = {"SH": program_for(shell) if shell else ""} | ({"USUAL_TOOLS": ""} if own else {})
         recipe = [(DOCKER / file).read_text() for file in ("Dockerfile", "provide.sh")]
         tag = _tag("cell", [python, shell], _id(engine, name), arguments, recipe)
         with _turn_to_get(engine, tag) as missing:

@@ -1,11 +1,13 @@
 """Executors on this machine, confined by one mechanism or by none."""
 
 import os
+import re
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cache
+from pathlib import Path
 from typing import Literal
 
 from hookproof.backends.backend import Cell, Executor, Provides, Request, fits
@@ -96,6 +98,19 @@ def _find_python(wanted: str) -> str:
     from python_discovery import get_interpreter
 
     found = get_interpreter(wanted)
+    if found is None and (installed := _of_pyenv(wanted)):
+        found = get_interpreter(installed)
     if found is None or found.executable is None:
         raise HookproofError(f"Python {wanted} is not installed here; --containers can provide it")
     return found.executable
+
+
+def _of_pyenv(wanted: str) -> list[str]:
+    """The newest first. Its shims on the PATH lead only to the versions that are active."""
+    root = Path(os.environ.get("PYENV_ROOT") or os.path.expanduser("~/.pyenv"))
+    pythons = {}
+    for python in root.glob("versions/*/bin/python3"):
+        version = python.parents[1].name
+        if re.fullmatch(r"\d+\.\d+\.\d+", version) and fits(wanted, version):
+            pythons[int(version.rpartition(".")[2])] = str(python)
+    return [pythons[patch] for patch in sorted(pythons, reverse=True)]
