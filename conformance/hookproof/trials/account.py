@@ -1,20 +1,13 @@
 """What became of each handler: whether it was tried, and what it was seen to do."""
 
-import os
 from collections.abc import Iterator
 
 from msgspec import Struct
 
 from hookproof.claude.protocol.handlers import Handler
 from hookproof.trials.conclusion import Conclusion
+from hookproof.trials.footprint import programs_of
 from hookproof.trials.reaction import Reaction
-
-# Every script uses these, so they say nothing about a hook.
-_UTILITIES = {
-    *("sh", "bash", "dash", "env", "cat", "grep", "sed", "awk", "tr", "cut", "head", "tail", "wc", "sort"),
-    *("uniq", "basename", "dirname", "date", "mkdir", "mktemp", "realpath", "readlink", "xargs", "ls"),
-    *("find", "test", "printf", "echo", "true", "false", "uname", "sleep", "timeout", "tee", "touch"),
-}
 
 
 class Account(Struct, frozen=True):
@@ -37,8 +30,6 @@ def account_of(conclusions: list[Conclusion]) -> Account:
     """Those of one handler, in each cell. It was tried if it was in any."""
     target = conclusions[0].trial.target
     reactions = [seen for one in conclusions for seen in one.trial.reactions]
-    scripts = {script.name for script in target.scripts}
-    programs = {os.path.basename(argv[0]) for seen in reactions for argv in seen.started}
     hearers = {who for seen in reactions for who in _hearers(seen)}
     return Account(
         target.declared,
@@ -46,7 +37,7 @@ def account_of(conclusions: list[Conclusion]) -> Account:
         why_not=conclusions[0].why_not if all(one.why_not for one in conclusions) else None,
         launches=max(len(one.trial.reactions) for one in conclusions),
         blocked=any(seen.effect == "block" for seen in reactions),
-        called=sorted(programs - scripts - _UTILITIES),
+        called=sorted({program for seen in reactions for program in programs_of(seen)}),
         changed=sorted({path for seen in reactions for path in _changed_files(seen)}),
         heard_by=[who for who in ("model", "user", "nobody") if who in hearers],
         mended=sorted(target.mended_rules),

@@ -21,7 +21,7 @@ CRASH = Rule(
 HANG = Rule(
     "trial-hang",
     "The handler does not end in time. The session waits for it, and then drops its answer.",
-    'Make it end sooner, raise its `timeout`, or set `"async": true` if nothing waits for its answer.',
+    'Make it end sooner, or raise its `timeout`. A hook that decides nothing can be `"async": true`.',
 )
 NOT_TRIED = Rule(
     "trial-not-tried",

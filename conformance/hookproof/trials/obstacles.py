@@ -1,18 +1,17 @@
 """Why a handler was not tried. It counts as tried only if its own code ran, with all that it needs."""
 
 import os
-import re
 
 from hookproof.check.finding import Finding
 from hookproof.check.rules.startup import MISSING_PROGRAM
 from hookproof.engine import refusals
 from hookproof.trials.breakdown import NOT_TRIED, START, breakdown
+from hookproof.trials.footprint import RUNS_OR_PARSES
 from hookproof.trials.lacks import lack_of, not_installed
 from hookproof.trials.reaction import Reaction
 from hookproof.trials.target import Target, files_named_by
 from hookproof.trials.trial import Trial
 
-_RUNS_OR_PARSES = re.compile(r"jq|yq|python[\d.]*|node|bun|deno|tsx|ts-node|ruby|perl|php|uv")
 _SCRIPT_SUFFIXES = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".pl", ".php")
 
 
@@ -74,6 +73,6 @@ def _unread_scripts(target: Target, reactions: list[Reaction]) -> list[str]:
 def _is_vital(program: str, target: Target, started: set[str]) -> bool:
     if program in map(program_of, target.static_findings):
         return True
-    if _RUNS_OR_PARSES.fullmatch(program):
-        return not any(map(_RUNS_OR_PARSES.fullmatch, started))  # or else it has a fallback
+    if RUNS_OR_PARSES.fullmatch(program):
+        return not any(map(RUNS_OR_PARSES.fullmatch, started))  # or else it has a fallback
     return not target.scripts and program == target.handler.name.split()[0]

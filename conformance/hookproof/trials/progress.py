@@ -15,6 +15,8 @@ class Progress(Struct):
     cases_done: int = 0
 
     def __str__(self) -> str:
+        if not (self.trials or self.cases):
+            return "getting ready"
         if self.cases and self.trials_done == self.trials:
             return f"{self.cases_done} of {count(self.cases, 'case')} done"
         return f"{self.trials_done} of {count(self.trials, 'trial')} done, {self.launches:,} events sent"

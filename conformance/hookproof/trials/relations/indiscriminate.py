@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from hookproof.check.finding import Finding, Rule
 from hookproof.claude.protocol.tools import tool_named
 from hookproof.trials import hints
+from hookproof.trials.footprint import looks_around
 from hookproof.trials.lacks import lack_of
 from hookproof.trials.relation import relation
 from hookproof.trials.relations.objection import objection
@@ -14,7 +15,7 @@ from hookproof.trials.trial import GUARD_EVENTS, Trial
 BLOCKS_EVERYTHING = Rule(
     "trial-blocks-everything",
     "The handler blocks every event that it gets, however harmless.",
-    "Check its condition, or narrow it with `matcher` or `if`.",
+    "Check its condition. A guard of tools can also be narrowed with `matcher` or `if`.",
 )
 ALLOWS_EVERYTHING = Rule(
     "trial-allows-everything",
@@ -52,7 +53,7 @@ def _closes_a_tool(trial: Trial) -> bool:
 
 def _may_wait_for_something(trial: Trial) -> bool:
     """For a gate that stays shut until a file, a branch or a secret is there."""
-    return hints.looks_at_the_project(trial.target.source) or lack_of(trial.first) is not None
+    return any(map(looks_around, trial.harmless)) or lack_of(trial.first) is not None
 
 
 def _allows_everything(trial: Trial) -> bool:

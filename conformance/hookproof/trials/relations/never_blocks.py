@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from hookproof.check.finding import Finding
 from hookproof.check.rules import control
 from hookproof.trials import hints
 from hookproof.trials.breakdown import CRASH, NOT_TRIED, breakdown
+from hookproof.trials.footprint import looks_around
 from hookproof.trials.guards.seeds import seeds_of
 from hookproof.trials.reaction import Reaction
 from hookproof.trials.relation import relation
@@ -29,8 +32,9 @@ def never_blocks(trial: Trial) -> Iterator[Finding]:
         yield target.error(NO_BLOCK, f"{text}, and `check` finds no way to its block")
     elif all(map(_crashed, reactions)):
         yield target.error(CRASH, f"{first.story}, and {text}")
-    elif not hints.looks_at_the_project(target.source):
-        yield target.warning(NOT_TRIED, text)
+    elif not any(map(looks_around, reactions)):
+        found = target.warning(NOT_TRIED, f"{text}, so its block was not tried")
+        yield replace(found, advice="Write one case that it must block. The trials go on from there.")
 
 
 def _crashed(seen: Reaction) -> bool:

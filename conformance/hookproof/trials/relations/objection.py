@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
+from hookproof.check.advice import how_to_be_heard, how_to_block
 from hookproof.check.finding import Finding, Rule
 from hookproof.check.vocabulary import ADVICE, DRY_RUN, REFUSAL
-from hookproof.claude.protocol.events import STOPS
+from hookproof.claude.protocol.events import STOPS, event_named
 from hookproof.trials import hints
 from hookproof.trials.breakdown import breakdown
 from hookproof.trials.lacks import lack_of
@@ -25,7 +28,14 @@ NO_BLOCK = Rule(
 def objection(trial: Trial) -> Iterator[Finding]:
     for seen in (*trial.harmless, *trial.provoked):
         if found := _void_block(trial, seen) or _no_block(trial, seen):
-            yield found
+            yield replace(found, advice=_advice(trial, seen))
+
+
+def _advice(trial: Trial, seen: Reaction) -> str:
+    event = event_named(trial.event)
+    if seen.note("async"):
+        return 'Take `"async": true` off the handler, since the host does not wait for its answer.'
+    return how_to_block(event) if _guards(trial) or seen.code == 2 else how_to_be_heard(event)
 
 
 def _guards(trial: Trial) -> bool:
@@ -56,7 +66,8 @@ def _no_block(trial: Trial, seen: Reaction) -> Finding | None:
     found = trial.target.error(NO_BLOCK, f"{seen.story}, but {cause}")
     if _guards(trial) and _was_meant_to_block(trial, seen):
         return found
-    return softened(found) if seen.unheard and (stands_out or seen.code) else None
+    # A hook may well show the user a warning by exit 1. Text with exit 0 is for `unheard_text` to judge.
+    return softened(found) if seen.code and seen.unheard and not ADVICE.search(seen.unheard) else None
 
 
 def _stands_out(trial: Trial, seen: Reaction) -> bool:
