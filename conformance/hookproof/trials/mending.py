@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from hookproof.check.checker import CheckedHandler
 from hookproof.check.facts.given import Given
 from hookproof.check.finding import Edit, Finding
-from hookproof.check.rules.filters import MATCHER_IS_A_RULE
+from hookproof.check.rules.filters import IF_NEVER_HOLDS, MATCHER_IS_A_RULE
 from hookproof.check.rules.locations import MISSING_SCRIPT
 from hookproof.claude.protocol.handlers import Handler
 from hookproof.claude.protocol.launch import refusal
@@ -62,6 +62,8 @@ def _without(finding: Finding, mended: Mended, root: Path) -> Mended:
     handler, files = mended.handler, mended.files
     if finding.rule is MATCHER_IS_A_RULE:
         handler = _with_the_rule_as_its_if(handler)
+    elif finding.rule is IF_NEVER_HOLDS:
+        handler = _with_only_its_first_rule(handler)
     elif finding.rule is MISSING_SCRIPT:
         handler = _in_this_checkout(handler, root)
     elif finding.edit and finding.edit.action == "replace":
@@ -98,6 +100,11 @@ def _with_the_rule_as_its_if(handler: Handler) -> Handler:
     if rule is None:
         return handler
     return replace(handler, matcher=rule[1], keys={"if": rule[0]} | handler.keys)
+
+
+def _with_only_its_first_rule(handler: Handler) -> Handler:
+    rule = _PERMISSION_RULE.match(handler.condition or "")
+    return replace(handler, keys=handler.keys | {"if": rule[0]}) if rule else handler
 
 
 def _in_this_checkout(handler: Handler, root: Path) -> Handler:
