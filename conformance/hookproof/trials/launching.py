@@ -61,7 +61,7 @@ def _react(target: Target, workspace: Workspace, step: Step) -> Reaction:
     (run,) = seen.handlers
     verdict = verdict_of(target.handler, run)
     run = replace(run, stdout=clip(run.stdout, _MOST_OUTPUT), stderr=clip(run.stderr, _MOST_OUTPUT))
-    return Reaction(target, step, run, verdict, seen.changes)
+    return Reaction(target, step, run, verdict, seen.changes, env_file=seen.env_file)
 
 
 def _as_declared_in(workspace: Workspace, config: Config, target: Target) -> Handler:

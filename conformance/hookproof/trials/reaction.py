@@ -33,6 +33,7 @@ class Reaction(Struct, frozen=True, eq=False):
     verdict: Verdict
     changes: dict[str, Change]  # to files, if the attempt was watched
     earlier: tuple["Reaction", ...] = ()
+    env_file: str = ""  # what it wrote to CLAUDE_ENV_FILE
 
     @property
     def changed(self) -> frozenset[str]:

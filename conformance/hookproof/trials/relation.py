@@ -22,6 +22,7 @@ class Relation(Struct, frozen=True):
     test: Test
     after: frozenset["Relation"]  # all that it builds on, directly or not
     only_finds: Rule | None = None  # so that it can be left out when this is switched off
+    is_last: bool = False  # it judges the launches of the others, too
 
     def findings(self, trial: Trial) -> list[Finding]:
         """Its first error, since the rest would follow from that, or else its warnings."""
@@ -33,17 +34,19 @@ class Relation(Struct, frozen=True):
         return warnings
 
 
-def relation(after: Sequence[Relation] = (), only_finds: Rule | None = None) -> Callable[[Test], Relation]:
+def relation(
+    after: Sequence[Relation] = (), only_finds: Rule | None = None, is_last: bool = False
+) -> Callable[[Test], Relation]:
     """Declare a relation. It is left out if one that it comes after finds the handler broken."""
     earlier = frozenset(after).union(*(one.after for one in after))
-    return lambda test: Relation(test, earlier, only_finds)
+    return lambda test: Relation(test, earlier, only_finds, is_last)
 
 
 def apply_relations(relations: Iterable[Relation], trial: Trial) -> list[Finding]:
     """What they find in one trial: one finding for each rule at most."""
     found: dict[Relation, list[Finding]] = {}
     broken: set[Relation] = set()
-    for one in sorted(relations, key=lambda one: len(one.after)):
+    for one in sorted(relations, key=lambda one: (one.is_last, len(one.after))):
         if one.after & broken:
             continue
         found[one] = one.findings(trial)

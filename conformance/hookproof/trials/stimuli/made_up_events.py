@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from hookproof.cases.case import Step
+from hookproof.cases.world import Git
 from hookproof.claude.main_text import main_text, text_key
 from hookproof.claude.protocol.conditions import split_rule
 from hookproof.claude.protocol.events import event_named
@@ -87,6 +88,8 @@ class Stimuli:
             return [step for tool in self.tools for step in self._harmless_calls(tool)]
         if event.name == "UserPromptSubmit":
             return [Step(event=event.name, prompt=prompt) for prompt in _PROMPTS]
+        if event.name == "WorktreeCreate":
+            return [Step(event=event.name, git=Git())]
         if event.matches is None or self._lets_through(event.fields[event.matches]):
             return [Step(event=event.name)]
         values = [*filter(self._lets_through, event.values), *self._named_by_the_matcher()]

@@ -1,0 +1,99 @@
+"""A sibling on the same event has ended first: the same outcome, since the host starts them together."""
+
+import re
+from collections.abc import Iterator
+
+from hookproof.check.finding import Finding, Rule
+from hookproof.trials.breakdown import NOT_TRIED, breakdown
+from hookproof.trials.reaction import Attempt, Reaction
+from hookproof.trials.relation import relation
+from hookproof.trials.shared_files import once_more, own_file, steps_with_a_shared_file
+from hookproof.trials.trial import Trial
+from hookproof.util.text import clip
+
+RACE = Rule(
+    "trial-race",
+    "The handler reads or rewrites a file that a sibling writes, and the host starts both at the same time.",
+    "Run them one after the other from one handler, give each a file of its own, or take a lock.",
+)
+
+_LOCKS = re.compile(r"(?i)(?<![a-z.-])f?lock(f|file|dir|ed|ing)?(?![a-z])|filelock|mutex|semaphore|sqlite")
+_SCRATCH = re.compile(r"tmp|temp|new|part|out|bak|~")  # in a name; any other passing file may be a lock
+_APPENDS = re.compile(r""">>|(?i:append)|["':]a[b+]?["']|tee +-a""")
+_WAITS = re.compile(r"\b(while|until|for)\b[\s\S]{0,300}(sleep|setTimeout|Atomics\.wait)")
+_VARYING = re.compile(r"[0-9a-f-]*\d[0-9a-f-]*")  # times, counts and ids
+
+
+@relation(only_finds=RACE)
+def race(trial: Trial) -> Iterator[Finding]:
+    for writer in trial.siblings:
+        if writer.event != trial.event or writer.target.project is not trial.target.project:
+            continue
+        if _LOCKS.search(trial.target.source) and _LOCKS.search(writer.target.source):
+            continue
+        for step in steps_with_a_shared_file(trial, writer):
+            second = trial.launch(Attempt(once_more(step), by_others=((writer.target, step),), watched=True))
+            if text := _collision(trial, second, Attempt(step, watched=True)):
+                other = clip(writer.target.declared.name, 100)
+                yield trial.target.warning(RACE, f"{text} `{other}`, and they run at the same time")
+                return
+
+
+def _collision(trial: Trial, second: Reaction, on_its_own: Attempt) -> str | None:
+    (first,) = second.earlier
+    shared = [path for path in second.paths("read", "found", "wrote") if _text_of(first, path) is not None]
+    if not shared or breakdown(first) or _take_turns(first, second):
+        return None
+    alone = trial.launch(on_its_own)
+    for path in shared:
+        name = path.removeprefix("<root>/")
+        if _loses_an_update(path, first, second, alone):
+            is_the_later = _place(first) < _place(second)  # one finding for the two
+            return f"rewrites {name} on {alone.occasion}, as does" if is_the_later else None
+        if path not in second.paths("wrote") and _depends_on_the_order(second, alone):
+            return f"goes by {name} on {alone.occasion}, which is written by"
+    return None
+
+
+def _text_of(seen: Reaction, path: str) -> str | None:
+    """What it has left in this file, if it wrote to it."""
+    change = seen.changes.get(path.removeprefix("<root>/"))
+    is_written = change and change["kind"] == "file" and change["how"] not in ("deleted", "unchanged")
+    return change["text"] if change and is_written else None
+
+
+def _take_turns(first: Reaction, second: Reaction) -> bool:
+    """For two that make and remove the same file or folder, which is a lock in all but name."""
+    common = set(first.paths("wrote")) & set(second.paths("wrote"))
+    passing = [path for path in common if path.removeprefix("<root>/") not in first.changed]
+    return any(not _SCRATCH.search(path.rpartition("/")[2]) for path in passing)
+
+
+def _loses_an_update(path: str, first: Reaction, second: Reaction, alone: Reaction) -> bool:
+    theirs, mine = _text_of(first, path) or "", _text_of(alone, path)
+    if path == own_file(alone.step):  # each has changed what the agent wrote, and in its own way
+        given = alone.step.input.get("content", alone.step.input.get("new_string"))
+        return mine is not None and len({given, theirs, mine}) == 3
+    both = _text_of(second, path)
+    if mine is None or both is None:
+        return False
+    if both.startswith(theirs) and (both == theirs or _APPENDS.search(second.target.source)):
+        return False
+    return path in second.paths("read") or _VARYING.sub("", mine) != _VARYING.sub("", theirs)
+
+
+def _depends_on_the_order(second: Reaction, alone: Reaction) -> bool:
+    troubles = [breakdown(seen) for seen in (second, alone)]
+    if any(found and found.rule is NOT_TRIED for found in troubles) or _WAITS.search(second.target.source):
+        return False
+    return _outcome(second) != _outcome(alone)
+
+
+def _outcome(seen: Reaction) -> tuple[object, ...]:
+    files = [f"{name}: {change['text']}" for name, change in seen.changes.items() if change["kind"] == "file"]
+    texts = [seen.verdict.model_sees, seen.verdict.user_sees, *files]
+    return seen.effect, seen.code, [_VARYING.sub("", text) for text in texts]
+
+
+def _place(seen: Reaction) -> tuple[str, int, str]:
+    return seen.target.handler.file, seen.target.handler.line, seen.target.id

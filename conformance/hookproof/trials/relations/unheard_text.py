@@ -1,0 +1,125 @@
+"""The hook has words for the model: the model gets them."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from hookproof.check.advice import how_to_be_heard, how_to_block
+from hookproof.check.finding import Finding, Rule
+from hookproof.check.rules import control
+from hookproof.claude.main_text import main_text
+from hookproof.claude.protocol.events import STOPS, event_named
+from hookproof.trials import wording
+from hookproof.trials.heard_answers import real_answers
+from hookproof.trials.reaction import Reaction
+from hookproof.trials.relation import relation
+from hookproof.trials.relations.provoked import provoked
+from hookproof.trials.trial import GUARD_EVENTS, Trial
+from hookproof.util.text import clip
+
+UNHEARD_TEXT = Rule(
+    "trial-unheard",
+    "The handler says something that is meant for the model in a place where the model does not get it.",
+    "With a block, put all of it in the reason (stderr, after exit 2). Otherwise answer `additionalContext`.",
+)
+
+_STDOUT, _STDERR, _MESSAGE = "on stdout", "on stderr", "in `systemMessage`"
+_STOP_REASON, _REASON = "in `stopReason`", "as the reason for no block"
+# Here a message to the user is nothing unusual, even if it asks for something.
+_BETWEEN_TURNS = ("SessionStart", *STOPS)
+
+
+@relation(after=[provoked], is_last=True)
+def unheard_text(trial: Trial) -> Iterator[Finding]:
+    event = event_named(trial.event)
+    can_tell_the_model = event.reason_to == "model" or "additionalContext" in (event.output or ())
+    if not can_tell_the_model or trial.handler.is_async or trial.target.has_static_finding(control.UNHEARD):
+        return
+    for seen in real_answers(trial):
+        if seen.note("overruled"):
+            continue
+        if seen.effect == "block" and event.reason_to == "model":
+            yield from _beside_a_block(seen)
+        elif seen.effect in (None, "allow") and seen.code == 0 and not _rewrites(seen):
+            yield from _with_no_block(seen)
+
+
+def _rewrites(seen: Reaction) -> bool:
+    return any(key.startswith("updated") for key in seen.verdict.specific)
+
+
+def _lost_texts(seen: Reaction) -> dict[str, str]:
+    """By where they stand. Our own words, which a logger repeats, are left out."""
+    answer = seen.verdict.answer
+    texts = {
+        _STDOUT: "" if answer or seen.run.stdout.lstrip().startswith("{") else seen.run.stdout,
+        _STDERR: seen.run.stderr,
+        _MESSAGE: answer.get("systemMessage", ""),
+        _STOP_REASON: answer.get("stopReason", ""),
+        _REASON: seen.verdict.specific.get("permissionDecisionReason") or answer.get("reason", ""),
+    }
+    lost = {}
+    for place, text in texts.items():
+        lines = [line.strip() for line in text.splitlines()]
+        if kept := [line for line in lines if line not in seen.verdict.model_sees]:
+            lost[place] = "\n".join(kept)
+    return lost
+
+
+def _beside_a_block(seen: Reaction) -> Iterator[Finding]:
+    reason = seen.verdict.model_sees.strip()
+    for place, text in _lost_texts(seen).items():
+        if not reason:
+            yield _finding(seen, place, text, "and gives the model no reason for its block")
+        elif details := _details(place, text, reason):
+            yield _finding(seen, place, details, f"but the model gets only `{_shown(reason)}`")
+
+
+def _details(place: str, text: str, reason: str) -> str:
+    """The lines that say what is wrong, where the reason says only that something is."""
+    if wording.lists_findings(reason):
+        return ""
+    lines = text.splitlines()
+    if findings := [line for line in lines if wording.lists_findings(line)]:
+        return findings[0]
+    if place == _MESSAGE:  # it may well be the user's version of the reason
+        return text if wording.instructs(text) and not wording.instructs(reason) else ""
+    news = [line for line in lines if wording.complains(line) or not wording.reports_progress(line)]
+    is_a_summary = "\n" not in reason and (place == _STDOUT or wording.points_to_other_text(reason))
+    return news[0] if news and is_a_summary else ""
+
+
+def _with_no_block(seen: Reaction) -> Iterator[Finding]:
+    event = event_named(seen.step.event)
+    for place, text in _lost_texts(seen).items():
+        own = text.replace(main_text(seen.step), "…") if main_text(seen.step) else text
+        if event.name in GUARD_EVENTS and place in (_MESSAGE, _REASON) and wording.announces_a_block(own):
+            found = _finding(seen, place, text, "but blocks nothing")
+            yield replace(found, advice=how_to_block(event))
+        elif _is_for_the_model(seen, place, own):
+            found = _finding(seen, place, text, "which the model never gets")
+            yield replace(found, advice=how_to_be_heard(event))
+
+
+def _is_for_the_model(seen: Reaction, place: str, text: str) -> bool:
+    event, source = seen.step.event, seen.target.source
+    if wording.addresses_the_model(text):
+        return True
+    if place in (_MESSAGE, _STOP_REASON):
+        if event in _BETWEEN_TURNS and not wording.author_means_the_model(source):
+            return False
+        if wording.author_means_the_user(source):
+            return False
+    if place == _REASON and event in STOPS and wording.complains(text):
+        return True
+    return wording.instructs(text) or (event == "PostToolUse" and wording.lists_findings(text))
+
+
+def _finding(seen: Reaction, place: str, text: str, consequence: str) -> Finding:
+    return seen.target.warning(
+        UNHEARD_TEXT, f"answers {seen.occasion} with `{_shown(text)}` {place}, {consequence}"
+    )
+
+
+def _shown(text: str) -> str:
+    return clip(" ".join(text.split()), 100)

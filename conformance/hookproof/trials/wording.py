@@ -1,0 +1,99 @@
+"""Whom a hook's message is written for. Only English is understood, and a doubt counts as no."""
+
+import re
+
+from hookproof.check.vocabulary import REFUSAL
+
+
+def _any(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE | re.MULTILINE)
+
+
+_CLAUSE = r"(?:^[^\w(]*|[.!:;,\]] +| [-–—]+ )(?:(?:please|now|then|first|also|and|so) )*"
+_VERBS = (
+    "add|apply|ask|bump|call|change|check|cite|commit|confirm|consult|create|delete|document|edit|explain|fill"
+    "|finish|fix|follow|go|keep|leave|look|make|mention|move|note down|open|pass|pin|put|quote|read|rebuild"
+    "|record|regenerate|remove|rename|replace|reproduce|re-?run|resolve|review|run|see|split|start|switch|tick"
+    "|tidy|treat|try|update|use|validate|verify|wait|work|wrap|write"
+)
+# After a verb, these show that it is a noun, as in "Check passed" or "Update available".
+_AFTER_A_NOUN = r"\w+ed\b|(?:complete|done|ok|available|results?|of|is|was|has|tool|call|event|hook)\b|[\d<]"
+_ORDER = _any(
+    rf"{_CLAUSE}(?:{_VERBS}) (?!{_AFTER_A_NOUN})\S+ \S",
+    rf"{_CLAUSE}(?:always|never|prefer|avoid|remember|consider|ensure|be sure|do not|don't) \S",
+    r"\byou (?:must|should|need to|have to)\b",
+)
+_THE_MODEL = r"(?:claude(?![ -]code|\.\w)|(?:the )?(?:model|assistant|agent))"
+_TO_THE_MODEL = _any(
+    rf"\b(?:tip|note|hint|reminder|instructions?|context|rules?) (?:for|to) {_THE_MODEL}",
+    r"^\W*(?:claude|assistant)[:,] ",
+    r"\b(?:ask|tell|to|with) the user\b|\bthe user (?:is|has|wants|asks|said)\b",
+    r"\bbefore (?:you )?(?:stop|finish|answer|respond|repl(?:y|ie)|end)(?:p?ing)?\b",
+    r"\b(?:carry on|continue|proceed|go on) with the (?:request|task)|<system-reminder>",
+)
+_TO_A_PERSON = _any(
+    r"(?<![\w/.>])/[a-z-]+\b(?![/.])",  # a slash command
+    r"\b(?:install\w*|enabled?|disabled?|configured?|restart|press|click|log ?in|sign in|browser|break)\b",
+    r"\b(?:ask|tell) claude\b|\bclaude (?:is|has|will|wants|ran|just)\b|skip|not (?:found|set)\b",
+)
+_ABOUT_THE_PROMPT = _any(
+    r"\b(?:prompts?|message|re-?send|send|sent|re-?submit|submit|rephrase|reword|retype|again|paste[d]?)\b",
+    r"\b(?:secrets?|passwords?|keys?|tokens?|credentials?|cannot|can't|may not|frozen|closed|rejected)\b",
+)
+_FINDING = _any(r"\bline \d+|\S:\d+[:\s]|\(\d+,\d+\)|\b[A-Z]{1,4}\d{3,4}\b|\b(?:error|warning):")
+_POINTER = _any(r"\b(?:above|below|listed|these|following|see (?:the )?output)\b")
+_COMPLAINT = _any(r"\b(?:fail\w*|missing|still|not yet|remain\w*|unfinished|incomplete|open|pending)\b")
+_ALL_IS_WELL = _any(r"\b(?:no|none|nothing|0|all|ok|done|clean|passed|skip\w*)\b")
+_OWN_DOINGS = _any(
+    r"^\W*(?:[\w-]+[\]:] *)?\w+(?:ing|ed)\b|\w(?:ed|\.\.\.|…)\W*$",
+    r"\b(?:done|ok|complete|ready|success\w*|up.to.date)\b",
+)
+_INTENT = r"\b(?:tells?|reminds?|warns?|informs?|nudges?|notif(?:y|ies)|shows?|for|to) "
+
+
+def instructs(text: str) -> bool:
+    """For "Add a migration." and "Prefer pnpm here.", but not for what only a person can do."""
+    return addresses_the_model(text) or bool(_ORDER.search(text) and not _TO_A_PERSON.search(text))
+
+
+def addresses_the_model(text: str) -> bool:
+    """For "Tip for Claude", "ask the user" and "before you finish", which no person would be told."""
+    return bool(_TO_THE_MODEL.search(text))
+
+
+def refuses_a_prompt(text: str) -> bool:
+    """For a message that tells the user why the prompt was not sent."""
+    return bool(REFUSAL.search(text) or _ABOUT_THE_PROMPT.search(text))
+
+
+def announces_a_block(text: str) -> bool:
+    return bool(re.match(r"(?i)\W*(blocked|denied|refused|rejected)\b", text))
+
+
+def lists_findings(text: str) -> bool:
+    """For what a linter, a compiler or a test runner prints about a fault."""
+    return bool(_FINDING.search(text))
+
+
+def points_to_other_text(text: str) -> bool:
+    """For "Fix the problems above"."""
+    return bool(_POINTER.search(text))
+
+
+def complains(text: str) -> bool:
+    """For "3 tests still fail", but not for "no tests fail"."""
+    return bool(_COMPLAINT.search(text)) and not _ALL_IS_WELL.search(text)
+
+
+def reports_progress(line: str) -> bool:
+    """For "Running the linter..." and "cache warmed"."""
+    return bool(_OWN_DOINGS.search(line))
+
+
+def author_means_the_model(source: str) -> bool:
+    """For a script with a comment such as "Tell Claude about the faster runner"."""
+    return bool(re.search(_INTENT + _THE_MODEL, source, re.IGNORECASE)) and not author_means_the_user(source)
+
+
+def author_means_the_user(source: str) -> bool:
+    return bool(re.search(_INTENT + r"(?:the )?(?:user|developer|human|person|me)\b", source, re.IGNORECASE))
