@@ -42,7 +42,8 @@ class Reaction(Struct, frozen=True, eq=False):
     def paths(self, *kinds: AccessKind) -> list[str]:
         """Those that it wrote, read, found or missed, in order. None are known without a trace."""
         accesses = self.run.trace["files"] if self.run.trace else []
-        return list(dict.fromkeys(one["path"] for one in accesses if one["how"] in kinds))
+        paths = dict.fromkeys(one["path"] for one in accesses if one["how"] in kinds)
+        return [path for path in paths if not path.startswith("/dev/")]  # bash opens /dev/tty
 
     @property
     def code(self) -> int | None:

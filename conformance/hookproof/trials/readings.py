@@ -20,11 +20,14 @@ from hookproof.trials.breakdown import CRASH, HANG, NOT_TRIED, START
 from hookproof.trials.ignored_output import IGNORED_OUTPUT
 from hookproof.trials.relations.awkward_text import TEXT
 from hookproof.trials.relations.cd import CD
+from hookproof.trials.relations.env_for_hooks import ENV_FOR_HOOKS
+from hookproof.trials.relations.failed_call import FAILED_CALL
 from hookproof.trials.relations.indiscriminate import ALLOWS_EVERYTHING, BLOCKS_EVERYTHING
 from hookproof.trials.relations.objection import NO_BLOCK
 from hookproof.trials.relations.other_shell import SHELL
 from hookproof.trials.relations.spaces import SPACES
 from hookproof.trials.relations.stop_loop import STOP_LOOP
+from hookproof.trials.relations.unheard_text import UNHEARD_TEXT
 from hookproof.trials.relations.wrong_input import WRONG_INPUT
 from hookproof.trials.target import Target
 
@@ -54,6 +57,9 @@ _SAME_FAULT: dict[Rule, set[Rule]] = {
     SPACES: {locations.UNQUOTED_PATH},
     CD: {locations.RELATIVE_PATH},
     SHELL: {startup.BASHISM},
+    UNHEARD_TEXT: {control.UNHEARD, control.CANNOT_BLOCK, *_MISANSWERS},
+    FAILED_CALL: {inputs.UNKNOWN_FIELD},
+    ENV_FOR_HOOKS: {variables.UNSET_VARIABLE},
     TEXT: {answers.UNESCAPED_JSON, inputs.MANGLED_INPUT, inputs.INPUT_NOT_PARSED},
 }
 # And those whose errors lead to it.

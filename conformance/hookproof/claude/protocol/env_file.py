@@ -1,5 +1,6 @@
 """What bash makes of the text that a handler has written to CLAUDE_ENV_FILE."""
 
+import re
 import shlex
 import shutil
 from collections.abc import Iterator
@@ -8,6 +9,8 @@ from msgspec import Struct
 from tree_sitter import Node
 
 from hookproof.claude.protocol.commands import parse_bash
+
+_MAY_FOLLOW = re.compile(r"\s*(;?\s*$|#|&& |\|\| |; |;export |\d?>\S*null)|\s+([A-Za-z_]\w*=|\\$)")
 
 
 class Assignment(Struct, frozen=True):
@@ -70,7 +73,4 @@ def _value(assignment: Node) -> str:
 def _is_cut_short(assignment: Node, text: str) -> bool:
     """Whether more follows on its line that is no other assignment, comment or command."""
     rest = text.encode(errors="replace")[assignment.end_byte :].decode(errors="replace").partition("\n")[0]
-    following = assignment.next_named_sibling
-    if following and following.type == "variable_assignment" and rest.startswith((" ", "\t")):
-        return False
-    return bool(rest.strip()) and not rest.lstrip().startswith(("#", "&& ", "|| ", "; ")) and rest != ";"
+    return not _MAY_FOLLOW.match(rest)

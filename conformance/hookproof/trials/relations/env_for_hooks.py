@@ -7,7 +7,6 @@ from typing import Literal
 from msgspec.structs import replace
 
 from hookproof.check.finding import Finding, Rule
-from hookproof.check.rules.variables import UNSET_VARIABLE
 from hookproof.claude.protocol.env_file import assignments
 from hookproof.claude.protocol.launch import WITH_AN_ENV_FILE
 from hookproof.trials.breakdown import breakdown
@@ -27,7 +26,7 @@ _COPY = "<tmp>/environment.sh"
 
 @relation(only_finds=ENV_FOR_HOOKS)
 def env_for_hooks(trial: Trial) -> Iterator[Finding]:
-    if not trial.stimuli.harmless or trial.target.has_static_finding(UNSET_VARIABLE):
+    if not trial.stimuli.harmless:
         return
     written = "\n".join(other.first.env_file for other in trial.siblings if _may_export(other))
     env = _variables_it_names(trial, written)

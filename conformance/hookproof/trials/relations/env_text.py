@@ -51,6 +51,8 @@ def _fault(text: str) -> str | None:
     for one in assignments(text):
         if one.is_cut_short:
             return f"{_writes(one.line)}, so ${one.name} is only `{clip(with_our_names(one.value), 60)}`"
+        if one.value.endswith("export") and re.search(r"export \w+=.*export \w+=", one.line):
+            return f"{_writes(one.line)}, with no line break before the second `export`"
     return None
 
 

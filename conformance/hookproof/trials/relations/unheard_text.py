@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from hookproof.check.advice import how_to_be_heard, how_to_block
 from hookproof.check.finding import Finding, Rule
-from hookproof.check.rules import control
 from hookproof.claude.main_text import main_text
 from hookproof.claude.protocol.events import STOPS, event_named
 from hookproof.trials import wording
@@ -33,7 +32,7 @@ _BETWEEN_TURNS = ("SessionStart", *STOPS)
 def unheard_text(trial: Trial) -> Iterator[Finding]:
     event = event_named(trial.event)
     can_tell_the_model = event.reason_to == "model" or "additionalContext" in (event.output or ())
-    if not can_tell_the_model or trial.handler.is_async or trial.target.has_static_finding(control.UNHEARD):
+    if not can_tell_the_model or trial.handler.is_async:
         return
     for seen in real_answers(trial):
         if seen.note("overruled"):

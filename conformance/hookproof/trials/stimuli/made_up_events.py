@@ -137,9 +137,11 @@ class Stimuli:
             return []
         paths = [] if self._handler.condition else self._free_paths()
         paths.append(main_text(self._harmless_calls(tool)[0]))
-        steps = [self.on_file(tool, path, f"{all_words}\n") for path in paths]
         if self._event.name != "PostToolUse":
-            return steps
+            return [self.on_file(tool, path, f"{all_words}\n") for path in paths]
+        # A checker's patterns may be tied to the start or the end of a line.
+        lines = dict.fromkeys([all_words, *self.words[:_MOST_WORDS_AT_ONCE]])
+        steps = [self.on_file(tool, path, "\n".join([*lines, ""])) for path in paths]
         # What a formatter or a linter is for, with nothing wrong in it.
         clean = [self.on_file(tool, path) for path in paths if "/example." in path]
         return [*clean[:_MOST_CLEAN_FILES], *steps]
@@ -150,7 +152,10 @@ class Stimuli:
         if self._event.name == "PreToolUse":
             return paths
         # After the event the file is really there, and must not stand in for one that the hook needs.
-        return [path for path in paths if self.is_free(path)]
+        return [path for path in paths if self.is_free(path) and not self._is_its_folder(path)]
+
+    def _is_its_folder(self, path: str) -> bool:
+        return f"{path.removeprefix('<root>/')}/" in self._target.source
 
     def is_free(self, path: str) -> bool:
         """Whether a file can be made there without replacing one of the project's."""

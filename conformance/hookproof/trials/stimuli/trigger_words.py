@@ -18,6 +18,7 @@ _BARE_PATTERNS = [
     for pattern in (
         r"(?:[(,:=\[!~]|&&|\|\||^)[ \t]*m?/((?:[^/\\\n]|\\.){2,400})/[a-z]*(?=\s*[.,;)\]}]|$)",  # /regex/
         r"\b(?:if|elsif|unless|when|and|or|return|qr)[ \t]*/((?:[^/\\\n]|\\.){2,400})/",
+        r"[=!]~ *m?/((?:[^/\\\n]|\\.){2,400})/[a-z]* (?:&&|\|\||\?|and|or|then|if|unless)",
         r"(?:%r|\bqr|~ *m)\{((?:[^{}\n]|\{[\d,]+\}){2,400})\}",  # Ruby and Perl
         r"(?:\bqr|~ *m)[!#]((?:[^!#\n]){2,400})[!#]",
         r"(?:raw|ompile\()`([^`\n]{2,400})`",  # JavaScript and Go
@@ -59,7 +60,10 @@ def trigger_words(target: Target) -> list[str]:
     arguments = [f"'{word}'" for word in target.arguments]
     code = _COMMENT.sub("", "\n".join([target.source, *map(_as_literals, target.data), *arguments]))
     code = _ANY_QUOTE.sub(_HIDDEN_QUOTE, _NO_QUOTE.sub("[a]", code))
-    words = [re.sub(r"""["'`]""", "", text).replace(_HIDDEN_QUOTE, '"') for text in _matched_texts(code)]
+    texts = list(_matched_texts(code))
+    words = [re.sub(r"""["'`]""", "", text).replace(_HIDDEN_QUOTE, '"') for text in texts]
+    if target.handler.event == "PostToolUse":  # a checker may look for a quote in the file
+        words += [text for text in texts if _HIDDEN_QUOTE not in text]
     return [word for word in dict.fromkeys(words) if 1 < len(word) < 80 and not _NOT_A_TRIGGER.search(word)]
 
 
