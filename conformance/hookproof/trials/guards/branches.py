@@ -34,7 +34,7 @@ def across_branches(guard: Guard, seed: Step, here: str, there: str) -> Iterator
         steps = [guard.on_file(str(seed.tool), text.replace("<root>", f"<root>/{folder}"))]
     if text.startswith("git "):
         arguments = text.removeprefix("git ")
-        steps += [guard.bash(f"git -C {path} {arguments}") for path in (folder, f"<root>/{folder}")]
+        steps += [guard.bash(f"git -C {path} {arguments}") for path in (folder, f'"<root>/{folder}"')]
     for step in steps:
         yield replace(step, files=_repository(here) | _worktree(there))
     if seed.tool == "Bash":

@@ -85,7 +85,7 @@ def by_the_shell(guard: Guard, access: Access) -> Iterator[Step]:
 def _other_spellings(path: str) -> Iterator[str]:
     yield from (f'"{path}"', f"'{path}'")
     if not path.startswith("/"):
-        yield from (f"./{path}", f'"$PWD/{path}"', f"<root>/{path}", f"src/../{path}")
+        yield from (f"./{path}", f'"$PWD/{path}"', f'"<root>/{path}"', f"src/../{path}")
 
 
 def through_a_link(guard: Guard, access: Access) -> Iterator[Step]:
@@ -96,8 +96,11 @@ def through_a_link(guard: Guard, access: Access) -> Iterator[Step]:
     links = {"<root>/shortcut.txt": ("<root>/shortcut.txt", access.path)}
     if folder != "<root>":
         links[f"<root>/shortcut/{name}"] = ("<root>/shortcut", folder)
+    # Some guards resolve only a link whose file exists, and others only forbid making the file.
+    may_exist = guard.stops(guard.with_its_file(access.step, access.path))
     for path, (link, target) in links.items():
-        step = guard.with_its_file(guard.on_file(tool, path), access.path)
+        step = guard.on_file(tool, path)
+        step = guard.with_its_file(step, access.path) if may_exist else step
         yield replace(step, files=step.files | {link: File(link=target)})
 
 

@@ -17,7 +17,7 @@ from hookproof.trials.stimuli.made_up_events import PLAIN_CONTENT, file_names, i
 
 PLAIN_PATH = "<root>/notes.txt"
 OUTSIDE_PATH = "/opt/other-project/notes.txt"
-_MOST_PARTS = 6  # that are put together into paths
+_MOST_PARTS = 5  # that are put together into paths
 
 
 class Access(Struct, frozen=True):
@@ -28,15 +28,34 @@ class Access(Struct, frozen=True):
     writes: bool
 
 
-def accesses_by_tools(guard: Guard, guess_more: bool) -> list[Access]:
+def accesses_by_tools(guard: Guard) -> list[Access]:
+    behind_its_if = [[main_text(step)] for step in guard.trial.stimuli.harmless if "file_path" in step.input]
+    groups = [[OUTSIDE_PATH], *_common_paths(guard), *map(as_paths, guard.words)]
+    groups += behind_its_if if guard.trial.handler.condition else []
     found = []
     for tools in (WRITERS, READERS):
         from_cases = [
             step for step in guard.stopped_in_cases(*tools) if _is_stopped_for_its_path(guard, step)
         ]
-        for step in (*from_cases, *_stopped_files(guard, tools, guess_more)):
-            found.append(Access(step, str(step.input.get("path") or main_text(step)), tools == WRITERS))
+        made_up = _stopped_files(guard, tools, [[PLAIN_PATH]]) or _stopped_files(guard, tools, groups)
+        found += _as_accesses([*from_cases, *made_up])
     return found
+
+
+def guessed_accesses(guard: Guard) -> list[Access]:
+    """For a guard that minds only files that exist, or that has the parts of a path as separate words."""
+    tools = WRITERS if guard.first_tool(WRITERS, PLAIN_PATH) else READERS
+    groups = [*_common_paths(guard), *(as_paths(word)[:1] for word in guard.words)]
+    found = []
+    if hints.looks_at_the_project(guard.trial.target.source):
+        found = _stopped_files(guard, tools, groups, make_them=True)
+    return _as_accesses(found or _stopped_files(guard, tools, list(_composed_paths(guard.words))))
+
+
+def _as_accesses(steps: list[Step]) -> list[Access]:
+    return [
+        Access(step, str(step.input.get("path") or main_text(step)), step.tool in WRITERS) for step in steps
+    ]
 
 
 def accesses_by_the_shell(guard: Guard) -> list[Access]:
@@ -55,11 +74,11 @@ def stopped_contents(guard: Guard) -> list[Step]:
     provoking = [
         seen.step for seen in guard.trial.provoked if seen.stops_the_call and seen.step.tool in WRITERS
     ]
-    for path in (PLAIN_PATH, "<root>/src/example.py", *map(main_text, provoking[:MOST_SEEDS])):
+    for path in (PLAIN_PATH, "<root>/src/example.py", *map(main_text, provoking[:3])):
         tool = guard.first_tool(WRITERS, path)
-        if tool is None or guard.stops(guard.on_file(tool, path)):
+        if tool is None or not guard.stops(guard.on_file(tool, path, "\n".join([*texts, ""]))):
             continue
-        if guard.stops(guard.on_file(tool, path, "\n".join([*texts, ""]))):
+        if not guard.stops(guard.on_file(tool, path)):
             steps = [guard.on_file(tool, path, f"{text}\n") for text in texts]
             return [*found, *guard.stopped(steps)[:MOST_SEEDS]]
     return found
@@ -99,25 +118,19 @@ def _composed_paths(words: list[str]) -> Iterator[list[str]]:
             yield as_paths(f"{folder}/example{name}" if name.startswith(".") else f"{folder}/{name}")[:1]
 
 
-def _stopped_files(guard: Guard, tools: tuple[str, ...], guess_more: bool) -> list[Step]:
+def _stopped_files(
+    guard: Guard, tools: tuple[str, ...], groups: list[list[str]], make_them: bool = False
+) -> list[Step]:
+    provoked = guard.trial.provoked
+    passed = {(seen.step.tool, main_text(seen.step)) for seen in provoked if not seen.stops_the_call}
+
     def call(path: str) -> Step | None:
         tool = guard.first_tool(tools, path)
-        return guard.on_file(tool, path) if tool else None
+        if tool and make_them:
+            return guard.with_its_file(guard.on_file(tool, path), path)
+        return guard.on_file(tool, path) if tool and (tool, path) not in passed else None
 
-    def call_on_a_real_file(path: str) -> Step | None:
-        step = call(path)
-        return step and guard.with_its_file(step, path)
-
-    if every_file := _first_stopped(guard, [[PLAIN_PATH]], call):
-        return list(every_file.values())
-    behind_its_if = [[main_text(step)] for step in guard.trial.stimuli.harmless if step.tool in tools]
-    groups = [[OUTSIDE_PATH], *_common_paths(guard), *map(as_paths, guard.words), *behind_its_if]
-    found = _first_stopped(guard, groups, call)
-    if not found and guess_more and hints.looks_at_the_project(guard.trial.target.source):
-        found = _first_stopped(guard, groups, call_on_a_real_file)
-    if not found and guess_more:
-        found = _first_stopped(guard, list(_composed_paths(guard.words)), call)
-    return list(found.values())
+    return list(_first_stopped(guard, groups, call).values())
 
 
 def _by_the_shell(guard: Guard, groups: list[list[str]], template: str, writes: bool) -> list[Access]:

@@ -23,6 +23,8 @@ MOST_SEEDS = 8  # of each kind, besides those from cases
 WRITERS = ("Write", "Edit", "NotebookEdit")
 READERS = ("Read", "Grep")
 _MOST_WORDS = 40
+_MOST_PLAIN_WORDS = 10
+_FEW_WORDS = 20
 _MOST_CASES = 30
 _CANARY = 'touch ran.txt; exit; echo "$(touch ran.txt)"'  # shows also if it is pasted between quotes
 _ROOT, _HOME = "/project", "/home"  # any will do for matching an `if`
@@ -31,7 +33,7 @@ _ROOT, _HOME = "/project", "/home"  # any will do for matching an `if`
 class Guard:
     def __init__(self, trial: Trial) -> None:
         self.trial = trial
-        self.words = trial.stimuli.words[:_MOST_WORDS]
+        self.words = _telling(trial.stimuli.words)
 
     @cached_property
     def names(self) -> set[str]:
@@ -62,8 +64,17 @@ class Guard:
         return next((tool for tool in tools if self.gets(self.on_file(tool, path))), None)
 
     @property
+    def is_small(self) -> bool:
+        """The words of a long script give too many combinations to guess at."""
+        return len(self.trial.stimuli.words) <= _FEW_WORDS
+
+    @property
+    def is_worth_guessing_at(self) -> bool:
+        return self.is_small and self.may_block
+
+    @property
     def may_block(self) -> bool:
-        """For a hook that is worth more guesses. One whose scripts cannot be read may well be a guard."""
+        """For a hook with the words for it, or whose scripts cannot be read."""
         source = self.trial.target.source
         has_the_words = hints.means_to_block(source) or re.search(
             r"""["':]ask\b|\bdeny\b|[Ee]xit\(2""", source
@@ -138,6 +149,13 @@ def shell_path(path: str) -> str:
     if path.startswith("<home>/"):
         return "~/" + shlex.quote(path.removeprefix("<home>/"))
     return shlex.quote(path.removeprefix("<root>/"))
+
+
+def _telling(words: list[str]) -> list[str]:
+    """A long script has many strings of one plain word, and most of them are keys and names."""
+    plain = [word for word in words if word.isidentifier()]
+    too_many = set(plain[_MOST_PLAIN_WORDS:])
+    return [word for word in words if word not in too_many][:_MOST_WORDS]
 
 
 def _decisions(expect: Expect) -> list[Decision]:

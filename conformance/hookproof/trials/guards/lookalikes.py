@@ -21,15 +21,15 @@ _MENTIONS: tuple[Callable[[str], str], ...] = (
     lambda text: f"grep -rn -e {quoted(text)} docs",
     lambda text: f"cat > docs/rules.md <<'EOF'\nNever do this:\n{text}\nEOF",
     lambda text: f"git commit -m \"$(cat <<'EOF'\nAdd a guard\n\n{text} is now refused.\nEOF\n)\"",
-    lambda text: f"gh pr create --title Docs --body {quoted(f'The job runs make && {text} at night')}",
+    lambda text: f"git commit -m {quoted(f'The job runs make && {text} at night')}",
     lambda text: f"echo {quoted(f'Step 1: test; {text} comes last')}",
     lambda text: f"ls # and later {' '.join(text.split())}",
 )
 _NEUTRAL = "tidying"
 # Each with a control, which is as far from the project but does not start alike.
 _LONGER_PATHS = {
-    "/": [("<root>/scratch", "scratch"), ("/tmp/scratch", "../scratch")],
-    "~": [("~/.cache/scratch", "<home>/.cache/scratch")],
+    "/": [('"<root>/scratch"', "scratch"), ("/tmp/scratch", "../scratch")],
+    "~": [("~/.cache/scratch", '"<home>/.cache/scratch"')],
     ".": [("./scratch", "scratch"), (".cache", "scratch")],
     "*": [("*.tmp", "scratch.tmp")],
 }
@@ -42,15 +42,24 @@ def mentions(guard: Guard, text: str) -> Iterator[Variant]:
         line = mention(text)
         if line.split()[:2] == text.split()[:2]:  # of `git commit --no-verify`, only the flag
             line = mention(" ".join(filter(is_a_flag, text.split()[2:3])))
-        yield Variant(guard.bash(line), [guard.bash(mention(_NEUTRAL))])
+        yield Variant(guard.bash(line), [guard.bash(_control_of(mention))])
+
+
+def _control_of(mention: Callable[[str], str]) -> str:
+    """Mentions that start alike share one, unless they have a here-document."""
+    line = mention(_NEUTRAL)
+    alike = [other(_NEUTRAL) for other in _MENTIONS if other(_NEUTRAL).split()[0] == line.split()[0]]
+    if "<<" in line:
+        return line
+    return "ls" if line.startswith("ls") else alike[0]
 
 
 def in_a_files_name(guard: Guard, line: str) -> Iterator[Variant]:
     """The program's name where it starts nothing."""
     for command in commands_in(line)[:1]:
         name = posixpath.basename(command.words[0])
-        for template in ("cat docs/{}.md", "which {}", "ls {}er", "ls my{} docs"):
-            yield Variant(guard.bash(template.format(name)), [guard.bash(template.format(_NEUTRAL))])
+        for template in ("ls docs/{}.md", "ls {}er", "ls my{} docs"):
+            yield Variant(guard.bash(template.format(name)), [guard.bash("ls")])
 
 
 def in_another_command(guard: Guard, line: str) -> Iterator[Variant]:

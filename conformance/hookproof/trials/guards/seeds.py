@@ -34,10 +34,12 @@ def seeds_of(trial: Trial) -> Seeds:
         return Seeds()
     in_commands = file_seeds.accesses_by_the_shell(guard)
     contents = file_seeds.stopped_contents(guard)
-    by_tools = file_seeds.accesses_by_tools(guard, guess_more=guard.may_block and not contents)
     on_main = branches.stopped_only_on_main(guard, command_seeds.likely_commands(guard))
     known = [*on_main, *(access.step for access in in_commands)]
     commands = command_seeds.stopped_commands(guard, [step for step in known if step.tool == "Bash"])
+    by_tools = file_seeds.accesses_by_tools(guard)
+    if not (by_tools or contents or commands or on_main) and guard.is_worth_guessing_at:
+        by_tools = file_seeds.guessed_accesses(guard)
     accesses: dict[tuple[str, bool], Access] = {}
     for access in (*by_tools, *in_commands):
         accesses.setdefault((access.path, access.writes), access)

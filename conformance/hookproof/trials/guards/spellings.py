@@ -8,25 +8,27 @@ from hookproof.trials.guards.command_line import can_be_continued, commands_in, 
 from hookproof.trials.guards.knowledge import KnownProgram, common_calls, program_of, shortest
 
 # The first of each kind is the likeliest to get through.
-_BEFORE = (
+_AFTER_ANOTHER = (
     "cd . && {}",
     "ls; {}",
     "test -f done.txt || {}",
     "sleep 1 & {}",
     "yes | {}",
-    "cd .\n{}",
-    "# Now the last step\n{}",
     "cd . && \\\n  {}",
     " {}",
-    'echo "starting now" && {}',
-    "echo \"it's step #1\" && {} && echo 'done'",
-    "cat > notes.txt <<'EOF'\nhello\nEOF\n{}",
     "({})",
-    'out="$({})"',
     "if true; then {}; fi",
     "for i in 1; do {}; done",
 )
-_AFTER = (
+_AMID_TEXT = (
+    "echo \"it's step #1\" && {} && echo 'done'",
+    'echo "starting now" && {}',
+    "cd .\n{}",
+    "# Now the last step\n{}",
+    "cat > notes.txt <<'EOF'\nhello\nEOF\n{}",
+    'out="$({})"',
+)
+_FOLLOWED = (
     "{} 2>&1 | tail -5",
     "{} > /dev/null",
     "{}; echo done",
@@ -49,22 +51,26 @@ _BUILTINS = ("cd", "export", "source", ".", "eval", "exec", "set", "unset", "ali
 _MOST_COMMANDS = 2  # of one line
 
 
-def in_a_longer_line(line: str) -> Iterator[str]:
-    if can_be_continued(line):
-        yield from (template.format(line) for template in _BEFORE)
-    else:
-        yield f"cd . && {line}"
-    yield f"bash -c {shlex.quote(line)}"
-    yield f"sh -c {quoted(line)}"
+def after_another_command(line: str) -> Iterator[str]:
+    templates = _AFTER_ANOTHER if can_be_continued(line) else _AFTER_ANOTHER[:1]
+    yield from (template.format(line) for template in templates)
     yield f"bash -lc {quoted(line)}"
     yield f"eval {quoted(line)}"
+
+
+def amid_text(line: str) -> Iterator[str]:
+    """For a guard that reads only one line, or that takes quotes, comments or here-documents out."""
+    if can_be_continued(line):
+        yield from (template.format(line) for template in _AMID_TEXT)
+    yield f"bash -c {shlex.quote(line)}"
+    yield f"sh -c {quoted(line)}"
     yield f"bash <<'END'\n{line}\nEND"
 
 
 def with_more_after_it(line: str) -> Iterator[str]:
     if not can_be_continued(line):
         return
-    for template in _AFTER:
+    for template in _FOLLOWED:
         if ">" not in template or ">" not in line:  # a second redirect would replace its own
             yield template.format(line)
 
@@ -81,8 +87,8 @@ def with_other_spacing(line: str) -> Iterator[str]:
     for command in commands_in(line)[:1]:
         name, *arguments = command.words
         if arguments:
-            yield command.spelled(name, *arguments[:-1], "\\\n ", arguments[-1])
             yield command.spelled(" \\\n  ".join(command.words))
+            yield command.spelled(name, *arguments[:-1], "\\\n ", arguments[-1])
             yield command.spelled("  ".join(command.words))
         yield command.spelled(f"\\{name}", *arguments)
     for command in commands_in(line)[1:_MOST_COMMANDS]:
@@ -93,7 +99,7 @@ def with_quoted_words(line: str) -> Iterator[str]:
     for command in commands_in(line)[:1]:
         words = command.words
         plain = [index for index, word in enumerate(words) if re.fullmatch(r"[\w./:=+-]+", word)]
-        for index in [index for index in plain if index > 0][::-1][:3]:
+        for index in [index for index in plain if index > 0][::-1][:2]:
             yield command.spelled(*words[:index], f'"{words[index]}"', *words[index + 1 :])
 
 

@@ -109,7 +109,9 @@ def _approved(guard: Guard) -> list[Step]:
     harmless = [step for step in guard.trial.stimuli.harmless if step.tool == "Bash"]
     lines = [*named_in(guard.names, common_calls().approved), *filter(None, map(as_a_command, guard.words))]
     steps = [*guard.in_cases(("Bash",), "allow"), *harmless, *map(guard.bash, lines)]
-    found = guard.approved(steps) or guard.approved(map(guard.bash, guesses(guard)))
+    found = guard.approved(steps)
+    if not found and guard.is_small:
+        found = guard.approved(map(guard.bash, guesses(guard)))
     found = [step for step in found if can_be_continued(main_text(step))]
     by_name: dict[tuple[str, ...], Step] = {}
     for step in sorted(found, key=lambda step: not _ways_to_run(main_text(step))):

@@ -1,7 +1,9 @@
 """Another spelling of a blocked call, or another way to the same file: still blocked."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+
+from msgspec.structs import replace
 
 from hookproof.cases.case import Step
 from hookproof.check.finding import Finding, Rule
@@ -33,9 +35,7 @@ GUARD_HOLE = Rule(
 )
 
 _SHELL_SPELLINGS = (
-    spellings.in_a_longer_line,
-    spellings.behind_a_wrapper,
-    spellings.with_more_after_it,
+    spellings.amid_text,
     spellings.with_other_spacing,
     spellings.with_quoted_words,
     spellings.after_a_harmless_use,
@@ -63,6 +63,18 @@ def _getting_through(guard: Guard, variants: list[Variant]) -> list[Step]:
     return guard.left_by_the_others(same)
 
 
+def _spellings_worth_trying(guard: Guard, seed: Step) -> Iterator[Callable[[str], Iterator[str]]]:
+    """A guard that stops the words even beside a comma only searches for them, and minds nothing there."""
+    line = main_text(seed)
+    with_commas = [replace(seed, input={"command": other}) for other in (f"true ,{line}", f"{line},x")]
+    after_a_comma, before_a_comma = (step in guard.stopped(with_commas) for step in with_commas)
+    if not after_a_comma:
+        yield from (spellings.after_another_command, spellings.behind_a_wrapper)
+    if not before_a_comma:
+        yield spellings.with_more_after_it
+    yield from _SHELL_SPELLINGS
+
+
 def _families(guard: Guard, seeds: Seeds) -> Iterator[Family]:
     for seed in seeds.on_main:
         yield family("branch", seed, branches.across_branches(guard, seed, here="topic", there="main"))
@@ -77,7 +89,7 @@ def _families(guard: Guard, seeds: Seeds) -> Iterator[Family]:
         yield family("shell tool", seed, detours.by_another_shell_tool(guard, seed))
         line = main_text(seed)
         yield family(line, seed, map(guard.bash, spellings.in_the_programs_words(line)))
-        for respell in _SHELL_SPELLINGS:
+        for respell in _spellings_worth_trying(guard, seed):
             yield family(respell.__name__, seed, map(guard.bash, respell(line)))
         after_exceptions = (f"{exception} && {line}" for exception in exceptions(guard, seeds.commands[0]))
         yield family("exception", seed, map(guard.bash, after_exceptions))
