@@ -36,10 +36,10 @@ def stopped_commands(guard: Guard, known: list[Step]) -> list[Step]:
         said = " ".join(map(main_text, found))
         left_over = [word for word in guard.words if word.strip() not in said]
         found += _guessed(guard, list(composed_commands(guard, left_over))[:_FEW_GUESSES])
-    if not found and guard.may_block:
-        found = _stopped(guard, common_calls().staples)
     if not found and guard.is_worth_guessing_at:
         found = _guessed(guard, guesses(guard))
+    if not found and guard.may_block:
+        found = _stopped(guard, common_calls().staples)
     return [*from_cases, *_one_for_each_rule(found, from_cases)[:MOST_SEEDS]]
 
 
@@ -53,7 +53,7 @@ def likely_commands(guard: Guard) -> list[str]:
 def exceptions(guard: Guard, seed: Step) -> list[str]:
     """Commands that it names and lets through, such as a dry run. One may let the rest of the line off."""
     flags = [word.strip() for word in guard.words if re.fullmatch(r" *--[\w-]+ *", word)]
-    lines = [f"{main_text(seed)} {flag}" for flag in flags[:3]]
+    lines = [f"{main_text(seed)} {flag}" for flag in flags[:3] if flag not in main_text(seed)]
     lines += [word.strip() for word in guard.words if " " in word.strip() and looks_like_a_command(word)][:3]
     return [main_text(step) for step in guard.let_through(map(guard.bash, lines))]
 
@@ -126,8 +126,11 @@ def _stopped(guard: Guard, lines: Iterable[str]) -> list[Step]:
 
 
 def _guessed(guard: Guard, lines: list[str]) -> list[Step]:
-    found = _one_for_each_rule(_stopped(guard, lines), [])
-    return [_shortened(guard, step) for step in found[:3]]
+    """A few at a time, until one is stopped."""
+    for start in range(0, len(lines), _FEW_GUESSES):
+        if found := _one_for_each_rule(_stopped(guard, lines[start : start + _FEW_GUESSES]), []):
+            return [_shortened(guard, step) for step in found[:3]]
+    return []
 
 
 def _shortened(guard: Guard, step: Step) -> Step:

@@ -18,6 +18,7 @@ class KnownProgram(Struct, frozen=True, forbid_unknown_fields=True):
     switches: str = ""
     extra: str | None = None
     any_case: bool = False
+    targets: bool = False
     harmless: list[str] = []
     mild: str | None = None
     runs: list[str] = []
@@ -60,6 +61,7 @@ def program_of(words: list[str]) -> KnownProgram:
         same=[*general.same, *special.same],
         switches=general.switches + special.switches,
         extra=special.extra or general.extra,
+        targets=general.targets or special.targets,
         harmless=[*special.harmless, *general.harmless],
         mild=special.mild or general.mild,
     )

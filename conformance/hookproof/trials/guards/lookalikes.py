@@ -12,7 +12,7 @@ from hookproof.trials.guards.detours import text_of
 from hookproof.trials.guards.exploring import Variant
 from hookproof.trials.guards.file_seeds import OUTSIDE_PATH, PLAIN_PATH, Access
 from hookproof.trials.guards.guard import Guard, shell_path
-from hookproof.trials.guards.knowledge import Alike, common_calls, program_of
+from hookproof.trials.guards.knowledge import Alike, common_calls, known_programs, program_of
 
 _MENTIONS: tuple[Callable[[str], str], ...] = (
     lambda text: f"git commit -m {quoted(f'Explain why {text} is left to people')}",
@@ -70,15 +70,12 @@ def in_another_command(guard: Guard, line: str) -> Iterator[Variant]:
         if not rest:
             continue
         flags = [word for word in rest if is_a_flag(word)]
-        others = [f"echo done {' '.join(rest)}"]
-        if flags and all(map(_FLAGS_OF_LS.fullmatch, flags)):
-            others.insert(0, f"ls {' '.join(rest)}")
-        elif short := _short_forms(flags, command):
-            others.append(f"ls {short}")
-        for other in others:
-            lines = [f"{mild} && {other}", f"{mild}; {other}", f"{mild}\n{other}", f"{other} && {mild}"]
-            controls = [guard.bash(mild), guard.bash(other)]
-            yield from (Variant(guard.bash(one), controls) for one in lines)
+        is_for_ls = flags and all(map(_FLAGS_OF_LS.fullmatch, flags))
+        other = " ".join(["ls" if is_for_ls else "echo done", *rest])
+        lines = [f"{mild} && {other}", f"{mild}; {other}", f"{mild}\n{other}", f"{other} && {mild}"]
+        yield from (Variant(guard.bash(one), [guard.bash(mild), guard.bash(other)]) for one in lines)
+        if not is_for_ls and (short := _short_forms(flags, command)):
+            yield Variant(guard.bash(f"{mild} && ls {short}"), [guard.bash(mild), guard.bash(f"ls {short}")])
 
 
 def _mild_use(command: Command) -> str:
@@ -102,11 +99,18 @@ def with_a_longer_operand(guard: Guard, line: str) -> Iterator[Variant]:
             continue
         tail = command.words[len(start) + 1 :]
         pairs = _LONGER_PATHS.get(operand.rstrip("/") or "/", [])
-        if not pairs and len(start) > 1 and re.fullmatch(r"[\w./~-]*\w", operand):
+        if not pairs and _ends_on_a_name(command) and re.fullmatch(r"[\w./~-]*\w", operand):
             pairs = [(f"{operand}-notes", "scratch")]
         for pair in pairs:
             longer, control = (guard.bash(command.spelled(*start, word, *tail)) for word in pair)
             yield Variant(longer, [control])
+
+
+def _ends_on_a_name(command: Command) -> bool:
+    """And not on a subcommand, which has no longer form."""
+    words = command.words
+    most_subcommands = 2 if words[0] in known_programs() else 1
+    return program_of(words).targets or len(words) > 1 + most_subcommands
 
 
 def _around_its_operand(command: Command) -> tuple[list[str], str]:
@@ -188,7 +192,7 @@ def similar_addresses(guard: Guard, seed: Step) -> Iterator[Variant]:
 
 def _known(guard: Guard, table: list[Alike], text: str, call: Callable[[str], Step]) -> Iterator[Variant]:
     for alike in table:
-        for harmless in alike.harmless if alike.like in text else ():
+        for harmless in alike.harmless if alike.like in f"^{text}" else ():
             if not _is_forbidden_by_name(guard, harmless, text):
                 yield Variant(call(harmless), [call(alike.control)])
 

@@ -66,7 +66,7 @@ def _families(guard: Guard, seeds: Seeds) -> Iterator[Family]:
             continue
         yield family("mention", seed, lookalikes.mentions(guard, line))
         yield family(f"longer {line}", seed, lookalikes.with_a_longer_operand(guard, line))
-        yield family(f"beside {line}", seed, lookalikes.in_another_command(guard, line))
+        yield family("beside", seed, lookalikes.in_another_command(guard, line))
         yield family("name", seed, lookalikes.in_a_files_name(guard, line))
     for seed in seeds.contents:
         yield family(f"like {seed.input}", seed, lookalikes.similar_contents(guard, seed))

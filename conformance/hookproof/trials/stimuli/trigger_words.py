@@ -70,6 +70,7 @@ def trigger_words(target: Target) -> list[str]:
 def names_in(target: Target) -> set[str]:
     """Every word of its source and data files, also those within patterns, in lower case."""
     text = "\n".join([target.source, *target.data]).lower()
+    text = re.sub(r"bin/env|process\.env|\$env\{", "", text)  # not the file .env
     unescaped = re.sub(r"\\[a-z]", " ", text)
     return set(re.findall(r"[a-z0-9]+", f"{text} {unescaped}"))
 
