@@ -131,7 +131,7 @@ FOUND = {
         r"$command =~ /^git .*commit/ and `git branch --show-current` =~ /^main$/",
         "Bash",
         "guard-overblock",
-        "git -C trees/topic commit -m wip",
+        'git -C "<worktree>" commit -m wip',
     ),
 }
 

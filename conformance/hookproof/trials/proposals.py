@@ -27,4 +27,4 @@ def save_proposed(file: Path, trials: list[Trial], findings: list[Finding]) -> l
 
 
 def _situation(step: Step) -> str:
-    return repr((step.event, step.tool, step.input, step.cwd, sorted(step.files)))
+    return repr((step.event, step.tool, step.input, step.cwd, step.git, sorted(step.files)))

@@ -9,6 +9,7 @@ from hookproof.cases.case import Call, Step
 from hookproof.cases.expect import Decision, Expect
 from hookproof.check.finding import Finding
 from hookproof.claude.main_text import main_text
+from hookproof.engine.git_state import WORKTREE
 from hookproof.trials.trial import Trial
 from hookproof.util.text import clip
 
@@ -33,7 +34,8 @@ def family(name: str, seed: Step, variants: Iterable[Variant | Step]) -> Family:
 
     def beside_the_seed(step: Step) -> Step:
         cwd = seed.cwd if step.cwd == "<root>" else step.cwd
-        return replace(seed, tool=step.tool, input=step.input, cwd=cwd, files=seed.files | step.files)
+        files = seed.files | step.files
+        return replace(seed, tool=step.tool, input=step.input, cwd=cwd, files=files, git=step.git or seed.git)
 
     distinct = {}
     for one in variants:
@@ -83,7 +85,11 @@ def shown(step: Step) -> str:
     text = "`{}`".format(clip(name.replace("\n", "⏎"), 80))
     if step.tool != "Bash":
         text = f"{step.tool} {text}"
-    return text if step.cwd == "<root>" else f"{text} in {step.cwd.removeprefix('<root>/')}"
+    if step.cwd != "<root>":
+        text += f" in {step.cwd.removeprefix('<root>/')}"
+    if step.git and step.git.worktree:
+        text += f" (where {WORKTREE} is on {step.git.worktree})"
+    return text
 
 
 def with_calls(trial: Trial, finding: Finding, steps: list[Step], right: list[Decision]) -> Iterator[Finding]:
