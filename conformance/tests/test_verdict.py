@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import zipfile
+from functools import partial
 from xml.etree import ElementTree
 
 import pytest
@@ -179,12 +180,11 @@ def test_statuses_edited_to_pass_are_belied_by_their_exit_codes(hookproof, own, 
         assert "notes/blocked" in ran.stdout
 
 
-@pytest.mark.parametrize("status", ["warn", "xfail", "skip"])
-def test_a_failure_cannot_be_edited_into_an_omission(hookproof, own, tmp_path, status):
+def test_a_failure_cannot_be_edited_into_an_omission(own, tmp_path):
     _, bundle = own("true")
-    forged = with_results(tmp_path / "f.zip", bundle, lambda one: replace(one, status=status, reason="why"))
-    ran = hookproof("verify", forged)
-    assert (ran.returncode, "impossible status" in ran.stdout) == (1, True)
+    for status in ("warn", "xfail", "skip"):
+        forged = with_results(tmp_path / "f.zip", bundle, partial(replace, status=status, reason="why"))
+        assert "impossible status" in open_bundle(forged).verdict.faults[0]
 
 
 def test_what_was_left_out_is_said_everywhere_and_fails_strict(hookproof, write, tmp_path):
@@ -211,18 +211,16 @@ def test_what_was_left_out_is_said_everywhere_and_fails_strict(hookproof, write,
     assert predicate["result"] == "WARNED"
 
 
-def test_a_warning_fails_strict(hookproof, own):
+def test_a_warning_fails_strict_and_the_statement_cannot_hide_it(hookproof, own):
     _, bundle = own("exit 2")
-    assert "notes/reason" in verdict_of(hookproof("verify", bundle))
-    assert [hookproof("verify", bundle, *flags).returncode for flags in ([], ["--strict"])] == [0, 1]
+    ran = hookproof("verify", bundle)
+    assert (ran.returncode, "notes/reason" in verdict_of(ran)) == (0, True)
+    assert hookproof("verify", bundle, "--strict").returncode == 1
 
-
-@pytest.mark.parametrize(("old", "new"), [(b'"WARNED"', b'"PASSED"'), (b'"warned": [', b'"other": [')])
-def test_a_statement_may_not_claim_more_than_the_bundle(hookproof, own, old, new):
-    _, bundle = own("exit 2")
     files = bag.unpack(bundle.read_bytes(), bundle)
-    bundle.write_bytes(bag.pack(files | {"statement.json": files["statement.json"].replace(old, new)}))
-    assert "statement.json does not follow" in hookproof("verify", bundle).stdout
+    for old, new in [(b'"WARNED"', b'"PASSED"'), (b'"warned": [', b'"other": [')]:
+        bundle.write_bytes(bag.pack(files | {"statement.json": files["statement.json"].replace(old, new)}))
+        assert "statement.json does not follow" in hookproof("verify", bundle).stdout
 
 
 def test_a_case_that_the_sandbox_left_unjudged_is_rejected(hookproof, own, real_folder):

@@ -6,7 +6,7 @@ from hookproof.engine.results import Status
 from hookproof.engine.runner import Run
 from hookproof.project.recorded import RunTerms, recorded_project
 from hookproof.reports.verdict import Omission
-from hookproof.util.text import count
+from hookproof.util.text import count, some
 
 
 def omissions(run: Run) -> Iterator[Omission]:
@@ -59,5 +59,5 @@ def _reasons(run: Run, status: Status) -> dict[str, str]:
     reasons: dict[str, str] = {}
     for result in run.results:
         if result.status == status:
-            reasons.setdefault(result.id, result.reason or "; ".join(map(str, result.mismatches[:1])))
+            reasons.setdefault(result.id, result.reason or some(list(map(str, result.mismatches)), shown=1))
     return reasons

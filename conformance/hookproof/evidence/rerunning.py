@@ -96,8 +96,8 @@ def _compared(verdict: RunVerdict, again: Run, asked: Callable[[Proof], Cell]) -
             objections.append(
                 f"{change.id} is recorded as {change.was}, but the rerun gave {change.now} [{where}]"
             )
-    for difference in changed_entries(_ids(run), _ids(again)):
-        objections.append(f"the rerun has other cases: {difference}")
+    for difference in changed_entries(_ids(run, asked), _ids(again, asked)):
+        objections.append(f"the rerun has other cases or cells: {difference}")
 
     kind = "container" if again.options.containers else "cell"
     outcome = "NOT borne out" if objections else "borne out"
@@ -105,5 +105,5 @@ def _compared(verdict: RunVerdict, again: Run, asked: Callable[[Proof], Cell]) -
     return replace(verdict, objections=objections, rerun=text)
 
 
-def _ids(run: Run) -> dict[str, None]:
-    return dict.fromkeys(result.id for result in run.results)
+def _ids(run: Run, asked: Callable[[Proof], Cell]) -> dict[str, None]:
+    return dict.fromkeys(f"{result.id} [{asked(result.cell)}]" for result in run.results)

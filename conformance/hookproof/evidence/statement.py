@@ -22,9 +22,8 @@ def follows(stated: Json, verdict: RunVerdict, format_number: int) -> bool:
     """Whether the statement says what the rest of the bundle does."""
     run = verdict.run
     if format_number == 1:
-        return stated == _of_results(
-            run, digests(sources(run)), _result(run, bool(_ids(run, "warn", "xfail")))
-        )
+        has_warnings = bool(_ids(run, "warn", "xfail"))
+        return stated == _of_results(run, digests(sources(run)), _result(run, has_warnings))
 
     try:
         # Its sentences are those of the hookproof that wrote it, so they cannot be made again.
