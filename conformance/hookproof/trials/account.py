@@ -1,5 +1,6 @@
 """What became of each handler: whether it was tried, and what it was seen to do."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -8,6 +9,8 @@ from hookproof.claude.protocol.handlers import Handler
 from hookproof.trials.conclusion import Conclusion
 from hookproof.trials.footprint import programs_of
 from hookproof.trials.reaction import Reaction
+
+_ID_OR_TIME = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}|\d{4}[\dT_:-]*\d|\d{4}")
 
 
 class Account(Struct, frozen=True):
@@ -55,8 +58,9 @@ def without_a_trial(handler: Handler) -> str | None:
 
 def _changed_files(seen: Reaction) -> Iterator[str]:
     for path, change in seen.changes.items():
-        if change["kind"] != "folder" and change["how"] != "unchanged":
-            yield path.replace("<home>", "~")
+        if seen.step.cwd == "<root>" and change["kind"] != "folder" and change["how"] != "unchanged":
+            name = ".git" if path.startswith(".git/") else path
+            yield _ID_OR_TIME.sub("*", name).replace("<home>", "~")
 
 
 def _hearers(seen: Reaction) -> Iterator[str]:

@@ -29,11 +29,14 @@ def programs_of(seen: Reaction) -> set[str]:
     return started - _UTILITIES - {script.name for script in seen.target.scripts}
 
 
+def runs_a_tool(seen: Reaction) -> bool:
+    """Such as git, npm or uv, whose answer and pace depend on the project and on the machine."""
+    return any(name == "uv" or not RUNS_OR_PARSES.fullmatch(name) for name in programs_of(seen))
+
+
 def looks_around(seen: Reaction) -> bool:
     """Whether its answer may depend on files, on git or on a tool. So it may, if there is no trace."""
-    if seen.run.trace is None or seen.missing:
-        return True
-    if any(not RUNS_OR_PARSES.fullmatch(program) for program in programs_of(seen)):
+    if seen.run.trace is None or seen.missing or runs_a_tool(seen):
         return True
     target = seen.target
     own = [target.place_of(file) for file in files_named_by(target.handler, target.project.folder)]

@@ -30,6 +30,7 @@ class Trial:
         self.siblings: list[Trial] = []  # of the project's other handlers, in the same cell
         self.proposed: list[Step] = []  # the calls of its findings, each with what a case should expect
         self.has_other_shell = launcher.other_shell is not None
+        self._first: Reaction | None = None
         self._open_cell = cell
         self._launcher = launcher
         self._reactions: dict[Future[Reaction], Reaction] = {}
@@ -67,7 +68,13 @@ class Trial:
     @property
     def first(self) -> Reaction:
         """What it did with the most ordinary event. It goes alone, in case the handler hangs."""
-        return self.launch(Attempt(self.stimuli.harmless[0], watched=True))
+        if self._first is None:
+            attempt = Attempt(self.stimuli.harmless[0], watched=True)
+            seen = self.launch(attempt)
+            # A cold start on a busy machine can outlast a short `timeout`.
+            is_cancelled = seen.run.state == "timed-out" and seen.run.seconds >= self.handler.timeout
+            self._first = self.launch_again(attempt) if is_cancelled else seen
+        return self._first
 
     @property
     def harmless(self) -> list[Reaction]:

@@ -1,6 +1,5 @@
 """An ordinary event: the handler starts, ends in time, and prints nothing that the host throws away."""
 
-import re
 from collections.abc import Iterator
 
 from hookproof.check.finding import Finding
@@ -8,6 +7,7 @@ from hookproof.claude.protocol.events import STOPS
 from hookproof.claude.protocol.matchers import exact_names
 from hookproof.trials import complaints
 from hookproof.trials.breakdown import CRASH, HANG, breakdown
+from hookproof.trials.footprint import runs_a_tool
 from hookproof.trials.ignored_output import IGNORED_OUTPUT, ignored_output
 from hookproof.trials.obstacles import not_tried
 from hookproof.trials.reaction import Reaction
@@ -15,8 +15,6 @@ from hookproof.trials.relation import relation
 from hookproof.trials.stimuli.made_up_events import USUAL_TOOLS
 from hookproof.trials.target import softened
 from hookproof.trials.trial import Trial
-
-_NETWORK_PROGRAMS = re.compile(r"\b(np[mx]|pnpm|yarn|bunx?|uvx?|pip3?x?|curl|wget|fetch|urlopen|requests)\b")
 
 
 @relation()
@@ -55,13 +53,13 @@ def _hung(trial: Trial, seen: Reaction) -> Finding:
     target, handler = trial.target, trial.handler
     if seen.run.seconds >= handler.timeout:
         found = target.error(HANG, f"is cancelled at its limit of {handler.timeout:g} s on {seen.occasion}")
-        return softened(found, trial.event == "SessionEnd")
+        return softened(found, trial.event == "SessionEnd" or runs_a_tool(seen))
     text = f"has not ended after {seen.run.seconds:.0f} s on {seen.occasion}, and the session waits for it"
     return softened(target.error(HANG, text), _may_take_long(trial))
 
 
 def _may_take_long(trial: Trial) -> bool:
-    """For a hook that runs the tests, before a stop or a rare command, or that waits for the network."""
+    """For a hook that runs the tests, before a stop or a rare command, or that waits for another tool."""
     handler = trial.handler
     is_a_gate = trial.event in STOPS or handler.condition is not None
-    return is_a_gate or "timeout" in handler.keys or bool(_NETWORK_PROGRAMS.search(trial.target.source))
+    return is_a_gate or "timeout" in handler.keys or runs_a_tool(trial.first)
