@@ -1,6 +1,7 @@
 """Specs that hookproof does not ship: a suite's folder, and a project's `hook-tests/spec.md`."""
 
 import codecs
+import json
 import shlex
 import shutil
 import subprocess
@@ -170,6 +171,12 @@ def test_a_projects_should_only_warns(hookproof, project, tmp_path):
     assert "SHOULD polite: It says please." in ran.stdout
     assert "2 passed, 0 failed, 1 warned" in ran.stdout
     assert hookproof("verify", bundle).returncode == 0
+    assert hookproof("test", folder, "-k", "own/", "--strict").returncode == 1
+    ran = hookproof("test", folder, "-k", "own/", "--format", "json")
+    assert (ran.returncode, [one["severity"] for one in json.loads(ran.stdout)["findings"]]) == (
+        0,
+        ["warning"],
+    )
     assert "3 passed, 1 warning" in run_pytest(folder).stdout
     assert "1 failed, 2 passed" in run_pytest(folder, "--hookproof-strict").stdout
 

@@ -98,6 +98,7 @@ def command(
         raise
     if init:
         return _init(project_run, cells[0], options)
+    options = replace(options, strict=policy.strict)  # so that a missed SHOULD fails
     rerun = ["hookproof", "test", str(path), *(f"--cases={file}" for file in files)]
     try:
         with ticking(project_run.progress):
@@ -115,7 +116,7 @@ def command(
 
         run = as_recorded(run, project_run, cells)
     conclude(run, style, evidence, key)
-    has_failed = policy.fails(findings) or bool(outcome.failed_cases)
+    has_failed = policy.fails([*findings, *outcome.failed_cases])
     was_tried = any(account.tried for account in outcome.accounts)
     if not (has_failed or was_tried or project_run.is_checked or project_run.cases):
         raise HookproofError("no handler could be tried, so nothing was judged")

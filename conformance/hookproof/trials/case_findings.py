@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from hookproof.check.finding import Finding, Rule
+from hookproof.check.finding import Finding, Rule, Severity
 from hookproof.engine.runner import Run
 from hookproof.project.project import Project
 from hookproof.suites.suite import line_of
@@ -26,12 +26,13 @@ def failed_cases(project: Project, files: dict[Path, bytes], cases: Run) -> list
     by_stem = {file.stem: file for file in files}
     found: dict[str, Finding] = {}
     for result in cases.results:
-        if result.status == "fail" and result.id not in found:
+        if result.status in ("fail", "warn") and result.id not in found:
             stem, _, name = result.id.partition("/")
             file = by_stem[stem]
             message = f"{result.id} [{result.cell}]: {result.mismatches[0]}"
             line = line_of(name, files[file])
-            found[result.id] = Finding(CASE_FAILED, "error", project.relative(file), line, message)
+            severity: Severity = "error" if result.status == "fail" else "warning"  # a missed SHOULD
+            found[result.id] = Finding(CASE_FAILED, severity, project.relative(file), line, message)
     return list(found.values())
 
 
