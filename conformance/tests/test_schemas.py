@@ -34,6 +34,12 @@ def test_every_shipped_file_is_valid(repository, faults):
         assert {path: found for path in paths if (found := faults(kind, path.read_text()))} == {}
 
 
+def test_every_suite_toml_is_valid(repository, faults):
+    manifests = [*repository.glob("conformance/**/suite.toml"), *repository.glob("examples/**/suite.toml")]
+    assert {fault for path in manifests for fault in faults("suite", path.read_text())} == set()
+    assert faults("suite", 'titel = "S"')
+
+
 @pytest.mark.parametrize(
     "case",
     [

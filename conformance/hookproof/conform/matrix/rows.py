@@ -90,9 +90,11 @@ def for_interpreter(case: Case, hook: Hook) -> Case:
     row = case.launch
     if row is None or row.target == "probe" or not row.exit_from_python or hook.interpreter == ("python3",):
         return case
-    (step,) = case.steps
-    expected = [replace(expect, exit="nonzero") for expect in step.expect]
-    return replace(case, steps=[replace(step, expect=expected)])
+    steps = []
+    for step in case.steps:
+        expected = [replace(expect, exit="nonzero") for expect in step.expect]
+        steps.append(replace(step, expect=expected))
+    return replace(case, steps=steps)
 
 
 def handler_text(template: str, hook: Hook) -> str:
