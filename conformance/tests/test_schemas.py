@@ -25,7 +25,9 @@ def test_the_schemas_are_current(repository):
 
 def test_every_shipped_file_is_valid(repository, faults):
     suites = [
-        path for path in repository.glob("conformance/hookproof/**/*.toml") if path.name != "suite.toml"
+        path
+        for path in repository.glob("conformance/hookproof/suites/**/*.toml")
+        if path.name != "suite.toml"
     ]
     examples = list(repository.glob("examples/**/hook-tests/*.toml"))
     ports = list(repository.glob("examples/**/implementation.toml"))

@@ -12,11 +12,15 @@ Branch = Annotated[str, Meta(pattern=r"^[^-\s\x00][^\s\x00]*$")]
 
 
 class Stub(Table, frozen=True):
-    """How a program answers every call."""
+    """How a program answers."""
 
     exit: Annotated[int, Meta(ge=0, le=255)] = 0
     stdout: str = ""
     stderr: str = ""
+    run: str = ""  # shell code that comes first, with the call's arguments
+    # Globs. The real program gets each call with no argument that fits `only`, or one that fits `unless`.
+    only: list[str] = []
+    unless: list[str] = []
 
 
 class Git(Table, frozen=True):

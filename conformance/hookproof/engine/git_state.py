@@ -2,6 +2,7 @@
 
 from hookproof.cases.world import Git
 from hookproof.engine.workspace import Workspace
+from hookproof.executor import process
 from hookproof.executor.messages import Launch
 from hookproof.executor.places import is_within
 from hookproof.util.errors import HookproofError
@@ -80,7 +81,8 @@ def _run(workspace: Workspace, script: str, *arguments: str) -> None:
     for number, (key, value) in enumerate(_SETTINGS.items()):
         env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
     argv = ["/bin/sh", "-ec", script, "sh", *arguments]
-    (ended,) = workspace.launch([Launch(argv=argv, cwd=top, env=env, timeout=_PATIENCE)])
+    launch = Launch(argv=argv, cwd=top, env=env, timeout=_PATIENCE)
+    (ended,) = workspace.executor.call(process.launch, workspace.base, workspace.setup["shell"], [launch])
     if ended["exit_code"] != 0:
-        cause = ended["stderr"].strip() or ended["error"] or ended["ending"]
+        cause = workspace.scrub(ended["stderr"]).strip() or ended["error"] or ended["ending"]
         raise GitError(f"cannot set up `git`: {printable(clip(cause, 300))}")

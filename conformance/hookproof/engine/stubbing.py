@@ -23,11 +23,16 @@ def install(workspace: Workspace, step: Step) -> None:
             exit=stub.exit,
             stdout=workspace.expand(stub.stdout),
             stderr=workspace.expand(stub.stderr),
+            run=workspace.expand(stub.run),
+            only=stub.only,
+            unless=stub.unless,
             wants_stdin=_checks_stdin(step, program),
         )
         for program, stub in step.stub.items()
     ]
-    workspace.executor.call(stubs.install, workspace.base, workspace.locate(_CALLS), files)
+    workspace.awaits_children = bool(step.expect)  # a hook may call one in the background, and exit
+    path = workspace.setup["env"]["PATH"]
+    workspace.executor.call(stubs.install, workspace.base, workspace.locate(_CALLS), files, path)
 
 
 def _checks_stdin(step: Step, program: str) -> bool:

@@ -32,6 +32,7 @@ class Workspace:
         self.is_watched = True  # for changes
         self.host_files: set[str] = set()  # how the paths start that never count as changes
         self.stub_folder: str | None = None
+        self.awaits_children = False
         self.is_traced = False  # each launch then says what it did, and takes longer
 
     @property
@@ -114,7 +115,7 @@ class Workspace:
         """Run these at the same time. Their output comes back scrubbed."""
         if self.is_traced:
             launches = [{**launch, "trace": True} for launch in launches]
-        if self.stub_folder:  # a hook may call one in the background, and exit
+        if self.awaits_children:
             launches = [{**one, "awaits_children": True} for one in launches]
         ended = self.executor.call(process.launch, self.base, self.setup["shell"], launches)
         for one in ended:

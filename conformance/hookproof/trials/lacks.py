@@ -30,6 +30,8 @@ def lack_of(seen: Reaction) -> str | None:
     for package in complaints.missing_packages(stderr):
         if _INSTALLED.search(package) or _is_installed_for_its_users(package, seen.target):
             return not_installed(package)
+    if seen.called and not (programs or complaints.shows_a_bug(stderr)):
+        return f"it may need the output of `{seen.called[-1].program}`, for which a silent stub stood in"
     if complaints.misses_a_session(stderr) or complaints.misses_the_real_home(stderr):
         return "it may need something that a throw-away session lacks"
     return None

@@ -18,6 +18,7 @@ from hookproof.executor.messages import Entry
 from hookproof.project.own_cases import planned_in
 from hookproof.project.project import PLUGIN
 from hookproof.trials.reaction import Attempt, Reaction
+from hookproof.trials.surroundings.default_stubs import default_stubs, with_default_stubs
 from hookproof.trials.target import Target
 from hookproof.util.text import clip
 
@@ -28,6 +29,14 @@ _SPACED_FOLDER = "path with spaces"
 
 
 def launch(cell: OpenCell, target: Target, attempt: Attempt) -> Reaction:
+    """Once more, if it shows a program that should have had a stub."""
+    defaults = default_stubs(target, cell.options.allow_network)
+    stubs = defaults.stubs
+    seen = _launch(cell, target, attempt)
+    return _launch(cell, target, attempt) if defaults.learn(seen) - stubs.keys() else seen
+
+
+def _launch(cell: OpenCell, target: Target, attempt: Attempt) -> Reaction:
     expect = [Expect(other_files="any")] if attempt.watched else []
     timeout = cell.options.timeout or _PATIENCE
     turns = [*attempt.by_others, *((target, step) for step in (*attempt.earlier, attempt.step))]
@@ -40,7 +49,7 @@ def launch(cell: OpenCell, target: Target, attempt: Attempt) -> Reaction:
         for receiver in dict.fromkeys(targets):
             _mend_files(workspace, receiver)
         *earlier, last = [
-            _react(receiver, workspace, step)
+            _react(receiver, workspace, with_default_stubs(step, receiver, cell, workspace))
             for receiver, step in zip(targets, planned.case.steps, strict=True)
         ]
     return replace(last, step=attempt.step, earlier=tuple(earlier))
@@ -61,7 +70,9 @@ def _react(target: Target, workspace: Workspace, step: Step) -> Reaction:
     (run,) = seen.handlers
     verdict = verdict_of(target.handler, run)
     run = replace(run, stdout=clip(run.stdout, _MOST_OUTPUT), stderr=clip(run.stderr, _MOST_OUTPUT))
-    return Reaction(target, step, run, verdict, seen.changes, env_file=seen.env_file)
+    return Reaction(
+        target, step, run, verdict, seen.changes, env_file=seen.env_file, called=tuple(seen.called)
+    )
 
 
 def _as_declared_in(workspace: Workspace, config: Config, target: Target) -> Handler:

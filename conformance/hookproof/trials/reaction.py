@@ -7,7 +7,8 @@ from msgspec import Struct
 from hookproof.cases.case import Step
 from hookproof.claude.main_text import main_text
 from hookproof.claude.protocol.outcome import Verdict
-from hookproof.engine.observation import HandlerRun
+from hookproof.engine.observation import HandlerRun, StubCall
+from hookproof.executor import stubs
 from hookproof.executor.messages import AccessKind, Change
 from hookproof.trials import complaints
 from hookproof.trials.target import Target
@@ -34,6 +35,7 @@ class Reaction(Struct, frozen=True, eq=False):
     changes: dict[str, Change]  # to files, if the attempt was watched
     earlier: tuple["Reaction", ...] = ()
     env_file: str = ""  # what it wrote to CLAUDE_ENV_FILE
+    called: tuple[StubCall, ...] = ()
 
     @property
     def changed(self) -> frozenset[str]:
@@ -53,6 +55,7 @@ class Reaction(Struct, frozen=True, eq=False):
     def started(self) -> list[list[str]]:
         """The programs that its command started, with their arguments. None without a trace."""
         ran = self.run.trace["ran"] if self.run.trace else []
+        ran = [argv for argv in ran if not stubs.is_our_own(argv)]
         is_shell_form = self.target.handler.args is None
         return ran[1:] if is_shell_form else ran
 
@@ -86,7 +89,7 @@ class Reaction(Struct, frozen=True, eq=False):
     @property
     def occasion(self) -> str:
         """For a message, such as: Bash `ls`."""
-        return occasion_of(self.step)
+        return occasion_of(self.step) + _situation(self.step)
 
     @property
     def ending(self) -> str:
@@ -107,3 +110,14 @@ def occasion_of(step: Step) -> str:
     name = step.tool or step.event
     text = re.sub(r"\s+", " ", main_text(step).removeprefix("<root>/")).strip()
     return f"{name} `{clip(text, 60)}`" if text else name
+
+
+def _situation(step: Step) -> str:
+    """What was made for it, such as: (with PLAN.md)."""
+    made = [name.removeprefix("<root>/") for name in step.files if name != main_text(step)][:2]
+    if step.git:
+        has_changes = step.git.modified or step.git.staged or step.git.untracked
+        made.append("changes that are not committed" if has_changes else "a clean repository")
+    if step.before:
+        made.append("earlier calls")
+    return f" (with {' and '.join(made)})" if made else ""

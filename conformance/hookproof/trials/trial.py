@@ -13,6 +13,7 @@ from hookproof.trials.breakdown import breakdown
 from hookproof.trials.launcher import Launcher
 from hookproof.trials.reaction import Attempt, Reaction
 from hookproof.trials.stimuli.made_up_events import Stimuli
+from hookproof.trials.surroundings import opening
 from hookproof.trials.target import Target
 
 GUARD_EVENTS = ("PreToolUse", "PermissionRequest", "UserPromptSubmit")
@@ -34,6 +35,7 @@ class Trial:
         self._open_cell = cell
         self._launcher = launcher
         self._reactions: dict[Future[Reaction], Reaction] = {}
+        self._opened: list[Reaction] | None = None
         self._lock = threading.Lock()  # a sibling's relation may launch this handler too
 
     def launch(self, attempt: Attempt) -> Reaction:
@@ -85,6 +87,18 @@ class Trial:
 
     @property
     def provoked(self) -> list[Reaction]:
+        """What it did in the states that it asked for, and with events made of its own words."""
+        return [*self.opened, *self._by_its_words()]
+
+    @property
+    def opened(self) -> list[Reaction]:
+        """The launches that got further once a file, a state of git or a transcript was made."""
+        if self._opened is None:
+            usual = [*self.harmless, *self._by_its_words()]
+            self._opened = opening.opened(self.target, self.stimuli, usual, self.launch_all)
+        return self._opened
+
+    def _by_its_words(self) -> list[Reaction]:
         steps = self.stimuli.provoking
         if self.first.effect:
             steps = [*self.stimuli.outside, *steps]

@@ -4,6 +4,8 @@ import json
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from msgspec.structs import replace
+
 from hookproof.cases.case import Call, Step
 from hookproof.cases.content import Fixture
 from hookproof.claude import session_files
@@ -29,14 +31,16 @@ def files(workspace: Workspace, step: Step) -> dict[str, Fixture]:
     path = session_files.transcript_path(workspace, step)
     if not _exists(step):
         return {}
-    main = _Transcript(workspace, step)
+    session = session_files.session_id(workspace)
+    step = _filled(workspace, step)
+    main = _Transcript(step, session)
     if step.event != "SubagentStop" and not step.session.subagent:
         main.add_turn(step.prompt or "go")
         return {path: main.text() if step.transcript is None else step.transcript}
     agent_type = step.session.subagent or step.fields.get("agent_type", "general-purpose")
     main.add_prompt(step.prompt or "go")
     main.add_call(session_files.agent_call(agent_type), "toolu_agent")
-    own = _Transcript(workspace, step, is_a_subagents=True)
+    own = _Transcript(step, session, is_a_subagents=True)
     own.add_turn(session_files.SUBAGENT_PROMPT)
     own_path = session_files.subagent_transcript_path(workspace, step)
     note = {"agentType": agent_type, "toolUseId": "toolu_agent"}
@@ -45,6 +49,24 @@ def files(workspace: Workspace, step: Step) -> dict[str, Fixture]:
         own_path: own.text() if step.transcript is None else step.transcript,
         own_path.removesuffix(".jsonl") + ".meta.json": json.dumps(note, default=str),
     }
+
+
+def lines_of(step: Step) -> list[Object]:
+    """Of the step's turn, with names such as `<root>` still in them."""
+    turn = _Transcript(step, "<session>")
+    turn.add_turn(step.prompt or "go")
+    return turn.lines
+
+
+def _filled(workspace: Workspace, step: Step) -> Step:
+    cwd = workspace.locate(step.cwd)
+
+    def filled(call: Call) -> Call:
+        given = tools.as_hooks_see(call.tool, workspace.fill(call.input), cwd, workspace.home)
+        return replace(call, input=given, output=workspace.expand(call.output))
+
+    texts = {name: workspace.fill(getattr(step, name)) for name in ("input", "output", "prompt", "message")}
+    return replace(step, cwd=cwd, before=list(map(filled, step.before)), **texts)
 
 
 def _exists(step: Step) -> bool:
@@ -56,18 +78,16 @@ def _exists(step: Step) -> bool:
 
 
 class _Transcript:
-    def __init__(self, workspace: Workspace, step: Step, is_a_subagents: bool = False) -> None:
-        self._workspace, self._step, self._is_a_subagents = workspace, step, is_a_subagents
-        self._session = session_files.session_id(workspace)
-        self._cwd = workspace.locate(step.cwd)
-        self._lines: list[Object] = []
+    def __init__(self, step: Step, session: str, is_a_subagents: bool = False) -> None:
+        self._step, self._session, self._is_a_subagents = step, session, is_a_subagents
+        self.lines: list[Object] = []
         self._last_uuid: str | None = None
         # Hooks ask how long ago something happened.
         self._time = datetime.now(UTC) - timedelta(seconds=2 * len(step.before) + 10)
 
     def text(self) -> str:
         compact: dict[str, Any] = {"separators": (",", ":"), "ensure_ascii": False, "default": str}
-        return "".join(json.dumps(line, **compact) + "\n" for line in self._lines)
+        return "".join(json.dumps(line, **compact) + "\n" for line in self.lines)
 
     def add_turn(self, prompt: str) -> None:
         """The host writes late: a call that has yet to run is seldom there, and its result never."""
@@ -83,11 +103,9 @@ class _Transcript:
             self.add_call(Call(step.tool, step.input), TOOL_USE_ID)
             self._add_result(Call(step.tool, step.input, step.output), TOOL_USE_ID)
         if step.event in STOPS or not step.tool:
-            answer = self._workspace.fill(step.message or "Done.")
-            self._add_answer({"type": "text", "text": answer}, "end_turn")
+            self._add_answer({"type": "text", "text": step.message or "Done."}, "end_turn")
 
     def add_prompt(self, prompt: str) -> None:
-        prompt = self._workspace.fill(prompt)
         if not self._is_a_subagents:
             for operation in ("enqueue", "dequeue"):
                 self._add_note("queue-operation", operation=operation, timestamp=self._timestamp())
@@ -97,27 +115,22 @@ class _Transcript:
             self._add_note("last-prompt", lastPrompt=prompt, leafUuid=self._last_uuid)
 
     def add_call(self, call: Call, name: str) -> None:
-        block = {"type": "tool_use", "id": name, "name": call.tool, "input": self._input(call)}
+        block = {"type": "tool_use", "id": name, "name": call.tool, "input": call.input}
         self._add_answer(block, "tool_use")
 
-    def _input(self, call: Call) -> Object:
-        return tools.as_hooks_see(
-            call.tool, self._workspace.fill(call.input), self._cwd, self._workspace.home
-        )
-
     def _add_result(self, call: Call, name: str) -> None:
-        output = self._workspace.fill(call.output)
+        output = call.output
         block = {"tool_use_id": name, "type": "tool_result", "content": output, "is_error": call.is_error}
         details: Object = {"promptId": PROMPT_ID, "sourceToolAssistantUUID": self._last_uuid}
         if call.is_error:
             details["toolUseResult"] = f"Error: {output}"
         elif not self._is_a_subagents:
-            details["toolUseResult"] = tools.response(call.tool, self._input(call), output=output)
+            details["toolUseResult"] = tools.response(call.tool, call.input, output=output)
         self._add("user", message={"role": "user", "content": [block]}, **details)
 
     def _add_answer(self, block: Object, stop_reason: str) -> None:
         message = {
-            "id": f"msg_{len(self._lines)}",
+            "id": f"msg_{len(self.lines)}",
             "type": "message",
             "role": "assistant",
             "model": MODEL,
@@ -131,15 +144,20 @@ class _Transcript:
         line: Object = {"parentUuid": self._last_uuid, "isSidechain": self._is_a_subagents}
         if self._is_a_subagents:
             line["agentId"] = AGENT_ID
-        self._last_uuid = f"00000000-0000-4000-9000-{len(self._lines):012}"
+        self._last_uuid = f"00000000-0000-4000-9000-{len(self.lines):012}"
         branch = self._step.git.branch if self._step.git else None
         line |= {"type": kind, **members, "uuid": self._last_uuid, "timestamp": self._timestamp()}
-        line |= {"userType": "external", "entrypoint": "cli", "cwd": self._cwd, "sessionId": self._session}
-        self._lines.append(line | {"version": PINNED, "gitBranch": branch or "HEAD"})
+        line |= {
+            "userType": "external",
+            "entrypoint": "cli",
+            "cwd": self._step.cwd,
+            "sessionId": self._session,
+        }
+        self.lines.append(line | {"version": PINNED, "gitBranch": branch or "HEAD"})
 
     def _add_note(self, kind: str, **members: Any) -> None:
         """The host's bookkeeping, which is no part of the chain of messages."""
-        self._lines.append({"type": kind, **members, "sessionId": self._session})
+        self.lines.append({"type": kind, **members, "sessionId": self._session})
 
     def _timestamp(self) -> str:
         self._time += timedelta(seconds=1)

@@ -1,0 +1,52 @@
+"""A gate holds the agent to the files that it changed: also to those that it made."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from hookproof.cases.world import Git
+from hookproof.check.finding import Finding, Rule
+from hookproof.claude.protocol.events import STOPS
+from hookproof.engine.git_state import GitError
+from hookproof.trials.breakdown import breakdown
+from hookproof.trials.reaction import Attempt, Reaction
+from hookproof.trials.relation import relation
+from hookproof.trials.relations.provoked import provoked
+from hookproof.trials.surroundings.opening import asks_git, example_files
+from hookproof.trials.surroundings.stubbed_programs import judges_files
+from hookproof.trials.trial import Trial
+
+NEW_FILES = Rule(
+    "trial-new-files",
+    "The gate looks at the files that were changed, but not at new ones.",
+    "`git diff` leaves out untracked files. Add those of `git ls-files --others --exclude-standard`.",
+)
+
+_ON_PURPOSE = re.compile(r"-uno\b|--untracked-files=no|\\?\?\\?\?")
+
+
+@relation(after=[provoked], only_finds=NEW_FILES)
+def new_files(trial: Trial) -> Iterator[Finding]:
+    if trial.event not in STOPS or not asks_git(trial.first) or _ON_PURPOSE.search(trial.target.source):
+        return
+    files = example_files(trial.stimuli)
+
+    def in_state(git: Git) -> Reaction:
+        return trial.launch(Attempt(replace(trial.first.step, git=git), watched=True))
+
+    try:
+        changed = in_state(Git(branch="main", modified=files))
+        if not _takes_notice(changed):
+            return
+        new = in_state(Git(branch="main", untracked=files))
+    except GitError:
+        return
+    lists_new_files = any({"--others", "-o", "status"}.intersection(argv) for argv in new.started)
+    if not (_takes_notice(new) or breakdown(new) or lists_new_files):
+        action = "blocks" if changed.effect else f"runs `{changed.called[0].program}`"
+        yield trial.target.warning(NEW_FILES, f"{action} if files were modified, but not if the same are new")
+
+
+def _takes_notice(seen: Reaction) -> bool:
+    return seen.effect == "block" or any(map(judges_files, seen.called))

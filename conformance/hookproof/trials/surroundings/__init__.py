@@ -1,0 +1,1 @@
+"""What a trial puts around a hook: stubs, the files and git states that it asks for, and transcripts."""

@@ -1,0 +1,74 @@
+"""What a trial puts around a hook by itself: stubs, and the states that the hook asks for."""
+
+import json
+
+import pytest
+from conftest import settings
+
+
+@pytest.fixture
+def tried(hookproof, write):
+    """The account of the project's one handler, and the rules that were broken."""
+
+    def run(command, event, files=None):
+        project = write({**settings(command, event), **(files or {})})
+        report = json.loads(hookproof("test", project, "--format", "json").stdout)
+        return report["handlers"][0], {(one["rule"], one["severity"]) for one in report["findings"]}
+
+    return run
+
+
+def test_outward_programs_get_a_stub_even_if_the_source_hides_them(tried):
+    files = {
+        "hook.py": "import helper\n",
+        "helper.py": "import subprocess\nsubprocess.run(['g' + 'h', 'pr', 'list'], check=True)\n",
+    }
+    handler, found = tried('python3 "$CLAUDE_PROJECT_DIR"/hook.py', "SessionStart", files)
+    assert handler["tried"]
+    assert not found
+
+
+def test_a_hook_is_not_blamed_for_a_stubs_silence(tried):
+    script = "import json, subprocess\njson.loads(subprocess.check_output(['gh', 'pr', 'list']))\n"
+    _, found = tried('python3 "$CLAUDE_PROJECT_DIR"/hook.py', "SessionStart", {"hook.py": script})
+    assert found == {("trial-not-tried", "warning")}
+
+
+def test_the_runner_of_the_hook_itself_is_real(tried, write, monkeypatch):
+    runner = write({"uv": '#!/bin/sh\n[ "$2" = ruff ] && exit 1\nshift\nexec sh "$@"\n'}, "bin")
+    monkeypatch.setenv("PATH", str(runner), prepend=":")
+    script = "#!/bin/sh\ngrep -q 'active\":true' && exit 0\nuv run ruff check >&2 || exit 2\n"
+    handler, found = tried('uv run "$CLAUDE_PROJECT_DIR"/gate.sh ruff', "Stop", {"gate.sh": script})
+    assert (handler["tried"], handler["blocked"], found) == (True, True, set())
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        '[ -f "state-$CLAUDE_CODE_SESSION_ID.json" ]',
+        "[ -d .loop ] && [ -f .loop/active.md ]",
+        '[ "$(git branch --show-current)" = main ]',
+        "git diff --cached --name-only | grep -q '\\.rs$'",
+        'grep -q \'"name":"Edit"\' "$(printf %s "$event" | jq -r .transcript_path)"',
+    ],
+)
+def test_a_block_behind_a_state_is_reached(tried, condition):
+    script = f"""#!/bin/sh
+        event=$(cat)
+        printf %s "$event" | jq -e .stop_hook_active >/dev/null && exit 0
+        cd "$CLAUDE_PROJECT_DIR" || exit 0
+        if {{ {condition}; }} 2>/dev/null; then echo "Go on." >&2; exit 2; fi
+    """
+    handler, found = tried('"$CLAUDE_PROJECT_DIR"/gate.sh', "Stop", {"gate.sh": script})
+    assert (handler["blocked"], found) == (True, set())
+
+
+def test_a_state_that_it_cannot_read_is_not_its_fault(tried):
+    script = """if True:
+        import json, os
+        path = os.path.join(os.environ["CLAUDE_PROJECT_DIR"], "state.json")
+        if os.path.exists(path):
+            print(json.load(open(path)).get("steps")[0])
+    """
+    _, found = tried('python3 "$CLAUDE_PROJECT_DIR"/hook.py', "SessionStart", {"hook.py": script})
+    assert not found
