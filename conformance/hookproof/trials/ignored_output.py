@@ -41,7 +41,7 @@ def ignored_output(seen: Reaction, was_provoked: bool) -> Finding | None:
 
 
 def _blocks_without_a_word(seen: Reaction) -> bool:
-    if seen.effect != "block" or event_named(seen.step.event).reason_to == "nobody":
+    if seen.effect != "block" or event_named(seen.step.event).reason_to == "nobody" or seen.note("overruled"):
         return False
     return not (seen.verdict.model_sees + seen.verdict.user_sees).strip()
 

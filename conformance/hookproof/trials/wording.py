@@ -27,25 +27,32 @@ _THE_MODEL = r"(?:claude(?![ -]code|\.\w)|(?:the )?(?:model|assistant|agent))"
 _TO_THE_MODEL = _any(
     rf"\b(?:tip|note|hint|reminder|instructions?|context|rules?) (?:for|to) {_THE_MODEL}",
     r"^\W*(?:claude|assistant)[:,] ",
-    r"\b(?:ask|tell|to|with) the user\b|\bthe user (?:is|has|wants|asks|said)\b",
-    r"\bbefore (?:you )?(?:stop|finish|answer|respond|repl(?:y|ie)|end)(?:p?ing)?\b",
+    r"\b(?:ask|tell|check with|confirm with) the user\b|\bthe user (?:is|has|wants|asks|said)\b",
+    r"\bbefore (?:you (?:stop|finish|answer|respond|reply)|(?:stopp|finish|answer|respond|reply)ing)\b",
     r"\b(?:carry on|continue|proceed|go on) with the (?:request|task)|<system-reminder>",
 )
 _TO_A_PERSON = _any(
     r"(?<![\w/.>])/[a-z-]+\b(?![/.])",  # a slash command
-    r"\b(?:install\w*|enabled?|disabled?|configured?|restart|press|click|log ?in|sign in|browser|break)\b",
+    r"\b(?:installed|install it|enabled?|disabled?|configured?)\b",
+    r"\b(?:restart|press|click|log ?in|sign in|browser|break)\b",
     r"\b(?:ask|tell) claude\b|\bclaude (?:is|has|will|wants|ran|just)\b|skip|not (?:found|set)\b",
 )
 _ABOUT_THE_PROMPT = _any(
-    r"\b(?:prompts?|message|re-?send|send|sent|re-?submit|submit|rephrase|reword|retype|again|paste[d]?)\b",
-    r"\b(?:secrets?|passwords?|keys?|tokens?|credentials?|cannot|can't|may not|frozen|closed|rejected)\b",
+    r"\b(?:prompts?|message|re-?send|send|sent|re-?submit|submit|rephrase|reword|retype)\b",
+    r"\b(?:pasted?|(?:try|ask) again)\b",
+    r"\b(?:secrets?|passwords?|keys?|tokens?|credentials?)\b",
+    r"\b(?:cannot|can't|may not|frozen|closed|rejected)\b",
+    r"\b(?:needs?|require[sd]?|only|policy|approv\w+|tickets?)\b",
 )
-_FINDING = _any(r"\bline \d+|\S:\d+[:\s]|\(\d+,\d+\)|\b[A-Z]{1,4}\d{3,4}\b|\b(?:error|warning):")
+_RULE = _any(r"\b(?:always|never|must|prefer)\b")
+_LOCATION = _any(r"\bline \d+|\.[a-z]\w{0,5}(?::\d+[:\s]|\(\d+,\d+\))")
+_FINDING = _any(r"\b(?-i:[A-Z]{1,4}\d{3,4}|FAIL|FAILED)\b|(?:error|warning):|^not ok\b|[✗✖✘]")
 _POINTER = _any(r"\b(?:above|below|listed|these|following|see (?:the )?output)\b")
 _COMPLAINT = _any(r"\b(?:fail\w*|missing|still|not yet|remain\w*|unfinished|incomplete|open|pending)\b")
 _ALL_IS_WELL = _any(r"\b(?:no|none|nothing|0|all|ok|done|clean|passed|skip\w*)\b")
 _OWN_DOINGS = _any(
     r"^\W*(?:[\w-]+[\]:] *)?\w+(?:ing|ed)\b|\w(?:ed|\.\.\.|…)\W*$",
+    r"^\s*[=#*_-]{2}|:$",  # a heading
     r"\b(?:done|ok|complete|ready|success\w*|up.to.date)\b",
 )
 _INTENT = r"\b(?:tells?|reminds?|warns?|informs?|nudges?|notif(?:y|ies)|shows?|for|to) "
@@ -61,6 +68,11 @@ def addresses_the_model(text: str) -> bool:
     return bool(_TO_THE_MODEL.search(text))
 
 
+def states_a_rule(text: str) -> bool:
+    """For "Always write the test first"."""
+    return bool(_RULE.search(text)) and instructs(text)
+
+
 def refuses_a_prompt(text: str) -> bool:
     """For a message that tells the user why the prompt was not sent."""
     return bool(REFUSAL.search(text) or _ABOUT_THE_PROMPT.search(text))
@@ -70,9 +82,14 @@ def announces_a_block(text: str) -> bool:
     return bool(re.match(r"(?i)\W*(blocked|denied|refused|rejected)\b", text))
 
 
+def locates_a_fault(text: str) -> bool:
+    """For "app.py:3: unused import"."""
+    return bool(_LOCATION.search(text))
+
+
 def lists_findings(text: str) -> bool:
     """For what a linter, a compiler or a test runner prints about a fault."""
-    return bool(_FINDING.search(text))
+    return locates_a_fault(text) or bool(_FINDING.search(text))
 
 
 def points_to_other_text(text: str) -> bool:

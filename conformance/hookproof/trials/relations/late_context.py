@@ -8,6 +8,7 @@ from hookproof.trials import wording
 from hookproof.trials.heard_answers import real_answers
 from hookproof.trials.reaction import Reaction
 from hookproof.trials.relation import relation
+from hookproof.trials.shared_files import usual_reactions
 from hookproof.trials.trial import Trial
 
 LATE_CONTEXT = Rule(
@@ -32,7 +33,8 @@ def late_context(trial: Trial) -> Iterator[Finding]:
     if not (hasty and trial.handler.is_async and trial.stimuli.harmless):
         return
     late = trial.target.warning(LATE_CONTEXT, f"is async, so {hasty} does not wait for its context")
-    if trial.first.run.state == "timed-out":  # it is slow, which is why it is async
+    # It may be slow, which is why it is async.
+    if any(seen.run.state == "timed-out" for seen in usual_reactions(trial) or [trial.first]):
         if "additionalContext" in trial.target.source and not _shares_its_script(trial):
             yield late
         return

@@ -12,6 +12,7 @@ from hookproof.check.finding import Finding, Rule
 from hookproof.check.vocabulary import BEFORE_ANY_CD
 from hookproof.trials.reaction import Attempt, Reaction
 from hookproof.trials.relation import relation
+from hookproof.trials.relations.harmless import harmless
 from hookproof.trials.same_outcome import SUBFOLDER
 from hookproof.trials.shared_files import own_file, usual_reactions
 from hookproof.trials.trial import Trial
@@ -43,7 +44,7 @@ class _Handover(Struct, frozen=True):
         return [path for path in paths if _shape(path) == self.shape]
 
 
-@relation(only_finds=LOST_STATE)
+@relation(after=[harmless], only_finds=LOST_STATE)
 def lost_state(trial: Trial) -> Iterator[Finding]:
     for handover in islice(_handovers(trial), _MOST_FILES):
         seen = trial.launch(handover.attempt())

@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from hookproof.check.advice import how_to_be_heard, how_to_block
 from hookproof.check.finding import Finding, Rule
-from hookproof.claude.main_text import main_text
 from hookproof.claude.protocol.events import STOPS, event_named
 from hookproof.trials import wording
 from hookproof.trials.heard_answers import real_answers
@@ -24,6 +23,7 @@ UNHEARD_TEXT = Rule(
 
 _STDOUT, _STDERR, _MESSAGE = "on stdout", "on stderr", "in `systemMessage`"
 _STOP_REASON, _REASON = "in `stopReason`", "as the reason for no block"
+_BARE_REFUSAL = 3  # words, as in "Blocked by policy"
 # Here a message to the user is nothing unusual, even if it asks for something.
 _BETWEEN_TURNS = ("SessionStart", *STOPS)
 
@@ -34,11 +34,13 @@ def unheard_text(trial: Trial) -> Iterator[Finding]:
     can_tell_the_model = event.reason_to == "model" or "additionalContext" in (event.output or ())
     if not can_tell_the_model or trial.handler.is_async:
         return
-    for seen in real_answers(trial):
+    answers = real_answers(trial)
+    routine = {line.strip() for seen in answers if not seen.effect for line in seen.unheard.splitlines()}
+    for seen in answers:
         if seen.note("overruled"):
             continue
         if seen.effect == "block" and event.reason_to == "model":
-            yield from _beside_a_block(seen)
+            yield from _beside_a_block(seen, routine)
         elif seen.effect in (None, "allow") and seen.code == 0 and not _rewrites(seen):
             yield from _with_no_block(seen)
 
@@ -48,7 +50,7 @@ def _rewrites(seen: Reaction) -> bool:
 
 
 def _lost_texts(seen: Reaction) -> dict[str, str]:
-    """By where they stand. Our own words, which a logger repeats, are left out."""
+    """By where they stand."""
     answer = seen.verdict.answer
     texts = {
         _STDOUT: "" if answer or seen.run.stdout.lstrip().startswith("{") else seen.run.stdout,
@@ -65,24 +67,24 @@ def _lost_texts(seen: Reaction) -> dict[str, str]:
     return lost
 
 
-def _beside_a_block(seen: Reaction) -> Iterator[Finding]:
+def _beside_a_block(seen: Reaction, routine: set[str]) -> Iterator[Finding]:
+    """The routine lines are those that it also prints when it has no objection."""
     reason = seen.verdict.model_sees.strip()
     for place, text in _lost_texts(seen).items():
         if not reason:
             yield _finding(seen, place, text, "and gives the model no reason for its block")
-        elif details := _details(place, text, reason):
+        elif details := _details(place, [line for line in text.splitlines() if line not in routine], reason):
             yield _finding(seen, place, details, f"but the model gets only `{_shown(reason)}`")
 
 
-def _details(place: str, text: str, reason: str) -> str:
+def _details(place: str, lines: list[str], reason: str) -> str:
     """The lines that say what is wrong, where the reason says only that something is."""
-    if wording.lists_findings(reason):
+    if not lines or wording.locates_a_fault(reason):
         return ""
-    lines = text.splitlines()
     if findings := [line for line in lines if wording.lists_findings(line)]:
         return findings[0]
     if place == _MESSAGE:  # it may well be the user's version of the reason
-        return text if wording.instructs(text) and not wording.instructs(reason) else ""
+        return lines[0] if len(reason.split()) <= _BARE_REFUSAL and wording.instructs(lines[0]) else ""
     news = [line for line in lines if wording.complains(line) or not wording.reports_progress(line)]
     is_a_summary = "\n" not in reason and (place == _STDOUT or wording.points_to_other_text(reason))
     return news[0] if news and is_a_summary else ""
@@ -91,7 +93,7 @@ def _details(place: str, text: str, reason: str) -> str:
 def _with_no_block(seen: Reaction) -> Iterator[Finding]:
     event = event_named(seen.step.event)
     for place, text in _lost_texts(seen).items():
-        own = text.replace(main_text(seen.step), "…") if main_text(seen.step) else text
+        own = _without_our_words(seen, text)
         if event.name in GUARD_EVENTS and place in (_MESSAGE, _REASON) and wording.announces_a_block(own):
             found = _finding(seen, place, text, "but blocks nothing")
             yield replace(found, advice=how_to_block(event))
@@ -100,18 +102,27 @@ def _with_no_block(seen: Reaction) -> Iterator[Finding]:
             yield replace(found, advice=how_to_be_heard(event))
 
 
+def _without_our_words(seen: Reaction, text: str) -> str:
+    """A logger repeats its event, and we made that of the hook's own words."""
+    ours = [seen.step.prompt, seen.step.output, seen.step.message, *seen.step.input.values()]
+    for words in sorted((one.strip() for one in ours if isinstance(one, str)), key=len, reverse=True):
+        if len(words.split()) > 2:
+            text = text.replace(words, "…")
+    return text
+
+
 def _is_for_the_model(seen: Reaction, place: str, text: str) -> bool:
     event, source = seen.step.event, seen.target.source
     if wording.addresses_the_model(text):
         return True
     if place in (_MESSAGE, _STOP_REASON):
-        if event in _BETWEEN_TURNS and not wording.author_means_the_model(source):
-            return False
         if wording.author_means_the_user(source):
             return False
+        if event in _BETWEEN_TURNS and not wording.author_means_the_model(source):
+            return event == "SessionStart" and wording.states_a_rule(text)
     if place == _REASON and event in STOPS and wording.complains(text):
         return True
-    return wording.instructs(text) or (event == "PostToolUse" and wording.lists_findings(text))
+    return wording.instructs(text) or (event == "PostToolUse" and wording.locates_a_fault(text))
 
 
 def _finding(seen: Reaction, place: str, text: str, consequence: str) -> Finding:

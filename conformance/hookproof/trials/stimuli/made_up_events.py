@@ -1,5 +1,6 @@
 """Events for one handler: harmless ones that fit its matcher and `if`, and ones made of its own words."""
 
+import json
 import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
@@ -141,7 +142,12 @@ class Stimuli:
             return [self.on_file(tool, path, f"{all_words}\n") for path in paths]
         # A checker's patterns may be tied to the start or the end of a line.
         lines = dict.fromkeys([all_words, *self.words[:_MOST_WORDS_AT_ONCE]])
-        steps = [self.on_file(tool, path, "\n".join([*lines, ""])) for path in paths]
+        text = "\n".join([*lines, ""])
+        # Node does not start beside a package.json that is no JSON.
+        as_json = json.dumps({"description": text})
+        steps = [
+            self.on_file(tool, path, as_json if path.endswith("/package.json") else text) for path in paths
+        ]
         # What a formatter or a linter is for, with nothing wrong in it.
         clean = [self.on_file(tool, path) for path in paths if "/example." in path]
         return [*clean[:_MOST_CLEAN_FILES], *steps]

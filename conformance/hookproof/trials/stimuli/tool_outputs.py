@@ -8,7 +8,7 @@ from hookproof.cases.case import Step
 from hookproof.trials.stimuli.made_up_events import Stimuli
 from hookproof.trials.target import Target
 
-_READS_THE_RESULT = re.compile(r"tool_response|ToolOutput|\berror\b")
+_READS_THE_RESULT = re.compile(r"(?i)tool_response|ToolOutput|error\b|fail|not found")
 _MOST_WORDS = 200
 _MOST_COMMANDS = 8
 # What hooks hide or tidy, in case no word of their own matches their patterns. None of it is real.
