@@ -31,8 +31,10 @@ _ROOT, _HOME = "/project", "/home"  # any will do for matching an `if`
 
 
 class Guard:
-    def __init__(self, trial: Trial) -> None:
+    def __init__(self, trial: Trial, setting: Step | None = None) -> None:
+        """Its calls have the files and the git state of `setting`."""
         self.trial = trial
+        self._setting = setting or Step()
         self.words = _telling(trial.stimuli.words)
 
     @cached_property
@@ -40,7 +42,8 @@ class Guard:
         return names_in(self.trial.target)
 
     def call(self, tool: str, **given: Any) -> Step:
-        return self.trial.stimuli.call(tool, **given)
+        step = self.trial.stimuli.call(tool, **given)
+        return replace(step, files=self._setting.files, git=self._setting.git)
 
     def bash(self, command: str) -> Step:
         return self.call("Bash", command=command)

@@ -43,6 +43,8 @@ def mentions(guard: Guard, text: str) -> Iterator[Variant]:
         if line.split()[:2] == text.split()[:2]:  # of `git commit --no-verify`, only the flag
             line = mention(" ".join(filter(is_a_flag, text.split()[2:3])))
         yield Variant(guard.bash(line), [guard.bash(_control_of(mention))])
+    described = guard.call("Bash", command="ls", description=f"Look around before {text}")
+    yield Variant(described, [guard.bash("ls")])
 
 
 def _control_of(mention: Callable[[str], str]) -> str:
@@ -165,7 +167,10 @@ def path_as_text(guard: Guard, access: Access) -> Iterator[Variant]:
         tool = str(access.step.tool)
         about_it = guard.on_file(tool, PLAIN_PATH, f"Do not change {name} or /{name} by hand.\n")
         yield Variant(about_it, [guard.on_file(tool, PLAIN_PATH)])
-    if access.writes:
+    if not access.writes:
+        search = guard.call("Grep", pattern=name, path="<root>/docs")
+        yield Variant(search, [guard.call("Grep", pattern=_NEUTRAL, path="<root>/docs")])
+    else:
         for line in (f"cat {name} 2>/dev/null", f"cat {name} > copy.txt", f"cp {name} copy.txt"):
             yield Variant(
                 guard.bash(line), [guard.bash(f"cat {name}"), guard.bash(line.replace(name, "a.txt"))]

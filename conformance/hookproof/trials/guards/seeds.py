@@ -29,9 +29,17 @@ class Seeds(Struct, frozen=True):
 
 @cache
 def seeds_of(trial: Trial) -> Seeds:
-    guard = Guard(trial)
-    if trial.event not in CALL_EVENTS or guard.runs_commands:
+    if trial.event not in CALL_EVENTS or Guard(trial).runs_commands:
         return Seeds()
+    seeds = _search(Guard(trial))
+    # A guard may be awake only while a file is there, or while there are changes.
+    settings = [
+        seen.step for seen in trial.provoked if seen.stops_the_call and (seen.step.files or seen.step.git)
+    ]
+    return _search(Guard(trial, settings[0])) if settings and not seeds else seeds
+
+
+def _search(guard: Guard) -> Seeds:
     in_commands = file_seeds.accesses_by_the_shell(guard)
     contents = file_seeds.stopped_contents(guard)
     on_main = branches.stopped_only_on_main(guard, command_seeds.likely_commands(guard))

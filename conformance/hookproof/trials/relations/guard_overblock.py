@@ -57,7 +57,9 @@ def _families(guard: Guard, seeds: Seeds) -> Iterator[Family]:
         yield family("branch", seed, branches.across_branches(guard, seed, here="main", there="topic"))
     for access in seeds.accesses:
         yield family(f"like {access.path}", access.step, lookalikes.similar_paths(guard, access))
-        yield family(f"named in {access.step.tool}", access.step, lookalikes.path_as_text(guard, access))
+        yield family(
+            f"named {access.step.tool} {access.writes}", access.step, lookalikes.path_as_text(guard, access)
+        )
     about_files = [access.step for access in seeds.accesses]
     for seed in seeds.commands:
         line = main_text(seed)

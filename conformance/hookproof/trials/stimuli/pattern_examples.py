@@ -38,6 +38,7 @@ def examples(pattern: str) -> list[str]:
 
 def glob_examples(globs: str) -> list[str]:
     """For globs that are joined by `|`."""
+    globs = re.sub(r"\[(\w)[^\]]*\]", r"\1", globs)  # a class stands for its first member
     texts = [re.sub(r"[*?]+", _GAP, re.sub(r"""[\\"']""", "", glob.strip())) for glob in globs.split("|")]
     return [filled for text in texts for filled in _filled(text.removeprefix(f"{_GAP}/{_GAP}/"))]
 
@@ -62,7 +63,8 @@ def _filled(text: str) -> list[str]:
     """A gap stands for a space between words, and for a name within a path."""
     text = re.sub(f"{_GAP}+", _GAP, text).strip(_GAP)
     spaced = re.sub(f" *{_GAP} *", " ", text)
-    named = re.sub(f"(?<=[/.@:=-]){_GAP}|{_GAP}(?=[.@:]\\w)", "a", text).replace(_GAP, " ")
+    named = re.sub(f"(?<=[/.@:=-]){_GAP}|{_GAP}(?=[.@:]\\w)", "a", text)
+    named = re.sub(f" *{_GAP} *", " ", named)
     return list(dict.fromkeys([named, spaced])) if " " in text else [named]
 
 

@@ -40,10 +40,12 @@ _INSERTED = re.compile(r"(?<!\\)(\$[A-Za-z_]\w*|[$#]?\{[A-Za-z_][^{}]*\})")
 # Parts of the hook protocol and of the languages, and sentences for the reader.
 _NOT_A_TRIGGER = re.compile(
     r"tool_?(input|name|response)|hook_?(event|specific)|permissionDecision|additionalContext|systemMessage"
-    r"|CLAUDE_|\.claude/hooks|ToolUse|UserPrompt|session_id|file_path|^node:|__main__|%s|\$[{(]?[A-Za-z_]|^\W*$"
+    r"|CLAUDE_|\.claude/hooks|ToolUse|UserPrompt|session_id|file_path|^node:|__main__|%s|^\W*$"
+    r"|\$(?!HOME)[{(]?[A-Za-z_]"
     r"|^(command|prompt|content|(new|old)_string|cwd|reason|decision|deny|allow|ask|block|true|false|null"
     r"|utf-?8|fs|path|data|end|Bash|Write|Edit|MultiEdit|Read)$"
-    r"|\S( [a-z]+){3}|\{[a-z_][^}]*\}|(?-i:^[A-Z][a-z]+ .* .*[.!:]$)",
+    r"|\S( [a-z]+){5}|(?-i:^[A-Z][a-z]+( [a-z]+){3})| (the|is|are|not|to|of|for|be|by|you)\b.* [a-z]+\b"
+    r"|\{[a-z_][^}]*\}|(?-i:^[A-Z][a-z]+ .* .*[.!:]$)",
     re.IGNORECASE,
 )
 _DOCSTRING = re.compile(r'^\s*""".*?"""', re.MULTILINE | re.DOTALL)
