@@ -13,6 +13,7 @@ from hookproof.util.errors import HookproofError
 
 MOST_FILES = 2_000_000
 _LARGE_FILES, _LARGE_BYTES = 2_000, 100 << 20  # too much to copy for each worker
+_HUGE_FILES, _HUGE_BYTES = 50_000, 1 << 30  # too much to copy twice
 
 
 def folders_around(project: Path) -> list[str]:
@@ -54,3 +55,7 @@ class Extent(Struct, frozen=True):
     @property
     def is_large(self) -> bool:
         return self.files > _LARGE_FILES or self.size > _LARGE_BYTES
+
+    @property
+    def is_huge(self) -> bool:
+        return self.files > _HUGE_FILES or self.size > _HUGE_BYTES

@@ -1,5 +1,6 @@
 """Give a workspace a throw-away version of the user's folders: an overlay, or else a copy."""
 
+import itertools
 import threading
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
@@ -12,6 +13,8 @@ from hookproof.executor.places import is_within_any
 from hookproof.project.extent import Extent
 from hookproof.util.text import announce, count
 
+_TURNS_THAT_PAY_FOR_A_COPY = 50
+
 
 class TrueTree:
     def __init__(self, folders: list[str], caches: list[str], spellings: dict[str, str]) -> None:
@@ -19,12 +22,16 @@ class TrueTree:
         self._folders = _outermost(folders)
         self._caches = [cache for cache in caches if not is_within_any(cache, self._folders)]
         self._spellings = spellings
-        self._turn = threading.Lock()
+        self._copies = threading.Semaphore(1)
+        self._turns = itertools.count(1)
 
     def turn(self, provides: Provides) -> AbstractContextManager[object]:
-        """A large tree is copied once, and the workers take turns with it."""
-        must_wait = not self._has_overlay(provides) and self._extent.is_large
-        return self._turn if must_wait else nullcontext()
+        """A large tree is copied once, and the workers take turns with it. A long run gets a second copy."""
+        if self._has_overlay(provides) or not self._extent.is_large:
+            return nullcontext()
+        if next(self._turns) == _TURNS_THAT_PAY_FOR_A_COPY and not self._extent.is_huge:
+            self._copies.release()
+        return self._copies
 
     def show(self, workspace: Workspace, place: str | None, provides: Provides) -> dict[str, str]:
         """Where hooks find each real folder. The first is at `place`, if that is given."""

@@ -41,13 +41,13 @@ def ignored_output(seen: Reaction, was_provoked: bool) -> Finding | None:
 
 
 def _blocks_without_a_word(seen: Reaction) -> bool:
-    if seen.effect != "block" or event_named(seen.step.event).reason_to == "nobody" or seen.note("overruled"):
+    if seen.effect != "block" or seen.verdict.ends_turn or event_named(seen.step.event).reason_to == "nobody":
         return False
     return not (seen.verdict.model_sees + seen.verdict.user_sees).strip()
 
 
 def _lost_reason(seen: Reaction) -> Finding | None:
-    notes = seen.verdict.notes
+    notes = [note for note in seen.verdict.notes if note.kind not in _NOT_ABOUT_OUTPUT]
     cause = notes[0].text if notes else "after exit 2 the reason is what stderr holds"
     found = seen.target.error(IGNORED_OUTPUT, f"{seen.story}, which blocks, but nobody is told why: {cause}")
     gave_a_reason = seen.run.stdout.strip() if seen.code == 2 else notes

@@ -1,6 +1,7 @@
 """Why a handler was not tried. It counts as tried only if its own code ran, with all that it needs."""
 
 import os
+from pathlib import PurePath
 
 from hookproof.check.finding import Finding
 from hookproof.check.rules.startup import MISSING_PROGRAM
@@ -9,10 +10,8 @@ from hookproof.trials.breakdown import NOT_TRIED, START, breakdown
 from hookproof.trials.footprint import RUNS_OR_PARSES
 from hookproof.trials.lacks import lack_of, not_installed
 from hookproof.trials.reaction import Reaction
-from hookproof.trials.target import Target, files_named_by
+from hookproof.trials.target import Target, scripts_named_by
 from hookproof.trials.trial import Trial
-
-_SCRIPT_SUFFIXES = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".pl", ".php")
 
 
 def obstacle(trial: Trial) -> str | None:
@@ -49,25 +48,25 @@ def _silent_obstacle(target: Target, reactions: list[Reaction]) -> str | None:
     """For `runner guard.ts 2>/dev/null || true`, which looks like a hook that has no objection."""
     missing = list(dict.fromkeys(name for seen in reactions for name in seen.missing))
     started = {os.path.basename(argv[0]) for seen in reactions for argv in seen.started}
-    unread = _unread_scripts(target, reactions)
+    unread = _unread_script(target, reactions)
     for name in missing:
         if unread or _is_vital(name, target, started):
             return not_installed(name)
     if unread:
         said = f"; it {reactions[0].story}" if reactions[0].unheard else ""
-        return f"its command never got as far as {unread[0]}{said}"
+        return f"its command never got as far as {unread}{said}"
     return None
 
 
-def _unread_scripts(target: Target, reactions: list[Reaction]) -> list[str]:
-    """Of those that its command names. By their names, since a link may lead to them."""
-    read = {os.path.basename(path) for seen in reactions for path in seen.paths("read")}
-    named = files_named_by(target.handler, target.project.folder)
-    scripts = [file for file in named if file.suffix in _SCRIPT_SUFFIXES and "bin" not in file.parts[-2:]]
-    if scripts and not {scripts[-1].name, scripts[-1].resolve().name} & read:
-        is_a_fallback = any(file.name in read and file.stem == scripts[-1].stem for file in scripts)
-        return [] if is_a_fallback else [scripts[-1].name]
-    return []
+def _unread_script(target: Target, reactions: list[Reaction]) -> str | None:
+    """The last that its command names. By its stem, since it may be a link or another's fallback."""
+    scripts = scripts_named_by(target.handler, target.project.folder)
+    if not scripts:
+        return None
+    paths = [path for seen in reactions for path in seen.paths("read")]
+    paths += [word for seen in reactions for call in seen.called for word in call.args]  # `pytest test_a.py`
+    was_read = {scripts[-1].stem, scripts[-1].resolve().stem} & {PurePath(path).stem for path in paths}
+    return None if was_read else scripts[-1].name
 
 
 def _is_vital(program: str, target: Target, started: set[str]) -> bool:

@@ -19,6 +19,7 @@ from hookproof.trials.mending import Mended
 
 _FILE_NAME = re.compile(r"[\w./-]*\w")
 _DATA_SUFFIXES = (".txt", ".list", ".conf", ".cfg", ".ini", ".json", ".yaml", ".yml", ".toml", ".tsv", ".csv")
+_SCRIPT_SUFFIXES = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".pl", ".php")
 _MOST_DATA_FILES = 20
 _LARGEST_SCRIPT = 200_000  # bytes that are read
 _LARGEST_DATA_FILE = 8000
@@ -81,7 +82,10 @@ def target_for(
 ) -> Target:
     """`top` is the folder under test. It is not the handler's project if it is a marketplace."""
     handler = mended.handler
-    scripts = mended.scripts or list(files_named_by(handler, project.folder))
+    named = list(files_named_by(handler, project.folder))
+    # `check` cannot follow a launcher into the script that it is given, which holds the hook's own words.
+    given = [file for file in scripts_named_by(handler, project.folder) if file not in mended.scripts]
+    scripts = [*given, *mended.scripts] if mended.scripts else named
     texts = [tree.read(str(script), _LARGEST_SCRIPT) for script in scripts]
     source = "\n".join([handler.name, *filter(None, texts)])
     data = [tree.read(str(file), _LARGEST_DATA_FILE) for file in _data_files(source, project.folder, scripts)]
@@ -109,6 +113,11 @@ def files_named_by(handler: Handler, folder: Path) -> Iterator[Path]:
         path = folder / word.removeprefix(str(folder)).lstrip("/")
         if os.path.isfile(path):
             yield path
+
+
+def scripts_named_by(handler: Handler, folder: Path) -> list[Path]:
+    named = files_named_by(handler, folder)
+    return [file for file in named if file.suffix in _SCRIPT_SUFFIXES and file.parent.name != "bin"]
 
 
 def _data_files(source: str, root: Path, scripts: list[Path]) -> list[Path]:

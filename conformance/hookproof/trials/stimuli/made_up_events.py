@@ -153,10 +153,10 @@ class Stimuli:
         return [*clean[:_MOST_CLEAN_FILES], *steps]
 
     def _free_paths(self) -> list[str]:
-        names = [name for word in self.words[:_MOST_WORDS] for name in file_names(word)]
-        paths = list(dict.fromkeys(map(in_the_project, names)))
+        words = self.words[:_MOST_WORDS]
         if self._event.name == "PreToolUse":
-            return paths
+            return list(dict.fromkeys(in_the_project(name) for word in words for name in file_names(word)))
+        paths = dict.fromkeys(in_the_project(name) for word in words for name in _kinds_of_file(word))
         # After the event the file is really there, and must not stand in for one that the hook needs.
         return [path for path in paths if self.is_free(path) and not self._is_its_folder(path)]
 
@@ -187,6 +187,15 @@ def file_names(word: str) -> Iterator[str]:
         yield word
     if re.fullmatch(r"[._][\w.]+", word):
         yield f"example{word}"
+
+
+def _kinds_of_file(word: str) -> list[str]:
+    """A hook that is no guard goes by a file's extension or folder, so few names will do."""
+    if re.fullmatch(r"[a-z][a-z0-9]{1,2}", word):
+        return [f"example.{word}", f"{word}/example.py"]
+    names = list(file_names(word))
+    is_an_ending = word.startswith((".", "_")) and not word.startswith(".env")
+    return names[-1:] if is_an_ending else names[:1]
 
 
 def in_the_project(path: str) -> str:
