@@ -1,5 +1,6 @@
 """`hookproof mutate`, on whole projects and implementations."""
 
+import compileall
 import json
 import re
 import sys
@@ -108,6 +109,14 @@ def test_the_one_missing_case_is_the_one_survivor(hookproof, write, kind):
     assert (survivor["file"], survivor["line"]) == (file, line)
     assert "unpublish" in survivor["change"]
     assert len(json.loads(done.stdout)["mutants"]) >= 6
+
+
+def test_a_module_is_broken_though_its_byte_code_is_there(hookproof, write):
+    folder = write(PROJECTS["python"][0] | STRONG)
+    compileall.compile_dir(folder, quiet=1)
+    done = hookproof("mutate", folder, "--only", "rules.py")
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.startswith("2 of 2 mutants caught")
 
 
 def test_strong_cases_pass_and_no_file_changes(hookproof, write, sandbox):
