@@ -113,3 +113,10 @@ def test_a_byte_order_mark_and_crlf_change_no_break(file):
 def test_the_shell_itself_accepts_every_mutant(file):
     for mutant in mutants("shell", file.read_text()):
         subprocess.run(["bash", "-n"], input=mutant, text=True, check=True)
+
+
+def test_a_keyword_that_the_parser_takes_for_a_command_is_not_dropped():
+    made = mutants("shell", "for i do\n one\n two\ndone\n")
+    assert made
+    for mutant in made:
+        subprocess.run(["bash", "-n"], input=mutant, text=True, check=True)

@@ -26,6 +26,7 @@ _BLOCK = re.compile(r"program|compound_statement|do_group|if_statement|el(if|se)
 _NO_ACTION = re.compile(
     r"[.:]|break|cd|continue|exec|exit|false|mkdir|read|return|set|shift|shopt|sleep|source|trap|true|umask|wait"
 )
+_KEYWORD = re.compile(r"if|then|elif|else|fi|case|esac|for|while|until|do|done|[{}]")
 _TO_STDERR = re.compile(rb"1?>& ?2|1?>>? ?/dev/stderr")
 _TO_A_FILE = re.compile(rb"1?>>? *(?!&|/dev/)[^ >]")
 _JQ_PATTERN = re.compile(rb'\b(?:test|match)\("((?:[^"\\]|\\.)*)"')
@@ -61,6 +62,12 @@ def _redirects(statement: Node) -> list[Node]:
 def _here_document(command: Node) -> Node | None:
     redirects = _redirects(command.parent) if command.parent else []
     return next((part for one in redirects for part in parts(one) if part.type == "heredoc_body"), None)
+
+
+def _is_misread(statement: Node) -> bool:
+    """After some constructs, such as `for name do`, the parser takes keywords for commands."""
+    words = (stretch(node).text for node in sound_nodes(statement) if node.type == "word")
+    return statement.has_error or any(map(_KEYWORD.fullmatch, words))
 
 
 class _ShellCode:
@@ -194,6 +201,8 @@ class _ShellCode:
         if not _BLOCK.fullmatch(node.parent.type) or self.conditions.is_a_test(node):
             return
         if any(one.type == "list" for one in parts(node)) or _NO_ACTION.fullmatch(program_of(node)):
+            return
+        if _is_misread(node):
             return
         writes_a_file = any(_TO_A_FILE.match(stretch(one).data) for one in _redirects(node))
         if not writes_a_file and program_of(node) in (*SAYS, "cat", "jq"):
