@@ -10,7 +10,7 @@ from recording import Recording
 from timing import Command, Row
 
 from hookproof.claude.protocol.payloads import build_payload
-from hookproof.cli.cell_flags import default_workers
+from hookproof.cli.choices import default_workers
 from hookproof.util.paths import REFERENCE
 
 REPOSITORY = Path(__file__).resolve().parents[1]
@@ -20,6 +20,10 @@ LOOP = "its launches from a bare loop"
 SET_38 = ["conform", "--set", "38", "--mode", "normal"]
 BOTH_SUITES = ["conform", "--suite", "formatter", "--suite", "gate"]
 ONE_CELL = [*BOTH_SUITES, "--shell", "dash", "--mode", "normal"]
+WITHOUT_NAMESPACES = [
+    *("unshare", "-Ur", "sh", "-c", 'echo 0 > /proc/sys/user/max_user_namespaces; exec "$@"', "-"),
+    *("setpriv", "--bounding-set=-all", "--inh-caps=-all"),
+]
 MENU = '{"title":"周末菜单","servings":2,"items":["米饭","番茄"],"enabled":true}\n'
 
 
@@ -207,6 +211,35 @@ def projects(folder: Path) -> Iterator[Row]:
         )
 
 
+def sandbox(folder: Path) -> Iterator[Row]:
+    unconfined = hookproof(*SET_38, "--no-sandbox")
+    small, large = (repository(folder / f"files-{files}", files) for files in (3, 20_000))
+    for name, under in (("namespaces", []), ("Landlock", WITHOUT_NAMESPACES)):
+        yield Row(
+            f"set 38, {name}", Command([*under, "hookproof", *SET_38]), "`--no-sandbox`", unconfined, "1.1"
+        )
+        few, many = (
+            Command([*under, "hookproof", "fire", root, "--event", "Stop"]) for root in (small, large)
+        )
+        yield Row(f"`fire`, 20,000 files, {name}", many, "3 files", few, "" if under else "3")
+
+
+def repository(root: Path, files: int) -> Path:
+    """With a hook that looks at every file."""
+    handler = {"type": "command", "command": "git status --short"}
+    write(root / ".claude/settings.json", json.dumps({"hooks": {"Stop": [{"hooks": [handler]}]}}))
+    for number in range(files):
+        write(root / f"src/{number // 100}/{number}.py", f"NUMBER = {number}\n")
+    for words in (
+        "init -q",
+        "add .",
+        "-c user.name=a -c user.email=a@example.invalid commit -qm first",
+        "gc -q",
+    ):
+        subprocess.run(["git", "-c", "gc.auto=0", *words.split()], cwd=root, check=True)
+    return root
+
+
 def installed(root: Path, name: str, event: str, *command: str, **step: object) -> Command:
     """The hook as `hookproof add` starts it, given one event."""
     root.mkdir(exist_ok=True)
@@ -262,4 +295,6 @@ def hook_commands(folder: Path, scale: int) -> Iterator[tuple[str, Command]]:
     yield f"rules ({2 * scale} of them)", installed(folder / "rules", "rules", "PreToolUse", **bash)
 
 
-GROUPS = {group.__name__: group for group in (conform, verify, containers, routes, host, projects, hooks)}
+GROUPS = {
+    group.__name__: group for group in (conform, sandbox, verify, containers, routes, host, projects, hooks)
+}
