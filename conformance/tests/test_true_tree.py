@@ -64,10 +64,12 @@ def test_a_neighbour_can_be_read_and_none_is_left(hookproof, write, sandbox):
     assert "3 passed" in ran.stdout
 
 
-def test_a_linked_claude_folder_can_be_written(fire, write):
-    shared = write(settings("echo seen >> .claude/log; cat .claude/log"), "shared")
+def test_a_linked_claude_folder_can_be_written(fire, write, tmp_path):
+    log = f"{tmp_path}/project/.claude/log"
+    shared = write(settings(f"echo seen >> {log}; cat .claude/log"), "shared")
     folder = write({"a": ""})
-    (folder / ".claude").symlink_to(shared / ".claude")
+    (shared / ".claude").rename(shared / "team")
+    (folder / ".claude").symlink_to(shared / "team")
     assert fire(folder) == "seen\n"
 
 
