@@ -93,7 +93,7 @@ def command(
     try:
         project_run = ProjectRun(path, files, keyword, policy)
     except NoHooksError as error:
-        if error.warnings and style != "junit":
+        if style == "json" or (error.warnings and style != "junit"):
             _print_findings(error.warnings, [], style, path)
         raise
     if init:

@@ -32,7 +32,7 @@ NOT_TRIED = Rule(
 
 def breakdown(seen: Reaction) -> Finding | None:
     if seen.run.refusals:
-        text = f"was not tried on {seen.occasion}: {refusals.describe(seen.run.refusals)}"
+        text = f"was not tried in full: on {seen.occasion}, {refusals.describe(seen.run.refusals)}"
         return seen.target.warning(NOT_TRIED, text)
     if seen.run.state == "timed-out":
         return seen.target.error(HANG, seen.story)

@@ -7,8 +7,8 @@ from msgspec import Struct
 from hookproof.check.finding import Finding
 from hookproof.check.rules import locations, startup
 from hookproof.trials import readings
-from hookproof.trials.breakdown import NOT_TRIED, START
-from hookproof.trials.obstacles import obstacle
+from hookproof.trials.breakdown import NOT_TRIED, START, breakdown
+from hookproof.trials.obstacles import obstacle, program_of
 from hookproof.trials.overruling import overruled
 from hookproof.trials.relation import Relation, apply_relations
 from hookproof.trials.trial import Trial
@@ -30,6 +30,9 @@ def conclude_trial(relations: Iterable[Relation], trial: Trial, is_checked: bool
     if why_not and all(finding.rule is not START for finding in found):
         found = [finding for finding in found if finding.rule is not NOT_TRIED]
         found.append(trial.target.warning(NOT_TRIED, f"was not tried: {why_not}"))
+    elif refused := next((seen for seen in trial.reactions if seen.run.refusals), None):
+        found = [finding for finding in found if finding.rule is not NOT_TRIED]
+        found += filter(None, [breakdown(refused)])
     if not is_checked:
         return Conclusion(trial, why_not, found, [])
 
@@ -47,7 +50,15 @@ def conclude_trial(relations: Iterable[Relation], trial: Trial, is_checked: bool
 
 
 def _left_of(reading: Finding, trial: Trial, why_not: str | None) -> Finding | None:
+    if reading.rule is startup.MISSING_PROGRAM and _is_not_missed(trial, program_of(reading)):
+        return None
     if why_not is None:
         return overruled(trial, reading)
     is_the_obstacle = reading.rule in _ABOUT_THIS_MACHINE and "is not installed here" in why_not
     return None if is_the_obstacle and reading.severity == "warning" else reading
+
+
+def _is_not_missed(trial: Trial, program: str) -> bool:
+    """`check` looked on this machine. The trial may have had a stub, or an image that has the program."""
+    traced = [seen for seen in trial.reactions if seen.run.trace and seen.run.state != "not-started"]
+    return bool(traced) and all(program not in seen.missing for seen in traced)

@@ -19,9 +19,8 @@ def obstacle(trial: Trial) -> str | None:
     if not trial.stimuli.harmless:
         return "no event could be made up for its matcher"
     first, reactions = trial.first, trial.reactions
-    for seen in reactions:
-        if seen.run.refusals:
-            return f"on {seen.occasion}, {refusals.describe(seen.run.refusals)}"
+    if first.run.refusals:
+        return refusals.describe(first.run.refusals)
     if first.run.state == "timed-out" and trial.handler.is_async:
         return "it is async, and was not waited for"
     trouble = breakdown(first)

@@ -10,7 +10,6 @@ from hookproof.check.rules import control, inputs, locations, startup
 from hookproof.check.vocabulary import BLOCK
 from hookproof.claude.main_text import main_text
 from hookproof.trials.breakdown import breakdown
-from hookproof.trials.obstacles import program_of
 from hookproof.trials.reaction import Attempt, Reaction
 from hookproof.trials.same_outcome import SUBFOLDER
 from hookproof.trials.trial import Trial
@@ -24,8 +23,6 @@ _QUOTED_FILE = re.compile(r"`[^`]*?([\w.-]+)`")
 
 def overruled(trial: Trial, reading: Finding) -> Finding | None:
     """What is left of a finding of `check`, after a trial in which the hook's own code ran."""
-    if reading.rule is startup.MISSING_PROGRAM:
-        return reading if _is_missing_there_too(trial, program_of(reading)) else None
     if reading.rule is control.NEVER_BLOCKS:
         return None if any(seen.effect == "block" for seen in trial.reactions) else reading
     if reading.rule in (locations.UNQUOTED_PATH, locations.RELATIVE_PATH):
@@ -38,11 +35,6 @@ def overruled(trial: Trial, reading: Finding) -> Finding | None:
         return None
     cause = reading.message.partition(". ")[0].removesuffix(".")
     return replace(reading, severity="warning", message=f"{cause}. Yet it worked in every launch.")
-
-
-def _is_missing_there_too(trial: Trial, program: str) -> bool:
-    """With `--image`, the trial runs on another system than the one that `check` looked at."""
-    return not any(os.path.basename(argv[0]) == program for seen in trial.reactions for argv in seen.started)
 
 
 def _works_under_its_condition(trial: Trial, reading: Finding) -> bool:

@@ -18,6 +18,7 @@ from hookproof.project.secrets import is_env_file
 from hookproof.trials.mending import Mended
 
 _FILE_NAME = re.compile(r"[\w./-]*\w")
+_RELATIVE_IMPORT = re.compile(r"""\bfrom ["'](\.\.?/[\w./-]+)["']""")
 _DATA_SUFFIXES = (".txt", ".list", ".conf", ".cfg", ".ini", ".json", ".yaml", ".yml", ".toml", ".tsv", ".csv")
 _SCRIPT_SUFFIXES = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".pl", ".php")
 _MOST_DATA_FILES = 20
@@ -86,6 +87,7 @@ def target_for(
     # `check` cannot follow a launcher into the script that it is given, which holds the hook's own words.
     given = [file for file in scripts_named_by(handler, project.folder) if file not in mended.scripts]
     scripts = [*given, *mended.scripts] if mended.scripts else named
+    scripts += [file for file in _imported_by(scripts) if file not in scripts]
     texts = [tree.read(str(script), _LARGEST_SCRIPT) for script in scripts]
     source = "\n".join([handler.name, *filter(None, texts)])
     data = [tree.read(str(file), _LARGEST_DATA_FILE) for file in _data_files(source, project.folder, scripts)]
@@ -118,6 +120,16 @@ def files_named_by(handler: Handler, folder: Path) -> Iterator[Path]:
 def scripts_named_by(handler: Handler, folder: Path) -> list[Path]:
     named = files_named_by(handler, folder)
     return [file for file in named if file.suffix in _SCRIPT_SUFFIXES and file.parent.name != "bin"]
+
+
+def _imported_by(scripts: list[Path]) -> list[Path]:
+    """For TypeScript, which `check` does not read."""
+    found = []
+    for script in (script for script in scripts if script.suffix in (".ts", ".mts")):
+        for name in _RELATIVE_IMPORT.findall(tree.read(str(script), _LARGEST_SCRIPT) or ""):
+            stem = os.path.normpath(script.parent / name.removesuffix(".js"))
+            found += [Path(file) for file in (stem, f"{stem}.ts", f"{stem}/index.ts") if os.path.isfile(file)]
+    return list(dict.fromkeys(found))
 
 
 def _data_files(source: str, root: Path, scripts: list[Path]) -> list[Path]:

@@ -43,7 +43,7 @@ class DefaultStubs:
         names = {*trace["missing"], *(argv[0] for argv in trace["ran"])}
         found = {name: self._stub(name) for name in names & self._replaced}
         for program, *args in trace["ran"]:
-            if program in stubbed().runners and stubbed().tools.intersection(args):
+            if program in stubbed().runners and stubbed().run_by(program).intersection(args):
                 found[program] = self._runner(program)
         for path in seen.paths("read", "found", "missed"):
             match = re.fullmatch(rf"<root>/((?:(?!node_modules)[^/]+/)*{_OWN_BIN}/([^/]+))", path)

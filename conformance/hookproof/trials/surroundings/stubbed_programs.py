@@ -21,6 +21,7 @@ class StubbedPrograms(Struct, frozen=True, forbid_unknown_fields=True):
     task_runners: frozenset[str]
     compilers: frozenset[str]
     tasks: frozenset[str]
+    installs: frozenset[str]
 
     @property
     def tools(self) -> frozenset[str]:
@@ -31,7 +32,8 @@ class StubbedPrograms(Struct, frozen=True, forbid_unknown_fields=True):
         return self.package_runners | self.task_runners
 
     def run_by(self, runner: str) -> frozenset[str]:
-        return self.tools | self.tasks if runner in self.task_runners else self.tools
+        tasks = self.tasks if runner in self.task_runners else frozenset()
+        return self.tools | tasks | self.installs
 
 
 @cache
