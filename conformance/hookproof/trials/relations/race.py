@@ -17,7 +17,7 @@ RACE = Rule(
     "Run them one after the other from one handler, give each a file of its own, or take a lock.",
 )
 
-_LOCKS = re.compile(r"(?i)(?<![a-z.-])f?lock(f|file|dir|ed|ing)?(?![a-z])|filelock|mutex|semaphore|sqlite")
+_LOCKS = re.compile(r"(?i)(?<![a-z-])f?lock(f|file|dir|ed|ing)?(?![a-z])|filelock|mutex|semaphore|sqlite")
 _SCRATCH = re.compile(r"tmp|temp|new|part|out|bak|~")  # in a name; any other passing file may be a lock
 _APPENDS = re.compile(r""">>|(?i:append)|["':]a[b+]?["']|tee +-a""")
 _WAITS = re.compile(r"\b(while|until|for)\b[\s\S]{0,300}(sleep|setTimeout|Atomics\.wait)")
@@ -28,8 +28,6 @@ _VARYING = re.compile(r"[0-9a-f-]*\d[0-9a-f-]*")  # times, counts and ids
 def race(trial: Trial) -> Iterator[Finding]:
     for writer in trial.siblings:
         if writer.event != trial.event or writer.target.project is not trial.target.project:
-            continue
-        if _LOCKS.search(trial.target.source) and _LOCKS.search(writer.target.source):
             continue
         for step in steps_with_a_shared_file(trial, writer):
             second = trial.launch(Attempt(once_more(step), by_others=((writer.target, step),), watched=True))
@@ -42,12 +40,12 @@ def race(trial: Trial) -> Iterator[Finding]:
 def _collision(trial: Trial, second: Reaction, on_its_own: Attempt) -> str | None:
     (first,) = second.earlier
     shared = [path for path in second.paths("read", "found", "wrote") if _text_of(first, path) is not None]
-    if not shared or breakdown(first) or _take_turns(first, second):
+    if not shared or breakdown(first):
         return None
     alone = trial.launch(on_its_own)
     for path in shared:
         name = path.removeprefix("<root>/")
-        if _loses_an_update(path, first, second, alone):
+        if _loses_an_update(path, first, second, alone) and not _take_turns(first, second):
             is_the_later = _place(first) < _place(second)  # one finding for the two
             return f"rewrites {name} on {alone.occasion}, as does" if is_the_later else None
         if path not in second.paths("wrote") and _depends_on_the_order(second, alone):
@@ -63,7 +61,9 @@ def _text_of(seen: Reaction, path: str) -> str | None:
 
 
 def _take_turns(first: Reaction, second: Reaction) -> bool:
-    """For two that make and remove the same file or folder, which is a lock in all but name."""
+    """For two that speak of a lock, or that both make and remove the same file or folder."""
+    if _LOCKS.search(first.target.source) and _LOCKS.search(second.target.source):
+        return True
     common = set(first.paths("wrote")) & set(second.paths("wrote"))
     passing = [path for path in common if path.removeprefix("<root>/") not in first.changed]
     return any(not _SCRATCH.search(path.rpartition("/")[2]) for path in passing)
