@@ -67,7 +67,7 @@ def _is_sound(seen: Reaction) -> bool:
 def _does_more(seen: Reaction, base: Reaction) -> bool:
     def signs(one: Reaction) -> set[object]:
         shown = (one.effect, one.code and "exit", one.run.stdout and "stdout", one.run.stderr and "stderr")
-        return {*filter(None, shown), *(call.program for call in one.called)}
+        return {*filter(None, shown), *one.verdict.answer, *(call.program for call in one.called)}
 
     return bool(signs(seen) - signs(base))
 
