@@ -106,6 +106,11 @@ class Reaction(Struct, frozen=True, eq=False):
         return f"{self.ending} on {self.occasion}"
 
 
+def in_any_session(path: str) -> str:
+    """Each workspace has a session id of its own, and hooks name files after it."""
+    return re.sub(r"[0-9a-f]{8}-0000-4000-8000-[0-9a-f]{12}", "<session>", path)
+
+
 def occasion_of(step: Step) -> str:
     name = step.tool or step.event
     text = re.sub(r"\s+", " ", main_text(step).removeprefix("<root>/")).strip()

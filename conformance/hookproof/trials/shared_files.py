@@ -11,7 +11,7 @@ from hookproof.claude.protocol.events import event_named
 from hookproof.claude.protocol.matchers import matches
 from hookproof.executor.messages import AccessKind
 from hookproof.trials.guards.guard import Guard
-from hookproof.trials.reaction import Reaction
+from hookproof.trials.reaction import Reaction, in_any_session
 from hookproof.trials.stimuli.made_up_events import with_text
 from hookproof.trials.trial import Trial
 
@@ -32,6 +32,12 @@ def usual_reactions(trial: Trial) -> list[Reaction]:
 
 def own_file(step: Step) -> str | None:
     return step.input.get("file_path")
+
+
+def is_its_own_state(path: str, reactions: list[Reaction]) -> bool:
+    """For a file that we have named after the hook's words, in the very place where it keeps something."""
+    kept = {place for seen in reactions for place in _other_paths(seen, "wrote")}
+    return any(f"{path}/".startswith(f"{place}/") for place in kept)
 
 
 def steps_with_a_shared_file(trial: Trial, writer: Trial) -> list[Step]:
@@ -58,7 +64,7 @@ def once_more(step: Step) -> Step:
 
 
 def _other_paths(seen: Reaction, *kinds: AccessKind) -> set[str]:
-    return set(seen.paths(*kinds)) - {own_file(seen.step)}
+    return {in_any_session(path) for path in seen.paths(*kinds) if path != own_file(seen.step)}
 
 
 def _untidy_edits(
@@ -83,7 +89,7 @@ def _untidy_edits(
 
 def _opened_own_files(reactions: list[Reaction]) -> list[str]:
     opened = [own_file(seen.step) for seen in reactions if own_file(seen.step) in seen.paths("read", "wrote")]
-    return list(dict.fromkeys(filter(None, opened)))
+    return [path for path in dict.fromkeys(filter(None, opened)) if not is_its_own_state(path, reactions)]
 
 
 def _kinds_of_file(paths: list[str]) -> int:

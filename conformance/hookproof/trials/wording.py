@@ -35,15 +35,18 @@ _TO_A_PERSON = _any(
     r"(?<![\w/.>])/[a-z-]+\b(?![/.])",  # a slash command
     r"\b(?:installed|install it|enabled?|disabled?|configured?)\b",
     r"\b(?:restart|press|click|log ?in|sign in|browser|break)\b",
-    r"\b(?:ask|tell) claude\b|\bclaude (?:is|has|will|wants|ran|just)\b|skip|not (?:found|set)\b",
+    r"\b(?:ask|tell) claude\b|\bclaude (?:will|ran|wrote|just|\w+ed|\w+s)\b|skip|not (?:found|set)\b",
 )
 _ABOUT_THE_PROMPT = _any(
     r"\b(?:prompts?|message|re-?send|send|sent|re-?submit|submit|rephrase|reword|retype)\b",
     r"\b(?:pasted?|(?:try|ask) again)\b",
     r"\b(?:secrets?|passwords?|keys?|tokens?|credentials?)\b",
+)
+_POLICY = _any(
     r"\b(?:cannot|can't|may not|frozen|closed|rejected)\b",
     r"\b(?:needs?|require[sd]?|only|policy|approv\w+|tickets?)\b",
 )
+_LABELLED_AS_ADVICE = _any(r"^\W*(?:reminder|tip|hint|note|fyi|context)\W*[:\]]")
 _RULE = _any(r"\b(?:always|never|must|prefer)\b")
 _LOCATION = _any(r"\bline \d+|\.[a-z]\w{0,5}(?::\d+[:\s]|\(\d+,\d+\))")
 _FINDING = _any(r"\b(?-i:[A-Z]{1,4}\d{3,4}|FAIL|FAILED)\b|(?:error|warning):|^not ok\b|[✗✖✘]")
@@ -73,9 +76,19 @@ def states_a_rule(text: str) -> bool:
     return bool(_RULE.search(text)) and instructs(text)
 
 
+def informs(text: str) -> bool:
+    """For "The default branch is trunk.", a sentence that is neither a log line nor about a failure."""
+    line = text.strip().partition("\n")[0]
+    is_a_sentence = re.fullmatch(r"[A-Z]\S*( \S+){4,}[^.]\.", line)
+    return bool(is_a_sentence) and not (
+        reports_progress(line) or _TO_A_PERSON.search(line) or complains(line)
+    )
+
+
 def refuses_a_prompt(text: str) -> bool:
     """For a message that tells the user why the prompt was not sent."""
-    return bool(REFUSAL.search(text) or _ABOUT_THE_PROMPT.search(text))
+    states_a_policy = _POLICY.search(text) and not _LABELLED_AS_ADVICE.search(text)
+    return bool(REFUSAL.search(text) or _ABOUT_THE_PROMPT.search(text) or states_a_policy)
 
 
 def announces_a_block(text: str) -> bool:

@@ -29,7 +29,10 @@ def overruled(trial: Trial) -> Iterator[Finding]:
         explains_the_end = bool(seen.verdict.answer.get("stopReason"))
         if trial.event in STOPS:  # to block a Stop is to go on
             yield softened(found, explains_the_end)
-        elif wording.instructs(_reason(seen)) or (trial.event != "PreToolUse" and not explains_the_end):
+        elif trial.event == "PreToolUse":  # a guard may well want a person to look
+            if wording.instructs(_reason(seen)) and not explains_the_end:
+                yield softened(found)
+        elif wording.instructs(_reason(seen)) or not explains_the_end:
             yield softened(found)
 
 

@@ -12,6 +12,7 @@ from hookproof.trials.obstacles import not_tried
 from hookproof.trials.reaction import Reaction
 from hookproof.trials.relation import relation
 from hookproof.trials.relations.harmless import harmless
+from hookproof.trials.shared_files import is_its_own_state, usual_reactions
 from hookproof.trials.target import softened
 from hookproof.trials.trial import GUARD_EVENTS, Trial
 
@@ -37,6 +38,8 @@ def _trouble(trial: Trial, seen: Reaction) -> Finding | None:
     is_a_bug = found.rule == START or complaints.blames_the_hook(seen.run.stderr)
     if trial.event in GUARD_EVENTS:
         return found if is_a_bug else None
+    if is_its_own_state(main_text(seen.step), usual_reactions(trial)):
+        return None
     return softened(found, not (is_a_bug and _names_its_own_script(seen)))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from hookproof.check.finding import Finding, Rule
 from hookproof.trials.breakdown import NOT_TRIED, breakdown
-from hookproof.trials.reaction import Attempt, Reaction
+from hookproof.trials.reaction import Attempt, Reaction, in_any_session
 from hookproof.trials.relation import relation
 from hookproof.trials.shared_files import once_more, own_file, steps_with_a_shared_file
 from hookproof.trials.trial import Trial
@@ -39,12 +39,12 @@ def race(trial: Trial) -> Iterator[Finding]:
 
 def _collision(trial: Trial, second: Reaction, on_its_own: Attempt) -> str | None:
     (first,) = second.earlier
-    shared = [path for path in second.paths("read", "found", "wrote") if _text_of(first, path) is not None]
+    shared = [path for path in second.paths("read", "found", "wrote") if _was_left_by(first, path, second)]
     if not shared or breakdown(first):
         return None
     alone = trial.launch(on_its_own)
     for path in shared:
-        name = path.removeprefix("<root>/")
+        name = in_any_session(path).removeprefix("<root>/")
         if _loses_an_update(path, first, second, alone) and not _take_turns(first, second):
             is_the_later = _place(first) < _place(second)  # one finding for the two
             return f"rewrites {name} on {alone.occasion}, as does" if is_the_later else None
@@ -53,11 +53,24 @@ def _collision(trial: Trial, second: Reaction, on_its_own: Attempt) -> str | Non
     return None
 
 
+def _was_left_by(first: Reaction, path: str, second: Reaction) -> bool:
+    """Changes in /tmp are not seen, but the traces tell that one wrote a file there and the other read it."""
+    return _text_of(first, path) is not None or (
+        path in first.paths("wrote") and _is_read_in_tmp(second, path)
+    )
+
+
+def _is_read_in_tmp(seen: Reaction, path: str) -> bool:
+    return path.startswith("/") and path in seen.paths("read")
+
+
 def _text_of(seen: Reaction, path: str) -> str | None:
     """What it has left in this file, if it wrote to it."""
-    change = seen.changes.get(path.removeprefix("<root>/"))
-    is_written = change and change["kind"] == "file" and change["how"] not in ("deleted", "unchanged")
-    return change["text"] if change and is_written else None
+    changes = {in_any_session(name): change for name, change in seen.changes.items()}
+    change = changes.get(in_any_session(path).removeprefix("<root>/"))
+    if change is None or change["kind"] != "file" or change["how"] == "deleted":
+        return None
+    return change["text"]
 
 
 def _take_turns(first: Reaction, second: Reaction) -> bool:
@@ -65,7 +78,8 @@ def _take_turns(first: Reaction, second: Reaction) -> bool:
     if _LOCKS.search(first.target.source) and _LOCKS.search(second.target.source):
         return True
     common = set(first.paths("wrote")) & set(second.paths("wrote"))
-    passing = [path for path in common if path.removeprefix("<root>/") not in first.changed]
+    folders = {path.rpartition("/")[0] for path in common}
+    passing = [path for path in common - folders if not _was_left_by(first, path, second)]
     return any(not _SCRATCH.search(path.rpartition("/")[2]) for path in passing)
 
 
@@ -74,10 +88,10 @@ def _loses_an_update(path: str, first: Reaction, second: Reaction, alone: Reacti
     if path == own_file(alone.step):  # each has changed what the agent wrote, and in its own way
         given = alone.step.input.get("content", alone.step.input.get("new_string"))
         return mine is not None and len({given, theirs, mine}) == 3
-    both = _text_of(second, path)
+    both, appends = _text_of(second, path), _APPENDS.search(second.target.source)
     if mine is None or both is None:
-        return False
-    if both.startswith(theirs) and (both == theirs or _APPENDS.search(second.target.source)):
+        return _is_read_in_tmp(second, path) and path in second.paths("wrote") and not appends
+    if both.startswith(theirs) and (both == theirs or appends):
         return False
     return path in second.paths("read") or _VARYING.sub("", mine) != _VARYING.sub("", theirs)
 

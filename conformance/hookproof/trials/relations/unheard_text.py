@@ -122,6 +122,8 @@ def _is_for_the_model(seen: Reaction, place: str, text: str) -> bool:
             return event == "SessionStart" and wording.states_a_rule(text)
     if place == _REASON and event in STOPS and wording.complains(text):
         return True
+    if place == _STDERR and event_named(event).stdout_to == "model" and not seen.paths("wrote"):
+        return wording.instructs(text) or wording.informs(text)
     return wording.instructs(text) or (event == "PostToolUse" and wording.locates_a_fault(text))
 
 

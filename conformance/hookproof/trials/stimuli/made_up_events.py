@@ -158,10 +158,7 @@ class Stimuli:
             return list(dict.fromkeys(in_the_project(name) for word in words for name in file_names(word)))
         paths = dict.fromkeys(in_the_project(name) for word in words for name in _kinds_of_file(word))
         # After the event the file is really there, and must not stand in for one that the hook needs.
-        return [path for path in paths if self.is_free(path) and not self._is_its_folder(path)]
-
-    def _is_its_folder(self, path: str) -> bool:
-        return f"{path.removeprefix('<root>/')}/" in self._target.source
+        return [path for path in paths if self.is_free(path)]
 
     def is_free(self, path: str) -> bool:
         """Whether a file can be made there without replacing one of the project's."""

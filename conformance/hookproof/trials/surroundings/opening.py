@@ -13,7 +13,7 @@ from hookproof.claude.main_text import main_text
 from hookproof.engine.git_state import WORKTREE, GitError
 from hookproof.trials import complaints
 from hookproof.trials.breakdown import breakdown
-from hookproof.trials.reaction import Attempt, Reaction
+from hookproof.trials.reaction import Attempt, Reaction, in_any_session
 from hookproof.trials.stimuli.made_up_events import Stimuli, file_names, in_the_project
 from hookproof.trials.surroundings import made_up_transcripts
 from hookproof.trials.target import Target
@@ -25,7 +25,6 @@ _MOST_PATHS = 4
 _MOST_EVENTS = 2  # for each state
 _MOST_WORDS = 40
 _MOST_FILES = 24
-_SESSION_ID = re.compile(r"[0-9a-f]{8}-0000-4000-8000-[0-9a-f]{12}")
 _NO_STATE = re.compile(
     r"\.(py[co]?|[cm]?[jt]s|so|node|pm|rb|sh|lock|pid)$|/(node_modules|\.git|bin|\.?venv)(/|$)|[*?]"
     r"|^<home>/(?!\.claude/)|/\.claude/projects/"
@@ -99,10 +98,14 @@ def _sought(target: Target, seen: Reaction) -> Iterator[str]:
     for path in seen.paths("missed"):
         if _NO_STATE.search(path) or any(f"{other}/".startswith(f"{path}/") for other in present):
             continue
-        name = posixpath.basename(_SESSION_ID.sub("", path)).removesuffix(".json").strip("-_.")
+        name = (
+            posixpath.basename(in_any_session(path).replace("<session>", ""))
+            .removesuffix(".json")
+            .strip("-_.")
+        )
         is_named = (name or posixpath.basename(posixpath.dirname(path))) in target.source
         if is_named and posixpath.basename(path) not in _RUNTIMES_OWN and _can_be_made(target, seen, path):
-            yield _SESSION_ID.sub("<session>", path)
+            yield in_any_session(path)
 
 
 def _can_be_made(target: Target, seen: Reaction, path: str) -> bool:
