@@ -12,15 +12,18 @@ def _any(*patterns: str) -> re.Pattern[str]:
 _CLAUSE = r"(?:^[^\w(]*|[.!:;,\]] +| [-–—]+ )(?:(?:please|now|then|first|also|and|so) )*"
 _VERBS = (
     "add|apply|ask|bump|call|change|check|cite|commit|confirm|consult|create|delete|document|edit|explain|fill"
-    "|finish|fix|follow|go|keep|leave|look|make|mention|move|note down|open|pass|pin|put|quote|read|rebuild"
+    "|finish|fix|follow|go|keep|leave|look|mention|move|note down|open|pass|pin|put|quote|read|rebuild"
     "|record|regenerate|remove|rename|replace|reproduce|re-?run|resolve|review|run|see|split|start|switch|tick"
     "|tidy|treat|try|update|use|validate|verify|wait|work|wrap|write"
 )
 # After a verb, these show that it is a noun, as in "Check passed" or "Update available".
-_AFTER_A_NOUN = r"\w+ed\b|(?:complete|done|ok|available|results?|of|is|was|has|tool|call|event|hook)\b|[\d<]"
+_AFTER_A_NOUN = (
+    r"\w+ed\b|(?:complete|done|ok|available|results?|of|is|was|has|tool|call|event|hook)\b|[\d<]"
+    r"|\S+ (?:passed|failed|succeeded|ok)\b"
+)
 _ORDER = _any(
     rf"{_CLAUSE}(?:{_VERBS}) (?!{_AFTER_A_NOUN})\S+ \S",
-    rf"{_CLAUSE}(?:always|never|prefer|avoid|remember|consider|ensure|be sure|do not|don't) \S",
+    rf"{_CLAUSE}(?:always|never|prefer|avoid|remember|consider|ensure|(?:be|make) sure|do not|don't) \S",
     r"\byou (?:must|should|need to|have to)\b",
 )
 _THE_MODEL = r"(?:claude(?![ -]code|\.\w)|(?:the )?(?:model|assistant|agent))"

@@ -10,11 +10,13 @@ from hookproof.cases.case import Step
 from hookproof.claude import session_files
 from hookproof.claude.protocol import tools
 from hookproof.claude.protocol.documents import read_front_matter
+from hookproof.claude.protocol.env_file import unparsed_line
 from hookproof.claude.protocol.outcome import Verdict
 from hookproof.claude.protocol.schema import Object
 from hookproof.claude.protocol.settings import Config
 from hookproof.claude.protocol.sources import Layer, Source
 from hookproof.engine.workspace import Workspace
+from hookproof.executor import tree
 from hookproof.executor.claude.mcp_stub import FORM
 from hookproof.executor.messages import Launch
 from hookproof.util.errors import ONLY_IN_CONTAINERS, UnreachableError
@@ -79,6 +81,8 @@ class Toolbox:
         if not self.may_run_commands:
             raise UnreachableError(ONLY_IN_CONTAINERS)
         workspace, watched = self.workspace, self._watched()
+        if line := unparsed_line(workspace.executor.call(tree.read_all, session_files.env_files(workspace))):
+            return ToolResult(f"Exit code 2\nsyntax error in `{line}`", is_error=True)
         script = f"{_READ_ENV_FILES}\n{{ {given['command']}\n}} 2>&1 && pwd >&2"
         argv = ["/bin/sh", "-c", script, "sh", session_files.env_files(workspace)]
         env = workspace.env(self.step, {})
