@@ -217,3 +217,25 @@ def test_pre_commit_leaves_hooks_the_users_python(hookproof, write, repository):
     env = {"PATH": os.pathsep.join([str(COMMAND.parent), str(folder / "bin"), os.environ["PATH"]])}
     assert hookproof(*arguments, cwd=folder, env=env).returncode == 0
     assert hookproof("test", cwd=folder, env=env).returncode == 1
+
+
+@pytest.mark.parametrize("files", [{}, {"g.py": "if True\n"}], ids=["missing", "does-not-parse"])
+def test_a_script_that_cannot_start_is_one_error_and_was_not_tried(report, files):
+    found = report(hooks('python3 -IS "$CLAUDE_PROJECT_DIR"/g.py') | files)
+    (handler,) = found["handlers"]
+    assert (len(found["findings"]), found["exit"]) == (1, 1)
+    assert (handler["tried"], handler["blocked"]) == (False, False)
+
+
+def test_a_slow_guard_gets_the_same_events(report):
+    script = """import json, sys, time
+time.sleep(%s)
+if "npm publish" in json.load(sys.stdin)["tool_input"]["command"]:
+    os._exit(2)
+"""
+    command = 'python3 -IS "$CLAUDE_PROJECT_DIR"/g.py'
+    fast, slow = (
+        report(hooks(command) | {"g.py": script % pause}, "-k", "trial/", "-j", "8") for pause in (0, 1.6)
+    )
+    assert fast["findings"] == slow["findings"]
+    assert fast["rules"] == ["error trial-crash"]

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from hookproof.claude.protocol.handlers import Handler
+from hookproof.trials.breakdown import breakdown
 from hookproof.trials.conclusion import Conclusion
 from hookproof.trials.footprint import programs_of
 from hookproof.trials.reaction import Reaction
+from hookproof.util.masking import masked
 
 _ID_OR_TIME = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}|\d{4}[\dT_:-]*\d|\d{4}")
 
@@ -39,7 +41,7 @@ def account_of(conclusions: list[Conclusion]) -> Account:
         target.file,
         why_not=conclusions[0].why_not if all(one.why_not for one in conclusions) else None,
         launches=max(len(one.trial.reactions) for one in conclusions),
-        blocked=any(seen.effect == "block" for seen in reactions),
+        blocked=any(seen.effect == "block" and not _failed_to_start(seen) for seen in reactions),
         called=sorted({program for seen in reactions for program in programs_of(seen)}),
         changed=sorted({path for seen in reactions for path in _changed_files(seen)}),
         heard_by=[who for who in ("model", "user", "nobody") if who in hearers],
@@ -56,11 +58,16 @@ def without_a_trial(handler: Handler) -> str | None:
     return None
 
 
+def _failed_to_start(seen: Reaction) -> bool:
+    """Python exits 2 when its script is missing, which the host takes for a block."""
+    return not seen.run.refusals and breakdown(seen) is not None and seen.code == 2
+
+
 def _changed_files(seen: Reaction) -> Iterator[str]:
     for path, change in seen.changes.items():
         if seen.step.cwd == "<root>" and change["kind"] != "folder" and change["how"] != "unchanged":
             name = ".git" if path.startswith(".git/") else path
-            yield _ID_OR_TIME.sub("*", name).replace("<home>", "~")
+            yield _ID_OR_TIME.sub("*", masked(name)).replace("<home>", "~")
 
 
 def _hearers(seen: Reaction) -> Iterator[str]:

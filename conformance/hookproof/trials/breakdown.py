@@ -1,5 +1,7 @@
 """Whether a handler failed to start or to finish. Every relation asks this of its launches."""
 
+from msgspec.structs import replace
+
 from hookproof.check.finding import Finding, Rule
 from hookproof.claude.protocol.events import event_named
 from hookproof.engine import refusals
@@ -32,8 +34,9 @@ NOT_TRIED = Rule(
 
 def breakdown(seen: Reaction) -> Finding | None:
     if seen.run.refusals:
-        text = f"was not tried in full: on {seen.occasion}, {refusals.describe(seen.run.refusals)}"
-        return seen.target.warning(NOT_TRIED, text)
+        text = f"was not tried on {seen.occasion}: {refusals.describe(seen.run.refusals)}"
+        advice = "If you trust the hook, pass that flag, outside a container. Or write a case with a stub."
+        return replace(seen.target.warning(NOT_TRIED, text), advice=advice)
     if seen.run.state == "timed-out":
         return seen.target.error(HANG, seen.story)
     found = _failure(seen)

@@ -95,6 +95,12 @@ def ends_by_giving_up(stderr: str) -> bool:
     return bool(_GAVE_UP.search(last_line))
 
 
+def fails_to_load(stderr: str) -> bool:
+    """For a script that does not parse, or lacks a module. A SyntaxError may also be about JSON."""
+    does_not_parse = re.search(r"^(Syntax|Indentation)Error: (?!.*JSON)", stderr, re.MULTILINE)
+    return bool(does_not_parse or missing_packages(stderr))
+
+
 def misses_a_session(stderr: str) -> bool:
     """For a hook that needs a network, secrets, a desktop or the folders around the project."""
     return bool(_SURROUNDINGS.search(_QUOTED_CODE.sub("", stderr)))

@@ -7,8 +7,8 @@ from msgspec import Struct
 from hookproof.check.finding import Finding
 from hookproof.check.rules import locations, startup
 from hookproof.trials import readings
-from hookproof.trials.breakdown import NOT_TRIED, START, breakdown
-from hookproof.trials.obstacles import obstacle, program_of
+from hookproof.trials.breakdown import CRASH, NOT_TRIED, START, breakdown
+from hookproof.trials.obstacles import not_tried, obstacle, program_of
 from hookproof.trials.overruling import overruled
 from hookproof.trials.relation import Relation, apply_relations
 from hookproof.trials.trial import Trial
@@ -27,12 +27,8 @@ def conclude_trial(relations: Iterable[Relation], trial: Trial, is_checked: bool
     """`is_checked` says whether the findings of `check` are reported too."""
     found = apply_relations(relations, trial)
     why_not = obstacle(trial)
-    if why_not and all(finding.rule is not START for finding in found):
-        found = [finding for finding in found if finding.rule is not NOT_TRIED]
-        found.append(trial.target.warning(NOT_TRIED, f"was not tried: {why_not}"))
-    elif refused := next((seen for seen in trial.reactions if seen.run.refusals), None):
-        found = [finding for finding in found if finding.rule is not NOT_TRIED]
-        found += filter(None, [breakdown(refused)])
+    if gap := _what_was_not_tried(trial, found):
+        found = [*(finding for finding in found if finding.rule is not NOT_TRIED), gap]
     if not is_checked:
         return Conclusion(trial, why_not, found, [])
 
@@ -47,6 +43,14 @@ def conclude_trial(relations: Iterable[Relation], trial: Trial, is_checked: bool
             left = [None if reading in replaced else reading for reading in left]
             news.append(readings.with_their_places(finding, replaced))
     return Conclusion(trial, why_not, news, list(zip(read, left, strict=True)))
+
+
+def _what_was_not_tried(trial: Trial, found: list[Finding]) -> Finding | None:
+    """A refusal is reported whichever launch met it."""
+    if refused := next((seen for seen in trial.reactions if seen.run.refusals), None):
+        return breakdown(refused)
+    is_broken = any(finding.rule in (START, CRASH) and finding.severity == "error" for finding in found)
+    return None if is_broken else not_tried(trial)
 
 
 def _left_of(reading: Finding, trial: Trial, why_not: str | None) -> Finding | None:

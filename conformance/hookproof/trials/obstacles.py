@@ -6,6 +6,7 @@ from pathlib import PurePath
 from hookproof.check.finding import Finding
 from hookproof.check.rules.startup import MISSING_PROGRAM
 from hookproof.engine import refusals
+from hookproof.trials import complaints
 from hookproof.trials.breakdown import NOT_TRIED, START, breakdown
 from hookproof.trials.footprint import RUNS_OR_PARSES
 from hookproof.trials.lacks import lack_of, not_installed
@@ -26,7 +27,8 @@ def obstacle(trial: Trial) -> str | None:
     trouble = breakdown(first)
     if trouble and trouble.rule is NOT_TRIED:
         return f"{lack_of(first)}; it {first.story}"
-    if trouble and trouble.rule is START:
+    does_not_load = first.code != 0 and complaints.fails_to_load(first.run.stderr)
+    if trouble and (trouble.rule is START or does_not_load):
         return f"it does not start; it {first.story}"
     if first.run.trace is None or any(seen.effect for seen in reactions):
         return None
