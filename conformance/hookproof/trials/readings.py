@@ -46,8 +46,8 @@ _LOSES_ITS_BLOCK = {
 
 # For a rule of the trials, those of `check` that name the same fault.
 _SAME_FAULT: dict[Rule, set[Rule]] = {
-    START: {startup.BAD_SHEBANG, locations.MISSING_SCRIPT},
-    CRASH: {control.ERREXIT, control.EXIT_CODE, startup.NO_TERMINAL, startup.DEV_STREAM},
+    START: {startup.BAD_SHEBANG, locations.MISSING_SCRIPT, UNPORTABLE_FLAG},
+    CRASH: {control.ERREXIT, control.EXIT_CODE, startup.NO_TERMINAL, startup.DEV_STREAM, UNPORTABLE_FLAG},
     HANG: {control.OUTLASTS_TIMEOUT},
     IGNORED_OUTPUT: _MISANSWERS,
     NO_BLOCK: _LOSES_ITS_BLOCK,
@@ -57,7 +57,7 @@ _SAME_FAULT: dict[Rule, set[Rule]] = {
     SPACES: {locations.UNQUOTED_PATH},
     CD: {locations.RELATIVE_PATH},
     SHELL: {startup.BASHISM},
-    UNHEARD_TEXT: {control.UNHEARD, control.CANNOT_BLOCK, *_MISANSWERS},
+    UNHEARD_TEXT: _LOSES_ITS_BLOCK | _MISANSWERS,
     FAILED_CALL: {inputs.UNKNOWN_FIELD},
     ENV_FOR_HOOKS: {variables.UNSET_VARIABLE},
     TEXT: {answers.UNESCAPED_JSON, inputs.MANGLED_INPUT, inputs.INPUT_NOT_PARSED},

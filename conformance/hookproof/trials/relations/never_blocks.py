@@ -28,7 +28,8 @@ def never_blocks(trial: Trial) -> Iterator[Finding]:
     text = "blocked none of the events that were made up for it"
     reactions = [first, *trial.provoked]
     does_something = any(seen.changed or seen.run.stdout for seen in reactions)
-    if target.has_static_finding(control.NEVER_BLOCKS) and not does_something:
+    was_read_so = target.handler.matcher == target.declared.matcher  # `check` went by the unmended one
+    if was_read_so and target.has_static_finding(control.NEVER_BLOCKS) and not does_something:
         yield target.error(NO_BLOCK, f"{text}, and `check` finds no way to its block")
     elif all(map(_crashed, reactions)):
         yield target.error(CRASH, f"{first.story}, and {text}")

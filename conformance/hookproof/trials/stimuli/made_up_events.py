@@ -171,6 +171,11 @@ class Stimuli:
         words = self.words[:_MOST_WORDS]
         names = [f"mcp__server__{word.strip('_')}_x" for word in words if "_" in word and word.isidentifier()]
         names += [word for word in words if word.startswith("mcp__")]
+        servers = [tool.rpartition("__")[0] for tool in self.tools if tool.startswith("mcp__")]
+        own_server = [server for server in servers if server != "mcp__server"][:1]
+        names += [
+            f"{server}__{word.strip('_')}" for server in own_server for word in words if word.isidentifier()
+        ]
         return [self.call(name) for name in names if self._lets_through(name)]
 
 
