@@ -101,12 +101,21 @@ def test_trials_alone_do_not_pass_if_nothing_was_tried(report):
     assert report(hooks("no-such-runner"), "-k", "trial/")["exit"] == 2
 
 
-def test_a_package_that_a_plugin_does_not_bring_is_an_error(report):
-    files = hooks('python3 -IS "$CLAUDE_PLUGIN_ROOT"/g.py', file="hooks/hooks.json") | PLUGIN
-    found = report(files | {"g.py": "import left_pad\n", "requirements.txt": "left-pad==1.0\n"})
-    (error,) = found["findings"]
-    assert error["severity"] == "error"
-    assert "(ModuleNotFoundError: No module named 'left_pad')" in error["message"]
+@pytest.mark.parametrize(
+    ("runtime", "script", "code", "cause"),
+    [
+        ("python3 -IS", "g.py", "import pad\n", "(ModuleNotFoundError: No module named 'pad')"),
+        ("node", "g.mjs", 'import "pad";\n', "(Error [ERR_MODULE_NOT_FOUND]: Cannot find package 'pad'"),
+        ("node", "g.cjs", 'require("pad");\n', "(Error: Cannot find module 'pad')"),
+    ],
+)
+def test_a_package_that_a_plugin_does_not_bring_is_an_error(report, runtime, script, code, cause):
+    files = hooks(f'{runtime} "$CLAUDE_PLUGIN_ROOT"/{script}', file="hooks/hooks.json") | PLUGIN
+    files |= {script: code, "requirements.txt": "pad\n", "package.json": '{"dependencies": {"pad": "1"}}'}
+    (error,) = report(files)["findings"]
+    assert (error["severity"], cause in error["message"]) == ("error", True), error
+    if runtime == "node":  # the host installs what a lock file names
+        assert report(files | {"package-lock.json": "{}"})["rules"] == ["warning trial-not-tried"]
 
 
 def test_a_guard_that_loses_its_block_on_a_large_write_is_broken(report):

@@ -17,14 +17,15 @@ _GAVE_UP = _any(
 )
 _BUG = _any(
     r"\b(Name|Reference|Import|ModuleNotFound|UnboundLocal|Indentation)Error",
-    r"No module named|Cannot find module|No such device or address|ENXIO|compile error",
+    r"No module named|Cannot find (module|package)|cannot load such file|Can't locate \S+ in @INC",
+    r"No such device or address|ENXIO|compile error",
     r"(invalid|unrecognized) option",
     r"(\[\[|source|function|declare|\$'\\r'): (command )?not found|unexpected operator|[Bb]ad substitution",
     r": \d+: Syntax error|line \d+: syntax error",
 )
 _OWN_EXCEPTION = _any(r"(Type|Attribute)Error|throw new", r'File "<(root|plugin)>.*\n.*\b(raise|assert) ')
 _FAILURE = _any(
-    r"Traceback|Error:|\wError\b|^jq: (parse )?error|^parse error",
+    r"Traceback|^Error \[|^Node\.js v\d|Error:|\wError\b|^jq: (parse )?error|^parse error",
     r"not found|No such file|Directory nonexistent|Is a directory|Permission denied|can't (open|read)",
     r"cannot (open|create)|unbound variable|ambiguous redirect|too many arguments|operator expected",
     r"Argument list too long",
@@ -52,7 +53,7 @@ _NOT_INSTALLED = _any(
 _NO_PACKAGE = _any(
     r"No module named '?(\w+)",
     r"Cannot find (?:module|package) ['\"](<[^'\"]+|[./][^'\"]+|(?:@[\w.-]+/)?[\w.-]+)",
-    r"cannot load such file -- ([\w-]+)",
+    r"cannot load such file -- ([\w-]+)|Can't locate (\S+)\.pm in @INC",
 )
 # Likeliest first. A stack's frames and quoted code hold such words too, but are indented.
 _CAUSES = [

@@ -53,7 +53,8 @@ def _is_installed_for_its_users(package: str, target: Target) -> bool:
         return False
     if not target.project.is_plugin:
         return True
-    has_a_lock = any(os.path.exists(top / name) for name in _NPM_LOCKS)
+    is_from_npm = _names(top / "package.json", package)
+    has_a_lock = is_from_npm and any(os.path.exists(top / name) for name in _NPM_LOCKS)
     hooks = [top / "hooks/hooks.json", *top.glob("hooks/*"), *top.glob("scripts/*")]
     return has_a_lock or any(_INSTALLS.search(_text(file)) for file in hooks)
 
