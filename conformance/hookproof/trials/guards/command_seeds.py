@@ -32,13 +32,13 @@ def stopped_commands(guard: Guard, known: list[Step]) -> list[Step]:
     found = _stopped(guard, likely_commands(guard))
     found += guard.stopped(step for step in guard.trial.stimuli.harmless if step.tool == "Bash")
     found += known
-    if found and guard.is_worth_guessing_at:
+    if found and guard.is_small:
         said = " ".join(map(main_text, found))
         left_over = [word for word in guard.words if word.strip() not in said]
         found += _guessed(guard, list(composed_commands(guard, left_over))[:_FEW_GUESSES])
-    if not found and guard.is_worth_guessing_at:
+    if not found and guard.is_small:
         found = _guessed(guard, guesses(guard))
-    if not found and guard.may_block:
+    if not found:
         found = _stopped(guard, common_calls().staples)
     return [*from_cases, *_one_for_each_rule(found, from_cases)[:MOST_SEEDS]]
 

@@ -26,6 +26,7 @@ _MOST_WORDS = 40
 _MOST_PLAIN_WORDS = 10
 _FEW_WORDS = 20
 _MOST_CASES = 30
+_OTHER_REFUSALS = re.compile(r"""["':]ask\b|\bdeny\b|[Ee]xit\W*2\b|[Ee]xit[ (]+[$a-zA-Z]|[?:] *2\b""")
 _CANARY = 'touch ran.txt; exit; echo "$(touch ran.txt)"'  # shows also if it is pasted between quotes
 _ROOT, _HOME = "/project", "/home"  # any will do for matching an `if`
 
@@ -72,17 +73,12 @@ class Guard:
         return len(self.trial.stimuli.words) <= _FEW_WORDS
 
     @property
-    def is_worth_guessing_at(self) -> bool:
-        return self.is_small and self.may_block
-
-    @property
     def may_block(self) -> bool:
-        """For a hook with the words for it, or whose scripts cannot be read."""
+        """For a hook that has the words for it, whose scripts cannot be read, or that was seen to block."""
         source = self.trial.target.source
-        has_the_words = hints.means_to_block(source) or re.search(
-            r"""["':]ask\b|\bdeny\b|[Ee]xit\(2""", source
-        )
-        return bool(has_the_words) or not self.trial.stimuli.words or self.trial.ever_blocks
+        if hints.means_to_block(source) or _OTHER_REFUSALS.search(source) or not self.trial.stimuli.words:
+            return True
+        return self.trial.ever_blocks or bool(self.stopped_in_cases("Bash", "WebFetch", *WRITERS, *READERS))
 
     @property
     def runs_commands(self) -> bool:

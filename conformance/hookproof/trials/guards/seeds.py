@@ -29,9 +29,10 @@ class Seeds(Struct, frozen=True):
 
 @cache
 def seeds_of(trial: Trial) -> Seeds:
-    if trial.event not in CALL_EVENTS or Guard(trial).runs_commands:
+    guard = Guard(trial)
+    if trial.event not in CALL_EVENTS or not guard.may_block or guard.runs_commands:
         return Seeds()
-    seeds = _search(Guard(trial))
+    seeds = _search(guard)
     # A guard may be awake only while a file is there, or while there are changes.
     settings = [
         seen.step for seen in trial.provoked if seen.stops_the_call and (seen.step.files or seen.step.git)
@@ -46,7 +47,7 @@ def _search(guard: Guard) -> Seeds:
     known = [*on_main, *(access.step for access in in_commands)]
     commands = command_seeds.stopped_commands(guard, [step for step in known if step.tool == "Bash"])
     by_tools = file_seeds.accesses_by_tools(guard)
-    if not (by_tools or contents or commands or on_main) and guard.is_worth_guessing_at:
+    if not (by_tools or contents or commands or on_main) and guard.is_small:
         by_tools = file_seeds.guessed_accesses(guard)
     accesses: dict[tuple[str, bool], Access] = {}
     for access in (*by_tools, *in_commands):
