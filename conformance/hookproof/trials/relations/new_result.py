@@ -6,9 +6,10 @@ from hookproof.check.finding import Finding, Rule
 from hookproof.claude.protocol.rewrites import result_fault
 from hookproof.trials.breakdown import breakdown
 from hookproof.trials.ignored_output import ignored_output
-from hookproof.trials.reaction import Attempt
+from hookproof.trials.reaction import Attempt, Reaction
 from hookproof.trials.relation import relation
 from hookproof.trials.relations.provoked import provoked
+from hookproof.trials.stimuli.made_up_events import USUAL_TOOLS
 from hookproof.trials.stimuli.tool_outputs import calls_with_output
 from hookproof.trials.target import softened
 from hookproof.trials.trial import Trial
@@ -27,12 +28,12 @@ def new_result(trial: Trial) -> Iterator[Finding]:
         if fault := result_fault(str(seen.step.tool), seen.verdict.specific):
             text = f"rewrites the result of {seen.occasion}, but the model gets the original: {fault}"
             found = trial.target.error(NEW_RESULT, text)
-            yield softened(found, not _is_meant_for(trial, str(seen.step.tool)))
+            yield softened(found, seen.step.tool not in USUAL_TOOLS or not _names_the_tool(trial, seen))
     for seen in with_output:
         if not breakdown(seen) and (ignored := ignored_output(seen, was_provoked=True)):
             yield ignored
 
 
-def _is_meant_for(trial: Trial, tool: str) -> bool:
+def _names_the_tool(trial: Trial, seen: Reaction) -> bool:
     """A hook for every tool may be written for those of MCP servers, which take any shape."""
-    return tool in (trial.handler.matcher or "") + (trial.handler.condition or "")
+    return str(seen.step.tool) in (trial.handler.matcher or "") + (trial.handler.condition or "")

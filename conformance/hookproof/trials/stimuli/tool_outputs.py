@@ -42,9 +42,9 @@ def calls_to_try(stimuli: Stimuli, tool: str) -> list[Step]:
 def calls_with_output(target: Target, stimuli: Stimuli) -> list[Step]:
     if not reads_the_result(target):
         return []
-    outputs = [own_words(stimuli)]
+    output = own_words(stimuli)
     if "ToolOutput" in target.source:
-        outputs = ["\n".join([*outputs, *_USUALLY_REWRITTEN, _LONG_OUTPUT])]
+        output = "\n".join([output, *_USUALLY_REWRITTEN, _LONG_OUTPUT])
     calls = [step for tool in stimuli.tools for step in calls_to_try(stimuli, tool)]
     printing = [step for step in calls if step.tool not in ("Write", "Edit")]
-    return [replace(step, output=output, files={}) for step in printing for output in outputs]
+    return [replace(step, output=output, files={}) for step in printing]
