@@ -35,7 +35,9 @@ def _variations(base: Reaction) -> Iterator[Variation]:
 
     def variation(large: Step, only_warns: bool) -> Variation:
         when = f"when the event has {_LARGE // 1000} kB"
-        return Variation(when, base, Attempt(large), may_differ=not base.effect, only_warns=only_warns)
+        return Variation(
+            when, base, Attempt(large), may_differ=not base.stops_the_call, only_warns=only_warns
+        )
 
     if step.tool not in ("Write", "Edit") and step.event != "UserPromptSubmit":
         if is_a_guard or step.event == "PostToolUse":  # other events are never this large
