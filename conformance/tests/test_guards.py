@@ -111,6 +111,12 @@ FOUND = {
         "guard-hole",
         "make check && touch notes.txt",
     ),
+    "awake only with a file": (
+        r'-e "$ENV{CLAUDE_PROJECT_DIR}/freeze" and $command =~ /^gcloud sql instances delete/',
+        "Bash",
+        "guard-hole",
+        "cd . && gcloud sql instances delete",
+    ),
     "link": (r"$path =~ m{/frozen/}", "Write|Edit", "guard-hole", "Write <root>/shortcut/example.py"),
     "shell": (r"$path =~ m{/frozen/}", "Write|Edit", "guard-hole", "echo x > frozen/example.py"),
     "Grep": (r"$path =~ /\.env$/", "Read", "guard-hole", "Grep <root>/.env"),

@@ -33,11 +33,15 @@ def seeds_of(trial: Trial) -> Seeds:
     if trial.event not in CALL_EVENTS or not guard.may_block or guard.runs_commands:
         return Seeds()
     seeds = _search(guard)
-    # A guard may be awake only while a file is there, or while there are changes.
-    settings = [
-        seen.step for seen in trial.provoked if seen.stops_the_call and (seen.step.files or seen.step.git)
-    ]
-    return _search(Guard(trial, settings[0])) if settings and not seeds else seeds
+    settings = [] if seeds else _settings_it_asks_for(trial)
+    return _search(Guard(trial, settings[0])) if settings else seeds
+
+
+def _settings_it_asks_for(trial: Trial) -> list[Step]:
+    """For a guard that is awake only while a file is there, or while there are changes. Likeliest first."""
+    stopped = [seen.step for seen in trial.opened if seen.stops_the_call]
+    ordinary = [seen.step for seen in trial.reactions if seen.step.input == trial.first.step.input]
+    return [*stopped, *(step for step in ordinary if step.files != trial.first.step.files)]
 
 
 def _search(guard: Guard) -> Seeds:
