@@ -142,6 +142,12 @@ class Workspace:
         if self.is_watched:
             self.executor.call(changes.mark, self.base)
 
+    def add_unseen(self, files: Mapping[str, Fixture]) -> None:
+        """Write them right after a mark, so that they do not count as changes."""
+        self.write(files)
+        if self.is_watched:
+            self.executor.call(changes.mark_after_adding, self.base, list(map(self.locate, files)))
+
     def _is_the_hosts(self, path: str) -> bool:
         return any(path.startswith(start) or start.startswith(f"{path}/") for start in self.host_files)
 

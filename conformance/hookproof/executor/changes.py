@@ -23,6 +23,17 @@ def mark(base: str) -> None:
     place.snapshot = _snapshot(place)
 
 
+def mark_after_adding(base: str, paths: Sequence[str]) -> None:
+    """Only these were made since the last mark. Unless one is among the user's folders, spare their walk."""
+    place = places.of(base)
+    if place.view and not any(
+        places.is_within_any(os.path.realpath(path), place.view.folders) for path in paths
+    ):
+        place.snapshot.update(tree.scan(place.base, place.view.folders))
+    else:
+        mark(base)
+
+
 def excuse(base: str, prefixes: Sequence[str], paths: Sequence[str] = ()) -> None:
     """Bring the last mark up to date for these paths, and for all that start with a prefix."""
     place = places.of(base)

@@ -83,10 +83,9 @@ def open_session(workspace: Workspace, step: Step) -> Config:
     session_files.set_up(workspace, step)
     config = config_for(workspace, step)
     if plugins := {handler.plugin for handler in config.handlers if handler.plugin}:
-        workspace.write(
+        workspace.add_unseen(
             {launch.plugin_data(plugin, workspace.home): File(kind="folder") for plugin in plugins}
         )
-        workspace.mark()
     return config
 
 

@@ -62,8 +62,7 @@ def after_the_tool(workspace: Workspace, step: Step) -> Step:
         return step
     old = workspace.read(path)
     if step.tool != "Read" and (new := tools.written(step.tool, given, old)) != old:
-        workspace.write({path: new})
-        workspace.mark()
+        workspace.add_unseen({path: new})
     response = tools.response(step.tool, given, old, step.output)
     return replace(step, fields={"tool_response": response} | step.fields)
 
