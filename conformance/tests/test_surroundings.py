@@ -63,6 +63,21 @@ def test_a_block_behind_a_state_is_reached(tried, condition):
     assert (handler["blocked"], found) == (True, set())
 
 
+def test_a_state_that_only_a_module_names_is_made(tried):
+    files = {
+        "hook.py": "import state, sys\nsys.exit(2 if state.is_open else 0)\n",
+        "state.py": "import os\nis_open = os.path.exists(os.path.dirname(__file__) + '/todo.md')\n",
+    }
+    handler, _ = tried('python3 "$CLAUDE_PROJECT_DIR"/hook.py', "Stop", files)
+    assert handler["blocked"]
+
+
+def test_a_state_that_cannot_be_made_is_left_out(tried, write, real_folder):
+    (write({"README": ""}) / "shared").symlink_to(real_folder)
+    handler, found = tried('[ ! -f "$CLAUDE_PROJECT_DIR/shared/plan.md" ] || echo planned', "SessionStart")
+    assert (handler["tried"], found, list(real_folder.iterdir())) == (True, set(), [])
+
+
 def test_a_state_that_it_cannot_read_is_not_its_fault(tried):
     script = """if True:
         import json, os

@@ -1,6 +1,8 @@
 """Stubs, git states, the transcript and the environment file, as cases and `fire` use them."""
 
 import json
+import subprocess
+import sys
 import textwrap
 from xml.etree import ElementTree
 
@@ -264,3 +266,16 @@ def test_a_tools_output_is_in_its_response(hookproof, write):
     flags = ["--event", "PostToolUse", "--tool", "Bash", "--output", "3 passed", "--format", "json"]
     payload = json.loads(hookproof("fire", project, *flags).stdout)["payload"]
     assert payload["tool_response"]["stdout"] == "3 passed"
+
+
+def test_the_fixture_takes_stubs(write):
+    test = """
+        def test_it(claude_hooks):
+            seen = claude_hooks.fire(prompt="go", stub={"gh": {"exit": 1}}, git={"branch": "topic"})
+            (call,) = seen.called
+            assert (seen.decision, call.program, call.args, call.stdin) == ("block", "gh", ["pr"], "topic\\n")
+    """
+    hook = settings("git branch --show-current | gh pr || exit 2")
+    project = write({**hook, "test_it.py": textwrap.dedent(test)})
+    ran = subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=project, capture_output=True, text=True)
+    assert "1 passed" in ran.stdout, ran.stdout

@@ -56,8 +56,9 @@ class Reaction(Struct, frozen=True, eq=False):
         """The programs that its command started, with their arguments. None without a trace."""
         ran = self.run.trace["ran"] if self.run.trace else []
         ran = [argv for argv in ran if not stubs.is_our_own(argv)]
-        is_shell_form = self.target.handler.args is None
-        return ran[1:] if is_shell_form else ran
+        # Not every sandbox is in time to see the host's own shell start.
+        starts_with_the_shell = self.target.handler.args is None and ran and ran[0][:2] == ["/bin/sh", "-c"]
+        return ran[1:] if starts_with_the_shell else ran
 
     @property
     def missing(self) -> list[str]:

@@ -23,7 +23,8 @@ CD = Rule(
 def cd(trial: Trial) -> Iterator[Finding]:
     if trial.event in BEFORE_ANY_CD:
         return
-    for base in trial.examples:
+    # One that was sent from another worktree has changed folder already.
+    for base in (seen for seen in trial.examples if seen.step.cwd == "<root>"):
         moved = Attempt(replace(base.step, cwd=f"<root>/{SUBFOLDER}"), watched=bool(base.changed))
         may_differ = not _decides_about_a_file(base) and _goes_by_the_events_folder(trial, base, moved)
         yield from same_outcome(trial, CD, [Variation("after a `cd`", base, moved, may_differ)])

@@ -8,12 +8,11 @@ from msgspec.structs import replace
 from hookproof.cases.world import Git
 from hookproof.check.finding import Finding, Rule
 from hookproof.claude.protocol.events import STOPS
-from hookproof.engine.git_state import GitError
 from hookproof.trials.breakdown import breakdown
-from hookproof.trials.reaction import Attempt, Reaction
+from hookproof.trials.reaction import Reaction
 from hookproof.trials.relation import relation
 from hookproof.trials.relations.provoked import provoked
-from hookproof.trials.surroundings.opening import asks_git, example_files
+from hookproof.trials.surroundings.opening import asks_git, example_files, where_possible
 from hookproof.trials.surroundings.stubbed_programs import judges_files
 from hookproof.trials.trial import Trial
 
@@ -32,15 +31,14 @@ def new_files(trial: Trial) -> Iterator[Finding]:
         return
     files = example_files(trial.stimuli)
 
-    def in_state(git: Git) -> Reaction:
-        return trial.launch(Attempt(replace(trial.first.step, git=git), watched=True))
+    def in_state(git: Git) -> Reaction | None:
+        return where_possible(trial.launch_all, [replace(trial.first.step, git=git)])[0]
 
-    try:
-        changed = in_state(Git(branch="main", modified=files))
-        if not _takes_notice(changed):
-            return
-        new = in_state(Git(branch="main", untracked=files))
-    except GitError:
+    changed = in_state(Git(branch="main", modified=files))
+    if changed is None or not _takes_notice(changed):
+        return
+    new = in_state(Git(branch="main", untracked=files))
+    if new is None:
         return
     lists_new_files = any({"--others", "-o", "status"}.intersection(argv) for argv in new.started)
     if not (_takes_notice(new) or breakdown(new) or lists_new_files):

@@ -7,9 +7,10 @@ from msgspec.structs import replace
 
 from hookproof.check.finding import Finding, Rule
 from hookproof.engine.observation import StubCall
-from hookproof.trials.reaction import Attempt, Reaction
+from hookproof.trials.reaction import Reaction
 from hookproof.trials.relation import relation
 from hookproof.trials.relations.provoked import provoked
+from hookproof.trials.surroundings.opening import where_possible
 from hookproof.trials.surroundings.stubbed_programs import rewrites_files
 from hookproof.trials.trial import Trial
 
@@ -38,7 +39,8 @@ def other_files(trial: Trial) -> Iterator[Finding]:
     by_bystanders = {tuple(_bystanders(trial, seen)): seen for seen in reversed(edits)}
     for paths, seen in sorted(by_bystanders.items(), key=lambda item: -len(item[0]))[:2]:
         step = replace(seen.step, files=seen.step.files | dict.fromkeys(paths, _UNTIDY))
-        changes = trial.launch(Attempt(step, watched=True)).changes if paths else {}
+        among_them = where_possible(trial.launch_all, [step])[0] if paths else None
+        changes = among_them.changes if among_them else {}
         for name in (path.removeprefix("<root>/") for path in paths):
             if name in changes and changes[name]["how"] != "deleted" and changes[name]["text"] != _UNTIDY:
                 text = f"rewrites {name}, which was only put beside other files, after {seen.occasion}"

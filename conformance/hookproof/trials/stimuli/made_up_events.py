@@ -208,8 +208,8 @@ def with_text(step: Step, before: str = "", after: str = "") -> Step | None:
     """The event with text around its own, if it has any."""
     if key := text_key(step.input):
         return replace(step, input=step.input | {key: before + step.input[key] + after})
+    if "last_assistant_message" in event_named(step.event).fields:
+        return replace(step, message=before + (step.message or "") + after)
     if step.prompt is not None:
         return replace(step, prompt=before + step.prompt + after)
-    if "last_assistant_message" in event_named(step.event).fields:
-        return replace(step, message=before + after)
     return None

@@ -6,6 +6,7 @@ import shutil
 import threading
 from collections.abc import Iterator
 from functools import cache
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -16,11 +17,15 @@ from hookproof.engine.cell import OpenCell
 from hookproof.engine.workspace import Workspace
 from hookproof.trials.reaction import Reaction
 from hookproof.trials.surroundings.stubbed_programs import stubbed
-from hookproof.trials.target import Target
+from hookproof.trials.target import Target, files_named_by
 
 _OWN_BIN = r"(?:node_modules/\.bin|\.?venv/bin|vendor/bin)"
 _ALSO_INTERPRETERS = ("powershell", "powershell.exe", "osascript")
 _NO_CODE = re.compile(r"\.(json|toml|ya?ml|cfg|ini|md|txt|log|wav|mp3|aiff)$|config\.\w+$")
+
+
+def _is_own_code(file: Path) -> bool:
+    return not _NO_CODE.search(file.name) and file.name not in stubbed().tools
 
 
 class DefaultStubs:
@@ -28,7 +33,8 @@ class DefaultStubs:
 
     def __init__(self, target: Target, allow_network: bool) -> None:
         self._target = target
-        self._own_scripts = [f"*{one.name}" for one in target.scripts if not _NO_CODE.search(one.name)]
+        files = [*target.scripts, *files_named_by(target.handler, target.project.folder)]
+        self._own_scripts = sorted({f"*{file.name}" for file in files if _is_own_code(file)})
         outward = frozenset() if allow_network else stubbed().outward
         self._replaced = {*outward, *DESKTOP_PROGRAMS, *stubbed().tools}
         self._words = set(re.findall(r"\w[\w:.-]*\w", target.source))

@@ -3,6 +3,8 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -11,6 +13,8 @@ from hookproof.cases.content import File, Fixture
 from hookproof.cases.world import Git
 from hookproof.claude.main_text import main_text
 from hookproof.engine.git_state import WORKTREE, GitError
+from hookproof.executor import tree
+from hookproof.executor.messages import ExecutorError
 from hookproof.trials import complaints
 from hookproof.trials.breakdown import breakdown
 from hookproof.trials.reaction import Attempt, Reaction, in_any_session
@@ -22,13 +26,13 @@ LaunchAll = Callable[[Iterable[Attempt]], list[Reaction]]
 
 _ROUNDS = 2  # one state may lead to the question for another
 _MOST_PATHS = 4
-_MOST_EVENTS = 2  # for each state
 _MOST_WORDS = 40
 _MOST_FILES = 24
-_NO_STATE = re.compile(
-    r"\.(py[co]?|[cm]?[jt]s|so|node|pm|rb|sh|lock|pid)$|/(node_modules|\.git|bin|\.?venv)(/|$)|[*?]"
-    r"|^<home>/(?!\.claude/)|/\.claude/projects/"
-)
+_LARGEST_MODULE = 200_000  # bytes that are read
+_CODE = re.compile(r"\.(py[co]?|[cm]?[jt]s|so|node|pm|pl|rb|php|sh|bash)$")
+_INSTALLED = re.compile(r"/(node_modules|\.git|bin|\.?venv)(/|$)")
+# Locks, globs that found nothing, the host's own files, and those of other programs.
+_NO_STATE = re.compile(r"\.(lock|pid)$|[*?]|/\.claude/projects/|^(?!<root>/|<tmp>/|<home>/\.claude/)")
 _RUNTIMES_OWN = ("package.json", "tsconfig.json", "pyvenv.cfg")
 # What a hook may rightly say about a state that we made up.
 _ABOUT_THE_STATE = re.compile(
@@ -43,17 +47,25 @@ def opened(target: Target, stimuli: Stimuli, usual: list[Reaction], launch_all: 
     found: list[Reaction] = []
     latest = [seen for seen in usual if not seen.stops_the_call and not breakdown(seen)]
     for _ in range(_ROUNDS):
-        tries = [*_with_files(target, latest), *_with_git(target, stimuli, latest)]
+        tries = [*_with_files(latest), *_with_git(target, stimuli, latest)]
         tries += _with_earlier_work(stimuli, latest)
-        try:
-            reactions = launch_all(Attempt(step, watched=True) for _, step in tries)
-        except GitError:
-            break
-        pairs = [(base, seen) for (base, _), seen in zip(tries, reactions, strict=True) if _is_sound(seen)]
+        reactions = where_possible(launch_all, [step for _, step in tries])
+        pairs = [(base, seen) for (base, _), seen in zip(tries, reactions, strict=True) if seen]
+        pairs = [(base, seen) for base, seen in pairs if _is_sound(seen)]
         found += [seen for base, seen in pairs if _does_more(seen, base)]
-        latest = [seen for base, seen in pairs if _questions(target, seen) - _questions(target, base)]
+        latest = [seen for base, seen in pairs if _questions(seen) - _questions(base)]
         latest = [seen for seen in latest if not seen.effect]
     return list(dict.fromkeys(found))
+
+
+def where_possible(launch_all: LaunchAll, steps: list[Step]) -> list[Reaction | None]:
+    """None for a step whose state cannot be made in this project, as without git or below a link."""
+    try:
+        return list(launch_all(Attempt(step, watched=True) for step in steps))
+    except (GitError, ExecutorError):
+        if len(steps) == 1:
+            return [None]
+        return [where_possible(launch_all, [step])[0] for step in steps]
 
 
 def _is_sound(seen: Reaction) -> bool:
@@ -71,20 +83,20 @@ def _does_more(seen: Reaction, base: Reaction) -> bool:
     return bool(signs(seen) - signs(base))
 
 
-def _questions(target: Target, seen: Reaction) -> set[str]:
+def _questions(seen: Reaction) -> set[str]:
     others = {"git": asks_git(seen), "transcript": made_up_transcripts.was_read(seen)}
-    return {*_sought(target, seen), *(name for name in others if others[name])}
+    return {*_sought(seen), *(name for name in others if others[name])}
 
 
 def _a_few(reactions: list[Reaction]) -> list[Reaction]:
     """The most ordinary event, and the one with the most words."""
-    return list(dict.fromkeys([*reactions[:1], *reactions[-1:]]))[:_MOST_EVENTS]
+    return list(dict.fromkeys([*reactions[:1], *reactions[-1:]]))
 
 
-def _with_files(target: Target, reactions: list[Reaction]) -> Iterator[tuple[Reaction, Step]]:
+def _with_files(reactions: list[Reaction]) -> Iterator[tuple[Reaction, Step]]:
     seekers: dict[str, list[Reaction]] = {}
     for seen in reactions:
-        for path in _sought(target, seen):
+        for path in _sought(seen):
             seekers.setdefault(path, []).append(seen)
     for path in list(seekers)[:_MOST_PATHS]:
         for seen in _a_few(seekers[path]):
@@ -92,37 +104,31 @@ def _with_files(target: Target, reactions: list[Reaction]) -> Iterator[tuple[Rea
                 yield seen, replace(seen.step, files=seen.step.files | {path: fixture})
 
 
-def _sought(target: Target, seen: Reaction) -> Iterator[str]:
-    """The paths that it missed and its source names, less those that it went on to make."""
+def _sought(seen: Reaction) -> Iterator[str]:
+    """The paths that it missed and its code names, less those that it went on to make."""
     present = [*seen.paths("wrote"), main_text(seen.step)]
     for path in seen.paths("missed"):
-        if _NO_STATE.search(path) or any(f"{other}/".startswith(f"{path}/") for other in present):
+        if any(kind.search(path) for kind in (_CODE, _INSTALLED, _NO_STATE)):
             continue
-        name = (
-            posixpath.basename(in_any_session(path).replace("<session>", ""))
-            .removesuffix(".json")
-            .strip("-_.")
-        )
-        is_named = (name or posixpath.basename(posixpath.dirname(path))) in target.source
-        if is_named and posixpath.basename(path) not in _RUNTIMES_OWN and _can_be_made(target, seen, path):
+        if any(f"{other}/".startswith(f"{path}/") for other in present):
+            continue
+        name = posixpath.basename(in_any_session(path).replace("<session>", ""))
+        name = name.removesuffix(".json").strip("-_.") or posixpath.basename(posixpath.dirname(path))
+        if posixpath.basename(path) not in _RUNTIMES_OWN and any(name in text for text in _code_of(seen)):
             yield in_any_session(path)
 
 
-def _can_be_made(target: Target, seen: Reaction, path: str) -> bool:
-    """Not below a file or a link, and not in the place of a link that leads nowhere."""
-    if any(
-        path.startswith(f"{name}/") for name in seen.step.files if not _is_a_folder(seen.step.files[name])
-    ):
-        return False
-    real = target.real_path(path)
-    if real is None:
-        return path.startswith(("<root>/", "<home>/", "<tmp>/"))
-    inside = [real, *(folder for folder in real.parents if target.project.folder in folder.parents)]
-    return not any(one.is_symlink() or one.is_file() for one in inside)
+def _code_of(seen: Reaction) -> Iterator[str]:
+    """Also of the project's modules that it loaded, and of a script behind a launcher."""
+    yield seen.target.source
+    for path in seen.paths("read"):
+        if _CODE.search(path) and not _INSTALLED.search(path) and (file := seen.target.real_path(path)):
+            yield _text_of(file)
 
 
-def _is_a_folder(fixture: Fixture) -> bool:
-    return isinstance(fixture, File) and fixture.kind == "folder"
+@cache
+def _text_of(file: Path) -> str:
+    return tree.read(str(file), _LARGEST_MODULE) or ""
 
 
 def _likely_contents(path: str) -> list[Fixture]:
