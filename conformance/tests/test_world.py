@@ -279,3 +279,22 @@ def test_the_fixture_takes_stubs(write):
     project = write({**hook, "test_it.py": textwrap.dedent(test)})
     ran = subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=project, capture_output=True, text=True)
     assert "1 passed" in ran.stdout, ran.stdout
+
+
+def test_a_suite_takes_stubs_and_checks_the_environment_file(hookproof, write):
+    cases = """
+        [[case]]
+        id = "asks"
+        clause = "user.set"
+        event = "SessionStart"
+        stub.gh.stdout = "octo"
+        expect = { exit = 0, called.gh.args = "api user", env_file = "export WHO=octo\\n" }
+    """
+    files = {
+        "who/suite.toml": 'title = "Who"\n',
+        "who/spec.md": "- `user.set` **MUST** The hook exports the user's name.\n",
+        "who/cases.toml": textwrap.dedent(cases),
+        "hook.py": "import os\nos.system('echo export WHO=$(gh api user) >>\"$CLAUDE_ENV_FILE\"')\n",
+    }
+    ran = hookproof("conform", "hook.py", "--suite", "./who", "--format", "jsonl", cwd=write(files))
+    assert {case["status"] for case in ran.cases} == {"pass"}, ran.stdout + ran.stderr

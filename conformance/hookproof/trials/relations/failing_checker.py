@@ -29,7 +29,7 @@ FAILURE_LOST = Rule(
 
 _MOST_TOOLS = 4
 _FINDING = "the stub has a finding"
-_ASKS_FOR_A_FORMAT = re.compile(r"json|sarif|xml|reporter|format[= ]|-f ")
+_FILTER = re.compile(r"\| *(e?grep|rg|awk|sed|jq)\b")
 
 
 @relation(after=[provoked])
@@ -78,9 +78,16 @@ def _lost(passing: Reaction, failing: Reaction, call: StubCall) -> Finding | Non
         text = f"{start}, its findings go to {stream} with exit code {failing.code}, where nobody gets them"
         found = failing.target.warning(UNHEARD_TEXT, text)
         return found if failing.code else replace(found, advice=how_to_be_heard(event))
-    if _goes_on_as_if_it_passed(passing, failing) and not _ASKS_FOR_A_FORMAT.search(str(call)):
+    if _goes_on_as_if_it_passed(passing, failing) and _goes_by_the_exit_code(failing, call):
         return failing.target.warning(FAILURE_LOST, f"{start}, the handler answers as if it had passed")
     return None
+
+
+def _goes_by_the_exit_code(seen: Reaction, call: StubCall) -> bool:
+    """One that picks among the findings may rightly ignore ours."""
+    tool = re.escape(str(tool_of(call)))
+    tested = re.compile(rf"\bif +!.*\b{tool}\b.*|\b{tool}\b.*(\|\|.*\bexit 2|\n.*\$\?)")
+    return any(not _FILTER.search(found[0]) for found in tested.finditer(seen.target.source))
 
 
 def _goes_on_as_if_it_passed(passing: Reaction, failing: Reaction) -> bool:
