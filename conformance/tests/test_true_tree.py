@@ -145,6 +145,30 @@ def test_each_change_is_named(send, write, sandbox):
     }
 
 
+SPOILING = [
+    *("echo x >> a", "ln a $HOME/b && echo x >> $HOME/b", "mv lib other", "mv lib/b a", "chmod 700 lib"),
+    *("mkdir -p new/deep && touch new/deep/file", "rm -r lib && ln -s /etc lib", "touch -d 2001-01-01 a"),
+    *("cd lib && rm b && mkdir b", "ln -s lib link && echo x > link/b", "rm -r ./*"),
+]
+
+
+def test_each_way_of_spoiling_is_undone(hookproof, write, sandbox):
+    look = (
+        "ls -lRL --full-time a lib/* > $TMPDIR/now; ls -ld lib | cut -c1-10; ls; cat a lib/b; cat $TMPDIR/now"
+    )
+    hook = f'{look}; eval "$(jq -r .prompt)"'
+    folder = write({**settings(hook), "a": "A", "lib/b": "B"})
+    clean = json.loads(hookproof("fire", folder, "--prompt=:", "--format=json", under=sandbox.under).stdout)
+    expected = json.dumps(clean["handlers"][0]["stdout"])
+    cases = [
+        f'[[case]]\nid = "n{number}"\nprompt = {json.dumps(way)}\nexpect.stdout = {expected}\n'
+        for number, way in enumerate([*SPOILING, ":"])
+    ]
+    file = write({"own.toml": "".join(cases)}, "cases") / "own.toml"
+    ran = hookproof("test", folder, "--cases", file, "-k", "own/", "-j1", under=sandbox.under)
+    assert f"{len(cases)} passed, 0 failed" in ran.stdout, ran.stdout
+
+
 def test_no_case_sees_what_another_left(hookproof, write, sandbox):
     look = (
         'cat a lib/b link; ls -A . lib "$TMPDIR" "$HOME/.state" 2>/dev/null | wc -l; test -x a || echo plain'

@@ -1,4 +1,4 @@
-"""Show the user's folders as a copy. It is made once, and put back as it was after each case."""
+"""A copy of the user's folders. It is made once, and put back as it was after each case."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _LEADS_A_HOOK = re.compile(
     r"|\.(pth|egg-link|sh|bash|py|js|mjs|cjs|ts|pl|rb)$"
 )
 
-_copies: dict[tuple[str, ...], _Copy] = {}
+_copies: dict[tuple[str, ...], Copy] = {}
 
 
 def make(folders: list[str], sources: list[str], spellings: dict[str, str]) -> int | None:
@@ -34,7 +34,7 @@ def make(folders: list[str], sources: list[str], spellings: dict[str, str]) -> i
     """
     key = tuple(folders)
     if key not in _copies:
-        _copies[key] = _Copy(folders, sources, spellings)
+        _copies[key] = Copy(folders, sources, spellings)
     try:
         return _copies[key].grow()
     except OSError as error:
@@ -42,38 +42,30 @@ def make(folders: list[str], sources: list[str], spellings: dict[str, str]) -> i
         raise ExecutorError(f"cannot copy {folders[0]}: {error.strerror}") from None
 
 
-def show(base: str, folders: list[str], top: str | None) -> tuple[str, list[str]]:
-    """Lend the copy to a workspace, with its first folder at `top` if that is given.
-
-    Gives its mirror, and where each folder is.
-    """
-    copy = _copies[tuple(folders)]
-    copy.move(top or copy.top)
-    places.of(base).view = copy
-    places.of(base).unwatched = [copy.mirror]
-    return copy.mirror, copy.folders
+def of(folders: list[str]) -> Copy:
+    return _copies[tuple(folders)]
 
 
-class _Copy:
+class Copy:
     """Each folder stands at its own path below a mirror, so that relative paths between them hold."""
 
     def __init__(self, folders: list[str], sources: list[str], spellings: dict[str, str]) -> None:
         self.mirror = f"{places.terms['folder']}/{os.urandom(3).hex()}"
         self.originals = folders
-        self.top = self.mirror + folders[0]
-        self.folders = [self.top]
+        self.tops = [self.mirror + folder for folder in folders]
         self._sources = dict(zip(folders, sources))
         self._spellings = {folder: folder for folder in folders} | spellings
         paths = (re.escape(os.fsencode(path)) for path in sorted(self._spellings, key=len, reverse=True))
         self._mention = re.compile(rb"(?<![\w.}])(?:%s)(?![\w.-])" % b"|".join(paths))
-        self._clean: dict[str, tuple[int, ...]] = {}  # the traits of each copied path; parents come first
+        self.clean: dict[str, os.stat_result] = {}  # each path, as it was copied
+        self._children: dict[str, list[str]] = {}
         self._rest = self._copy_all()
 
     def grow(self) -> int | None:
         until = time.monotonic() + _SLICE
         for _ in self._rest:
             if time.monotonic() > until:
-                return len(self._clean)
+                return len(self.clean)
         return None
 
     def _copy_all(self) -> Iterator[None]:
@@ -85,11 +77,13 @@ class _Copy:
                 path = pending.pop()
                 if self._put(path) and not os.path.basename(path).startswith(RUN_FOLDER):
                     with contextlib.suppress(FileNotFoundError, PermissionError):
-                        pending += [f"{path}/{name}" for name in os.listdir(self._source(path))]
+                        children = [f"{path}/{name}" for name in os.listdir(self._source(path))]
+                        self._children[self.mirror + path] = [self.mirror + child for child in children]
+                        pending += children
                 yield
-        self._link_neighbours(self.top)
+        self.link_neighbours(self.tops[0])
 
-    def _link_neighbours(self, place: str) -> None:
+    def link_neighbours(self, place: str) -> None:
         if self._sources[self.originals[0]] == self.originals[0]:  # a container has none of them
             link_neighbours(self.originals[0], place)
 
@@ -112,9 +106,9 @@ class _Copy:
             else:
                 return False
         except (FileNotFoundError, PermissionError):  # gone meanwhile, or closed to a hook as well
-            self._clean.pop(copy, None)
+            self.clean.pop(copy, None)
             return False
-        self._clean[copy] = _traits(os.lstat(copy))
+        self.clean[copy] = os.lstat(copy)
         return stat.S_ISDIR(status.st_mode)
 
     def _link_text(self, path: str, text: str) -> str:
@@ -146,54 +140,40 @@ class _Copy:
             lambda found: os.fsencode(self.mirror + self._spellings[os.fsdecode(found[0])]), data
         )
 
-    def move(self, top: str) -> None:
-        """A link stays behind for the files that were made to name the old place."""
-        self.folders = [top, *(self.mirror + folder for folder in self.originals[1:])]
-        if top != self.top:
-            os.makedirs(os.path.dirname(top), exist_ok=True)
-            os.rename(self.top, top)
-            os.symlink(top, self.top)
-            self._link_neighbours(top)
+    def clean_below(self, start: str, with_caches: bool = True) -> Iterator[str]:
+        """This path and all below it, as far as they were copied. Parents come first."""
+        pending = [start]
+        while pending:
+            path = pending.pop()
+            if path in self.clean and (with_caches or not places.is_cache(os.path.basename(path))):
+                yield path
+                pending += self._children.get(path, [])
 
-    def scan(self) -> Iterator[tuple[str, os.stat_result | None]]:
-        for folder in self.folders:
-            yield from tree.scan(folder)
-
-    def status_at_first(self, path: str) -> os.stat_result | None:
-        return None
-
-    def before_renaming(self, path: str) -> None:
-        pass
-
-    def close(self) -> None:
-        try:
-            self._restore()
-        except OSError as error:
-            raise ExecutorError(f"cannot restore the copy: {error.filename}: {error.strerror}") from None
-
-    def _restore(self) -> None:
-        if self.folders[0] != self.top:
-            tree.remove(self.top)
-            with contextlib.suppress(OSError):
-                os.rename(self.folders[0], self.top)
+    def restore(self, starts: list[str]) -> None:
+        """Put back these paths, with all below them."""
         self._clear_around()
-        intact = set()
-        pending = [self.mirror + folder for folder in self.originals]
+        for start in starts:
+            intact = set(self._remove_changed(start))
+            for path in self.clean_below(start):
+                if path not in intact:
+                    self._put(path[len(self.mirror) :])
+
+    def _remove_changed(self, start: str) -> Iterator[str]:
+        """Yields the paths that stay."""
+        pending = [start]
         while pending:
             path = pending.pop()
             status = tree.status_of(path)
-            if status is None or _traits(status) != self._clean.get(path):
+            if status is None or path not in self.clean or _traits(status) != _traits(self.clean[path]):
                 tree.remove(path)
                 continue
-            intact.add(path)
+            yield path
             if stat.S_ISDIR(status.st_mode):
                 pending += [f"{path}/{name}" for name in os.listdir(path)]
-        for path in [path for path in self._clean if path not in intact]:
-            self._put(path[len(self.mirror) :])
 
     def _clear_around(self) -> None:
         """Remove what a hook put beside or above the folders."""
-        tops = [self.mirror + folder for folder in self.originals]
+        tops = self.tops
         pending = [self.mirror]
         while pending:
             for entry in list(os.scandir(pending.pop())):

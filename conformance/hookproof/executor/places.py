@@ -49,6 +49,7 @@ class Place:
         self.base = base
         self.view: View | None = None
         self.unwatched: list[str] = []  # throw-away too, but nobody looks at them
+        self.touched: set[str] = set()  # real paths at and below which something may have changed
         self.snapshot: dict[str, os.stat_result | None] = {}
         self.ports: set[int] = set()  # on loopback, of the servers that the run itself started
         self.sockets: set[str] = set()  # the names that its hooks have bound
@@ -64,6 +65,12 @@ _places: dict[str, Place] = {}
 
 def of(base: str) -> Place:
     return _places.get(base) or _places.setdefault(base, Place(base))
+
+
+def touch(base: str, path: str = "/") -> None:
+    """This path is about to be changed. With none, anything may be."""
+    folder, name = os.path.split(path)
+    of(base).touched.add(os.path.join(os.path.realpath(folder), name))
 
 
 def forget(base: str) -> None:

@@ -26,6 +26,8 @@ def write(base: str, entries: dict[str, Entry]) -> None:
             if top is None or os.path.basename(path) in ("", ".", ".."):
                 raise ExecutorError(f"{path} names no file in the throw-away folder")
             _make_folder(base, top, os.path.dirname(path), folders)
+            if top != base:
+                places.touch(base, path)
             if os.path.lexists(path) and not (entry.get("kind") == "folder" and _is_folder(path)):
                 remove(path)
                 folders.clear()
@@ -41,6 +43,8 @@ def _make_folder(base: str, top: str, path: str, known: set[str]) -> None:
         _make_folder(base, top, os.path.dirname(path), known)
     try:
         os.mkdir(path, 0o755)
+        if top != base:
+            places.touch(base, path)
     except FileExistsError:
         if os.path.islink(path) or path.endswith("/.."):
             _require_inside(base, path)
@@ -73,6 +77,7 @@ def _make(base: str, path: str, entry: Entry) -> None:
         os.symlink(entry["target"], path)
     elif kind == "hardlink":
         _require_inside(base, entry["target"])
+        places.touch(base, entry["target"])
         os.link(entry["target"], path)
     elif kind != "absent":
         mode = entry.get("mode", 0o755 if kind == "folder" else 0o644)

@@ -26,7 +26,8 @@ def make_folders(base: str, folders: Sequence[str]) -> None:
     """Those that lie in the workspace. If one cannot be made, the launch will say that it is no folder."""
     for folder in folders:
         with contextlib.suppress(OSError, ValueError):
-            if places.holding(base, os.path.realpath(folder)):
+            if places.holding(base, os.path.realpath(folder)) and not os.path.isdir(folder):
+                places.touch(base, os.path.realpath(folder))
                 os.makedirs(folder, 0o755, exist_ok=True)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hookproof.backends.backend import Provides
 from hookproof.engine.workspace import Workspace
-from hookproof.executor import copies, overlays
+from hookproof.executor import copies, copy_view, overlays
 from hookproof.executor.places import is_within_any
 from hookproof.project.extent import Extent
 from hookproof.util.text import announce, count
@@ -43,7 +43,7 @@ class TrueTree:
         sources = [executor.path(Path(folder)) for folder in folders]
         while (done := executor.call(copies.make, folders, sources, self._spellings)) is not None:
             announce(f"copying {folders[0]}: {done:,} of {count(self._extent.files, 'file')}")
-        mirror, shown = executor.call(copies.show, workspace.base, folders, place)
+        mirror, shown = executor.call(copy_view.show, workspace.base, folders, place)
         workspace.names[""] = mirror  # a path beside the copy then reads as the one that it stands for
         return dict(zip(folders, shown, strict=True))
 

@@ -6,7 +6,7 @@ import hashlib
 import os
 import stat
 
-from hookproof.executor import tree
+from hookproof.executor import places, tree
 
 PATH_KEYS = ("file_path", "notebook_path")
 
@@ -29,6 +29,7 @@ def seed(base: str, path: str, text: str) -> bool:
     """Put this text there, keeping the file's other traits, and say whether that could be done."""
     try:
         if tree.is_throw_away(base, path):
+            places.touch(base, os.path.realpath(path))
             os.makedirs(os.path.dirname(path), exist_ok=True)
             with open(path, "w", encoding="utf-8", newline="") as stream:
                 stream.write(text)

@@ -44,6 +44,7 @@ _TARGETS = {
     **{call: [_Target("change", 1, 0)] for call in ("fchmodat", "futimesat")},
     "lchown": [_Target("change the link", 0)],
 }
+_LINK_SOURCES = {"link": _Target("remove", 0), "linkat": _Target("change", 1, 0)}
 # With a flag in this argument, these calls do not follow a link.
 _NO_FOLLOW, _FLAGS_AT = 0x100, {"fchmodat2": 3, "fchownat": 4, "utimensat": 3}
 
@@ -55,16 +56,15 @@ TRAPS: tuple[Trap, ...] = tuple(
 
 def decide(call: SystemCall, bounds: Bounds, refusals: list[Refusal]) -> int | None:
     """The error to fail with, or None. Where the call would fail anyway, the kernel gives its own."""
-    paths = []
-    for target in _targets(call):
-        path = _path(call, target)
-        if path is None:
-            continue
-        if not bounds.may_write(path) and _would_succeed(call, target, path):
+    paths = paths_changed_by(call)
+    for path in paths:
+        if not bounds.may_write(path):
             if not any(map(places.is_cache, path.split("/"))):
                 refusals.append(Refusal(action="write", target=path))
             return errno.EROFS
-        paths.append(path)
+    bounds.place.touched.update(paths)
+    if call.name in _LINK_SOURCES and (source := _path(call, _LINK_SOURCES[call.name])):
+        bounds.place.touched.add(source)  # it can now be written under another name
     if call.name.startswith("rename") and paths and bounds.place.view:
         bounds.place.view.before_renaming(paths[0])
     return None

@@ -86,6 +86,7 @@ def _bind(name: str, is_abstract: bool, bounds: Bounds, refusals: list[Refusal])
         return errno.EROFS
     if not (_is_bound(name) if is_abstract else os.path.lexists(name)):
         bounds.place.sockets.add(name)
+        bounds.place.touched.add(name)
     return None
 
 

@@ -29,6 +29,8 @@ class Spawned(NamedTuple):
 
 def confined(base: str, argv: list[str], is_traced: bool = False, **options: Any) -> Spawned:
     mechanism = places.terms["mechanism"]
+    if mechanism in ("none", "seatbelt") or places.terms["allow_network"] or not can_watch():
+        places.touch(base)  # nobody sees what it writes, or which socket files it makes
     if mechanism == "seatbelt":
         argv = seatbelt.command(Bounds(base), [options.pop("executable", argv[0]), *argv[1:]])
     if mechanism in ("none", "seatbelt") or (mechanism == "container" and not can_watch()):

@@ -105,6 +105,7 @@ def _decide(call: SystemCall, watched: Watch) -> int | None:
     try:
         return concern.decide(call, watched.bounds, refusals)
     except _UNREADABLE:
+        places.touch(watched.bounds.place.base)
         return concern.if_unreadable
     finally:
         if len(refusals) > _MOST_REFUSALS or (refusals and refusals[-1] in refusals[:-1]):
