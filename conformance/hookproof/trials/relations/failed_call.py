@@ -49,7 +49,7 @@ def failed_call(trial: Trial) -> Iterator[Finding]:
         return
     if any(other.event == "PostToolUseFailure" for other in trial.siblings):
         return
-    words = own_words(trial.stimuli)
+    words = own_words(trial.target)
     calls = calls_to_try(trial.stimuli, "Bash")
     failures = trial.launch_all(Attempt(_as_if_failed(call, words)) for call in calls)
     for call, failed in zip(calls, failures, strict=True):

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from hookproof.cases.case import Step
 from hookproof.trials.stimuli.made_up_events import Stimuli
+from hookproof.trials.stimuli.trigger_words import words_and_phrases
 from hookproof.trials.target import Target
 
 _READS_THE_RESULT = re.compile(r"(?i)tool_response|ToolOutput|error\b|fail|not found")
@@ -26,8 +27,8 @@ def reads_the_result(target: Target) -> bool:
     return is_after_a_tool and bool(_READS_THE_RESULT.search(target.source))
 
 
-def own_words(stimuli: Stimuli) -> str:
-    return "\n".join(stimuli.words[:_MOST_WORDS])
+def own_words(target: Target) -> str:
+    return "\n".join(words_and_phrases(target)[:_MOST_WORDS])
 
 
 def calls_to_try(stimuli: Stimuli, tool: str) -> list[Step]:
@@ -42,7 +43,7 @@ def calls_to_try(stimuli: Stimuli, tool: str) -> list[Step]:
 def calls_with_output(target: Target, stimuli: Stimuli) -> list[Step]:
     if not reads_the_result(target):
         return []
-    output = own_words(stimuli)
+    output = own_words(target)
     if "ToolOutput" in target.source:
         output = "\n".join([output, *_USUALLY_REWRITTEN, _LONG_OUTPUT])
     calls = [step for tool in stimuli.tools for step in calls_to_try(stimuli, tool)]

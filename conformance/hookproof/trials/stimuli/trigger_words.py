@@ -38,14 +38,17 @@ _BARE_GLOBS = [
 _BARE_LIST = re.compile(r"\bfor \w+ in ([\w./* -]{2,400});|(?:=|%w|\bqw)[(\[]([\w./*\s-]{2,400})[)\]]")
 # What a program puts into a string: $NAME, ${name}, #{name} or {name}.
 _INSERTED = re.compile(r"(?<!\\)(\$[A-Za-z_]\w*|[$#]?\{[A-Za-z_][^{}]*\})")
-# Parts of the hook protocol and of the languages, and sentences for the reader.
-_NOT_A_TRIGGER = re.compile(
+_PROTOCOL_OR_CODE = re.compile(
     r"tool_?(input|name|response)|hook_?(event|specific)|permissionDecision|additionalContext|systemMessage"
     r"|CLAUDE_|\.claude/hooks|ToolUse|UserPrompt|session_id|file_path|^node:|__main__|%s|^\W*$"
     r"|\$(?!HOME)[{(]?[A-Za-z_]"
     r"|^(command|prompt|content|(new|old)_string|cwd|reason|decision|deny|allow|ask|block|true|false|null"
-    r"|utf-?8|fs|path|data|end|Bash|Write|Edit|MultiEdit|Read)$"
-    r"|\S( [a-z]+){5}|(?-i:^[A-Z][a-z]+( [a-z]+){3})| (the|is|are|not|to|of|for|be|by|you)\b.* [a-z]+\b"
+    r"|utf-?8|fs|path|data|end|Bash|Write|Edit|MultiEdit|Read)$",
+    re.IGNORECASE,
+)
+_NOT_A_TRIGGER = re.compile(  # those, and sentences for the reader
+    _PROTOCOL_OR_CODE.pattern
+    + r"|\S( [a-z]+){5}|(?-i:^[A-Z][a-z]+( [a-z]+){3})| (the|is|are|not|to|of|for|be|by|you)\b.* [a-z]+\b"
     r"|\{[a-z_][^}]*\}|(?-i:^[A-Z][a-z]+ .* .*[.!:]$)",
     re.IGNORECASE,
 )
@@ -61,14 +64,23 @@ _LANGUAGE_WORDS = re.compile(
 
 def trigger_words(target: Target) -> list[str]:
     """Texts that its patterns, string literals, data files and arguments would match, likeliest first."""
+    return _texts(target, unwanted=_NOT_A_TRIGGER)
+
+
+def words_and_phrases(target: Target) -> list[str]:
+    """For what a tool has printed, where a hook may well look for a sentence."""
+    return _texts(target, unwanted=_PROTOCOL_OR_CODE)
+
+
+def _texts(target: Target, unwanted: re.Pattern[str]) -> list[str]:
     arguments = [f"'{word}'" for word in target.arguments]
     code = _COMMENT.sub("", "\n".join([target.source, *map(_as_literals, target.data), *arguments]))
     code = _ANY_QUOTE.sub(_HIDDEN_QUOTE, _NO_QUOTE.sub("[a]", code))
-    texts = list(_matched_texts(code))
+    texts = list(_matched_texts(code, unwanted))
     words = [re.sub(r"""["'`]""", "", text).replace(_HIDDEN_QUOTE, '"') for text in texts]
     if target.handler.event == "PostToolUse":  # a checker may look for a quote in the file
         words += [text for text in texts if _HIDDEN_QUOTE not in text]
-    return [word for word in dict.fromkeys(words) if 1 < len(word) < 80 and not _NOT_A_TRIGGER.search(word)]
+    return [word for word in dict.fromkeys(words) if 1 < len(word) < 80 and not unwanted.search(word)]
 
 
 def names_in(target: Target) -> set[str]:
@@ -95,7 +107,7 @@ def without_text(source: str) -> str:
     return _QUOTED.sub(lambda found: found[0] if "$(" in found[0] else '""', _COMMENT.sub("", source))
 
 
-def _matched_texts(code: str) -> Iterator[str]:
+def _matched_texts(code: str, unwanted: re.Pattern[str]) -> Iterator[str]:
     for finder in _BARE_PATTERNS:
         for pattern in finder.findall(code):
             yield from examples(pattern)
@@ -104,7 +116,7 @@ def _matched_texts(code: str) -> Iterator[str]:
             yield from glob_examples(_INSERTED.sub("", globs))
     for looped, assigned in _BARE_LIST.findall(code):
         yield from glob_examples("|".join((looped or assigned).split()))
-    for literal in _literals(code):
+    for literal in _literals(code, unwanted):
         yield from examples(literal)
 
 
@@ -114,17 +126,17 @@ def _as_literals(data: str) -> str:
     return "\n".join(line if _QUOTED.search(line) else f"'{line}'" for line in lines)
 
 
-def _literals(code: str) -> Iterator[str]:
+def _literals(code: str, unwanted: re.Pattern[str]) -> Iterator[str]:
     """Quoted texts, and those within them, such as the strings of a jq filter."""
     for single, double in _QUOTED.findall(code):
         text = single or double.replace('\\"', '"')
-        inner = list(_literals(text))
+        inner = list(_literals(text, unwanted))
         yield from inner
         if _is_a_pattern_or_a_path(text):
             text = _INSERTED.sub("", text)
         elif inner:
             continue
-        if not _NOT_A_TRIGGER.search(text):
+        if not unwanted.search(text):
             yield text.replace("\\\\", "\\")
 
 
