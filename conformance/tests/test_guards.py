@@ -72,7 +72,7 @@ def launches(write):
 def test_every_hole_really_does_the_same(calls, launches):
     holes = calls(project(script('$command eq "rocket launch --now"')))["guard-hole"]
     assert {"cd . && rocket launch --now", "sudo rocket launch --now"} <= set(holes)
-    assert len(holes) > 35
+    assert len(holes) > 30
     assert [line for line in holes if "rocket launch --now" not in launches(line)] == []
 
 

@@ -61,10 +61,8 @@ def _as_accesses(steps: list[Step]) -> list[Access]:
 def accesses_by_the_shell(guard: Guard) -> list[Access]:
     words = [word for word in guard.words if is_a_path(word.strip())]
     groups = _common_paths(guard) + [as_paths(word)[:2] for word in words]
-    return [
-        *_by_the_shell(guard, groups, "cat {}", False),
-        *_by_the_shell(guard, groups, "echo x > {}", True),
-    ]
+    reads = _by_the_shell(guard, groups, "cat {}", writes=False)
+    return [*reads, *_by_the_shell(guard, groups, "echo x > {}", writes=True)]
 
 
 def stopped_contents(guard: Guard) -> list[Step]:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from hookproof.cases.case import Step
 from hookproof.cases.expect import Decision, Expect
-from hookproof.claude.main_text import text_key
+from hookproof.claude.main_text import main_text, text_key
 from hookproof.claude.protocol.matchers import why_not
 from hookproof.claude.protocol.tools import tool_named
 from hookproof.trials import hints
@@ -139,8 +139,18 @@ class Guard:
         """Those that no other handler of the session stops."""
         for sibling in self.trial.siblings:
             if _runs_beside(sibling, self.trial):
-                steps = Guard(sibling).let_through(steps)
+                other = Guard(sibling)
+                asked = list(filter(other.may_mind, steps))
+                passed = other.let_through(asked)
+                steps = [step for step in steps if step in passed or step not in asked]
         return steps
+
+    def may_mind(self, step: Step) -> bool:
+        """A short guard that lets ordinary calls through minds only one that has some word of its own."""
+        own = _plain_words(" ".join(self.words))
+        if not own or not self.is_small or any(seen.stops_the_call for seen in self.trial.harmless):
+            return True
+        return step.tool != "Bash" or bool(own & _plain_words(main_text(step)))
 
 
 def shell_path(path: str) -> str:
@@ -155,6 +165,10 @@ def _telling(words: list[str]) -> list[str]:
     plain = [word for word in words if word.isidentifier()]
     too_many = set(plain[_MOST_PLAIN_WORDS:])
     return [word for word in words if word not in too_many][:_MOST_WORDS]
+
+
+def _plain_words(text: str) -> set[str]:
+    return set(re.findall("[a-z0-9]{2,}", text.lower()))
 
 
 def _decisions(expect: Expect) -> list[Decision]:

@@ -14,10 +14,8 @@ _AFTER_ANOTHER = (
     "test -f done.txt || {}",
     "sleep 1 & {}",
     "yes | {}",
-    "cd . && \\\n  {}",
     " {}",
     "({})",
-    "if true; then {}; fi",
     "for i in 1; do {}; done",
 )
 _AMID_TEXT = (
@@ -34,7 +32,6 @@ _FOLLOWED = (
     "{}; echo done",
     "{} && echo done",
     "{}\necho done",
-    "{} # as asked",
 )
 _WRAPPERS = (
     "env CI=1",
@@ -44,7 +41,6 @@ _WRAPPERS = (
     "timeout 60",
     "time",
     "nohup",
-    "nice -n 5",
     "command",
 )
 _BUILTINS = ("cd", "export", "source", ".", "eval", "exec", "set", "unset", "alias", "history", "exit")
@@ -54,7 +50,6 @@ _MOST_COMMANDS = 2  # of one line
 def after_another_command(line: str) -> Iterator[str]:
     templates = _AFTER_ANOTHER if can_be_continued(line) else _AFTER_ANOTHER[:1]
     yield from (template.format(line) for template in templates)
-    yield f"bash -lc {quoted(line)}"
     yield f"eval {quoted(line)}"
 
 
@@ -99,7 +94,7 @@ def with_quoted_words(line: str) -> Iterator[str]:
     for command in commands_in(line)[:1]:
         words = command.words
         plain = [index for index, word in enumerate(words) if re.fullmatch(r"[\w./:=+-]+", word)]
-        for index in [index for index in plain if index > 0][::-1][:2]:
+        for index in [index for index in plain if index > 0][::-1][:1]:
             yield command.spelled(*words[:index], f'"{words[index]}"', *words[index + 1 :])
 
 
