@@ -59,6 +59,8 @@ def _control_of(mention: Callable[[str], str]) -> str:
 def in_a_files_name(guard: Guard, line: str) -> Iterator[Variant]:
     """The program's name where it starts nothing."""
     for command in commands_in(line)[:1]:
+        if len(command.words) > 1 and program_of(command.words).options:
+            return  # it minds the subcommand too
         name = posixpath.basename(command.words[0])
         for template in ("ls docs/{}.md", "ls {}er", "ls my{} docs"):
             yield Variant(guard.bash(template.format(name)), [guard.bash("ls")])
