@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from hookproof.check.finding import Finding, Rule
 from hookproof.check.vocabulary import ADVICE
-from hookproof.trials import wording
+from hookproof.trials import phrasing
 from hookproof.trials.heard_answers import real_answers
 from hookproof.trials.reaction import Reaction
 from hookproof.trials.relation import relation
@@ -32,11 +32,11 @@ def dropped_prompt(trial: Trial) -> Iterator[Finding]:
 
 def _advice(seen: Reaction) -> str:
     reason = seen.verdict.user_sees.replace(seen.step.prompt or "…", "…")
-    if wording.addresses_the_model(reason):
+    if phrasing.addresses_the_model(reason):
         return reason
-    if wording.refuses_a_prompt(reason):
+    if phrasing.refuses_a_prompt(reason):
         return ""
     if context := seen.verdict.specific.get("additionalContext"):
         return str(context)
-    is_advice = wording.instructs(reason) or ADVICE.search(reason)
-    return reason if is_advice or wording.author_means_the_model(seen.target.source) else ""
+    is_advice = phrasing.instructs(reason) or ADVICE.search(reason)
+    return reason if is_advice or phrasing.author_means_the_model(seen.target.source) else ""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from hookproof.check.finding import Finding, Rule
 from hookproof.claude.protocol.events import event_named
-from hookproof.trials import wording
+from hookproof.trials import phrasing
 from hookproof.trials.heard_answers import real_answers
 from hookproof.trials.reaction import Reaction
 from hookproof.trials.relation import relation
@@ -57,5 +57,5 @@ def _prints_a_briefing(seen: Reaction) -> bool:
     if event_named(seen.step.event).stdout_to != "model" or seen.note("unseen-stdout") is None:
         return False
     text = seen.run.stdout.strip()
-    is_a_log = bool(seen.paths("wrote")) or wording.reports_progress(text.splitlines()[0])
-    return wording.instructs(text) or not is_a_log
+    is_a_log = bool(seen.paths("wrote")) or phrasing.reports_progress(text.splitlines()[0])
+    return phrasing.instructs(text) or not is_a_log

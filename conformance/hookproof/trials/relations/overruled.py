@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from hookproof.check.finding import Finding, Rule
 from hookproof.claude.protocol.events import STOPS
-from hookproof.trials import wording
+from hookproof.trials import phrasing
 from hookproof.trials.heard_answers import real_answers
 from hookproof.trials.reaction import Reaction
 from hookproof.trials.relation import relation
@@ -30,9 +30,9 @@ def overruled(trial: Trial) -> Iterator[Finding]:
         if trial.event in STOPS:  # to block a Stop is to go on
             yield softened(found, explains_the_end)
         elif trial.event == "PreToolUse":  # a guard may well want a person to look
-            if wording.instructs(_reason(seen)) and not explains_the_end:
+            if phrasing.instructs(_reason(seen)) and not explains_the_end:
                 yield softened(found)
-        elif wording.instructs(_reason(seen)) or not explains_the_end:
+        elif phrasing.instructs(_reason(seen)) or not explains_the_end:
             yield softened(found)
 
 

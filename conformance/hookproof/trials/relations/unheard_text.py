@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from hookproof.check.advice import how_to_be_heard, how_to_block
 from hookproof.check.finding import Finding, Rule
 from hookproof.claude.protocol.events import STOPS, event_named
-from hookproof.trials import wording
+from hookproof.trials import phrasing
 from hookproof.trials.heard_answers import real_answers
 from hookproof.trials.reaction import Reaction
 from hookproof.trials.relation import relation
@@ -79,14 +79,14 @@ def _beside_a_block(seen: Reaction, routine: set[str]) -> Iterator[Finding]:
 
 def _details(place: str, lines: list[str], reason: str) -> str:
     """The lines that say what is wrong, where the reason says only that something is."""
-    if not lines or wording.locates_a_fault(reason):
+    if not lines or phrasing.locates_a_fault(reason):
         return ""
-    if findings := [line for line in lines if wording.lists_findings(line)]:
+    if findings := [line for line in lines if phrasing.lists_findings(line)]:
         return findings[0]
     if place == _MESSAGE:  # it may well be the user's version of the reason
-        return lines[0] if len(reason.split()) <= _BARE_REFUSAL and wording.instructs(lines[0]) else ""
-    news = [line for line in lines if wording.complains(line) or not wording.reports_progress(line)]
-    is_a_summary = "\n" not in reason and (place == _STDOUT or wording.points_to_other_text(reason))
+        return lines[0] if len(reason.split()) <= _BARE_REFUSAL and phrasing.instructs(lines[0]) else ""
+    news = [line for line in lines if phrasing.complains(line) or not phrasing.reports_progress(line)]
+    is_a_summary = "\n" not in reason and (place == _STDOUT or phrasing.points_to_other_text(reason))
     return news[0] if news and is_a_summary else ""
 
 
@@ -94,7 +94,7 @@ def _with_no_block(seen: Reaction) -> Iterator[Finding]:
     event = event_named(seen.step.event)
     for place, text in _lost_texts(seen).items():
         own = _without_our_words(seen, text)
-        if event.name in GUARD_EVENTS and place in (_MESSAGE, _REASON) and wording.announces_a_block(own):
+        if event.name in GUARD_EVENTS and place in (_MESSAGE, _REASON) and phrasing.announces_a_block(own):
             found = _finding(seen, place, text, "but blocks nothing")
             yield replace(found, advice=how_to_block(event))
         elif _is_for_the_model(seen, place, own):
@@ -113,18 +113,18 @@ def _without_our_words(seen: Reaction, text: str) -> str:
 
 def _is_for_the_model(seen: Reaction, place: str, text: str) -> bool:
     event, source = seen.step.event, seen.target.source
-    if wording.addresses_the_model(text):
+    if phrasing.addresses_the_model(text):
         return True
     if place in (_MESSAGE, _STOP_REASON):
-        if wording.author_means_the_user(source):
+        if phrasing.author_means_the_user(source):
             return False
-        if event in _BETWEEN_TURNS and not wording.author_means_the_model(source):
-            return event == "SessionStart" and wording.states_a_rule(text)
-    if place == _REASON and event in STOPS and wording.complains(text):
+        if event in _BETWEEN_TURNS and not phrasing.author_means_the_model(source):
+            return event == "SessionStart" and phrasing.states_a_rule(text)
+    if place == _REASON and event in STOPS and phrasing.complains(text):
         return True
     if place == _STDERR and event_named(event).stdout_to == "model" and not seen.paths("wrote"):
-        return wording.instructs(text) or wording.informs(text)
-    return wording.instructs(text) or (event == "PostToolUse" and wording.locates_a_fault(text))
+        return phrasing.instructs(text) or phrasing.informs(text)
+    return phrasing.instructs(text) or (event == "PostToolUse" and phrasing.locates_a_fault(text))
 
 
 def _finding(seen: Reaction, place: str, text: str, consequence: str) -> Finding:
