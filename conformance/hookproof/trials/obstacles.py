@@ -22,15 +22,15 @@ def obstacle(trial: Trial) -> str | None:
     first, reactions = trial.first, trial.reactions
     if first.run.refusals:
         return refusals.describe(first.run.refusals)
-    if first.run.state == "timed-out" and trial.handler.is_async:
-        return "it is async, and was not waited for"
     trouble = breakdown(first)
     if trouble and trouble.rule is NOT_TRIED:
         return f"{lack_of(first)}; it {first.story}"
     does_not_load = first.code != 0 and complaints.fails_to_load(first.run.stderr)
     if trouble and (trouble.rule is START or does_not_load):
         return f"it does not start; it {first.story}"
-    if first.run.trace is None or any(seen.effect for seen in reactions):
+    if first.run.trace is None or first.run.state == "timed-out":
+        return None
+    if any(seen.effect for seen in reactions):
         return None
     return _silent_obstacle(trial.target, reactions)
 

@@ -51,6 +51,8 @@ def _may_lack_a_field(seen: Reaction, found: Finding) -> bool:
 
 def _hung(trial: Trial, seen: Reaction) -> Finding:
     target, handler = trial.target, trial.handler
+    if handler.is_async:
+        return target.warning(NOT_TRIED, "was not tried in full: it is async, and was not waited for")
     if seen.run.seconds >= handler.timeout:
         found = target.error(HANG, f"is cancelled at its limit of {handler.timeout:g} s on {seen.occasion}")
         return softened(found, trial.event == "SessionEnd" or runs_a_tool(seen))
