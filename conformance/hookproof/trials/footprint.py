@@ -3,6 +3,7 @@
 import os
 import re
 
+from hookproof.trials import hints
 from hookproof.trials.reaction import Reaction
 from hookproof.trials.target import files_named_by
 
@@ -39,11 +40,14 @@ def looks_around(seen: Reaction) -> bool:
     if seen.run.trace is None or seen.missing or runs_a_tool(seen):
         return True
     target = seen.target
+    if hints.looks_at_the_project(target.source):  # perhaps on a branch that this launch did not take
+        return True
     own = [target.place_of(file) for file in files_named_by(target.handler, target.project.folder)]
     read = seen.paths("read")
     for path in seen.paths("read", "found", "missed"):
         is_on_the_way = any(f"{script}/".startswith(f"{path}/") for script in own)
-        if is_on_the_way or not path.startswith(("<root>/", "<home>/", "<tmp>/")):
+        is_listed = path in read and path not in (*own, *map(os.path.dirname, own))
+        if (is_on_the_way and not is_listed) or not path.startswith(("<root>/", "<home>/", "<tmp>/")):
             continue
         name = os.path.basename(path)
         if name in target.source or (path in read and name not in _A_RUNTIME_READS):

@@ -21,9 +21,10 @@ class Judged(Struct, frozen=True):
     cell: Proof
     findings: list[Finding]
     why_not: str | None = None  # it was not tried
+    read: list[Finding] = []  # the findings of `check` in this handler, which its trial does not repeat
 
     def result(self) -> Result:
-        errors = [finding for finding in self.findings if finding.severity == "error"]
+        errors = [finding for finding in (*self.findings, *self.read) if finding.severity == "error"]
         shown = errors or self.findings
         mismatches = [mismatch(f"{one.file}:{one.line}", f"no {one.rule.id}", one.message) for one in shown]
         if mismatches:
@@ -36,7 +37,8 @@ class Judged(Struct, frozen=True):
 
 def judged_trial(conclusion: Conclusion, policy: Policy) -> Judged:
     trial = conclusion.trial
-    return Judged(trial.target.id, trial.cell, policy.apply(conclusion.findings), conclusion.why_not)
+    read = policy.apply(rest for _, rest in conclusion.readings if rest)
+    return Judged(trial.target.id, trial.cell, policy.apply(conclusion.findings), conclusion.why_not, read)
 
 
 def still_standing(
