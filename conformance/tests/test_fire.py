@@ -190,7 +190,7 @@ def test_a_failed_trial_fails_junit_and_the_evidence_which_holds_no_settings(hoo
     assert (ran.returncode, hookproof("verify", tmp_path / "e.zip").returncode) == (1, 1)
     with zipfile.ZipFile(tmp_path / "e.zip") as bundle:
         kept = {name.partition("data/project/")[2] for name in bundle.namelist()}
-        assert kept == {"", "cases/own.toml", "sha256sums.txt"}
+        assert kept == {"", "cases/own.toml", "sha256sums.txt", "terms.json"}
         assert not any(b"s3cret" in bundle.read(name) for name in bundle.namelist())
 
 

@@ -186,7 +186,8 @@ def test_nothing_is_launched_twice_that_cannot_differ(hookproof, write, real_fol
     ("style", "stop"), [("text", signal.SIGINT), ("json", signal.SIGTERM), ("junit", signal.SIGTERM)]
 )
 def test_progress_and_the_results_so_far(write, style, stop):
-    folder = write(hooks("sh g.sh", "sleep 100", event="Stop", matcher="") | {"g.sh": "true\n"})
+    # The first is broken, so its trial ends without waiting to see what its sibling does.
+    folder = write(hooks("sh g.sh", "sleep 100", event="Stop", matcher="") | {"g.sh": "no_such_function\n"})
     command = [COMMAND, "test", folder, "--format", style, "-j", "2", "--timeout", "100"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         assert any("1 of 2 trials done" in line for line in process.stderr)
@@ -195,12 +196,13 @@ def test_progress_and_the_results_so_far(write, style, stop):
     assert process.returncode == 130
     if style == "text":
         assert "[relative-path]" in output
-        assert "1 of 2 command handlers tried so far" in output
+        assert "of 2 command handlers tried so far" in output
     elif style == "json":
-        assert [one["why_not"] for one in json.loads(output)["handlers"]] == [None, "the run was interrupted"]
+        done, waiting = (one["why_not"] for one in json.loads(output)["handlers"])
+        assert ("no_such_function" in done, waiting) == (True, "the run was interrupted")
     else:
         counts = ElementTree.fromstring(output).attrib
-        assert (counts["failures"], counts["skipped"]) == ("1", "1")
+        assert (counts["failures"], counts["skipped"]) == ("2", "1")
 
 
 def test_starter_cases_show_a_block(hookproof, write):

@@ -23,7 +23,7 @@ from hookproof.trials.target import Target
 from hookproof.util.text import clip
 
 _PATIENCE = 20.0  # seconds before a handler without a shorter time-out of its own has hung
-_ASYNC_PATIENCE = 3.0
+_ASYNC_PATIENCE = 10.0
 _MOST_OUTPUT = 20_000  # characters that the relations look at
 _SPACED_FOLDER = "path with spaces"
 

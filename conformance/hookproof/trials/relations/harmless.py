@@ -6,7 +6,7 @@ from hookproof.check.finding import Finding
 from hookproof.claude.protocol.events import STOPS
 from hookproof.claude.protocol.matchers import exact_names
 from hookproof.trials import complaints
-from hookproof.trials.breakdown import CRASH, HANG, breakdown
+from hookproof.trials.breakdown import CRASH, HANG, NOT_TRIED, breakdown
 from hookproof.trials.footprint import runs_a_tool
 from hookproof.trials.ignored_output import IGNORED_OUTPUT, ignored_output
 from hookproof.trials.obstacles import not_tried
