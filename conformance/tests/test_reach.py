@@ -186,8 +186,9 @@ def test_nothing_is_launched_twice_that_cannot_differ(hookproof, write, real_fol
     ("style", "stop"), [("text", signal.SIGINT), ("json", signal.SIGTERM), ("junit", signal.SIGTERM)]
 )
 def test_progress_and_the_results_so_far(write, style, stop):
-    # The first is broken, so its trial ends without waiting to see what its sibling does.
-    folder = write(hooks("sh g.sh", "sleep 100", event="Stop", matcher="") | {"g.sh": "no_such_function\n"})
+    commands = {"Stop": "sh g.sh", "PreCompact": "sleep 100"}
+    events = {name: [{"hooks": [{"type": "command", "command": one}]}] for name, one in commands.items()}
+    folder = write({".claude/settings.json": json.dumps({"hooks": events}), "g.sh": "no_such_function\n"})
     command = [COMMAND, "test", folder, "--format", style, "-j", "2", "--timeout", "100"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         assert any("1 of 2 trials done" in line for line in process.stderr)
