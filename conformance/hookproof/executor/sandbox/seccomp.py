@@ -74,7 +74,8 @@ _NUMBER_AT, _PROCESSOR_AT, _ARGUMENTS_AT = 0, 4, 16
 _OTHER_CONVENTION = 0x40000000  # x32
 _SET_FILTER = 1
 _KEEP_SPECULATION, _NEW_LISTENER, _WAIT_UNDISTURBED = 4, 8, 32
-_RECEIVE, _SEND = 0xC0502100, 0xC0182101
+_RECEIVE, _SEND, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104
+_WAKE_ON_THIS_PROCESSOR = 1
 _GO_ON = 1
 _LONGEST_PATH = 4096
 _NOTICE = struct.Struct("QIIiIQ6Q")
@@ -87,6 +88,7 @@ class Trap(NamedTuple):
     action: int
     argument: int | None = None
     bits: int = 0xFFFFFFFF
+    unless: bool = False  # only if it has none of them
 
 
 class SystemCall(NamedTuple):
@@ -128,6 +130,12 @@ def install(traps: tuple[Trap, ...]) -> int | None:
     with contextlib.suppress(OSError):  # before Linux 5.19
         return kernel.syscall(seccomp, _SET_FILTER, flags | _WAIT_UNDISTURBED, program)
     return kernel.syscall(seccomp, _SET_FILTER, flags, program)
+
+
+def hand_over_directly(listener: int) -> None:
+    """The caller and the watcher take turns, so neither need wait for another processor to wake up."""
+    with contextlib.suppress(OSError):  # before Linux 6.6
+        fcntl.ioctl(listener, _SET_FLAGS, _WAKE_ON_THIS_PROCESSOR)
 
 
 def receive(listener: int) -> SystemCall:
@@ -172,7 +180,8 @@ def _compiled(traps: tuple[Trap, ...]) -> bytes:
             continue
         body = [(_RETURN, 0, 0, trap.action)]
         if trap.argument is not None:
-            test = [(_LOAD, 0, 0, _ARGUMENTS_AT + 8 * trap.argument), (_IF_ANY_BIT, 0, 1, trap.bits)]
+            jumps = (1, 0) if trap.unless else (0, 1)
+            test = [(_LOAD, 0, 0, _ARGUMENTS_AT + 8 * trap.argument), (_IF_ANY_BIT, *jumps, trap.bits)]
             body = [*test, *body, (_RETURN, 0, 0, _ALLOW)]
         code += [(_IF_EQUAL, 0, len(body), _numbers()[trap.call]), *body]
     code.append((_RETURN, 0, 0, _ALLOW))

@@ -20,7 +20,10 @@ _LOOKS: dict[str, tuple[int, int | None]] = {
 }
 _OPENS = ("open", "openat", "execve")
 
-TRAPS = tuple(Trap(call, ASK) for call in _LOOKS)
+# With this flag in that argument, the call is an `fstat`. About half of all are.
+_ABOUT_A_DESCRIPTOR, _FLAGS_AT = 0x1000, {"newfstatat": 3, "statx": 2}
+
+TRAPS = tuple(Trap(call, ASK, _FLAGS_AT.get(call), _ABOUT_A_DESCRIPTOR, unless=True) for call in _LOOKS)
 
 
 class Tracer:
@@ -30,12 +33,15 @@ class Tracer:
         self._accesses: dict[tuple[AccessKind, str], str] = {}  # with the program that made each
         self._ran: list[list[str]] = []
         self._sought: dict[str, None] = {}  # programs
+        self._names: dict[int, str] = {}  # of the program in each process
 
     def note(self, call: SystemCall) -> None:
         written = file_calls.paths_changed_by(call)
         for path in written:
             self._add("wrote", path, call)
         if written or call.name not in _LOOKS:
+            return
+        if call.name != "execve" and self._program(call) == "git":  # it looks at every file
             return
         place, start = _LOOKS[call.name]
         name = call.text(call.arguments[place])
@@ -49,6 +55,8 @@ class Tracer:
             path = file_calls.resolved(call, name, file_calls.start_of(call, start), follow=False)
             found: AccessKind = "read" if call.name in _OPENS else "found"
             self._add(found if os.path.exists(path) else "missed", path, call)
+        if call.name == "execve":
+            self._names.pop(call.pid, None)
 
     def trace(self) -> Trace:
         return Trace(
@@ -62,10 +70,15 @@ class Tracer:
             return
         if not self._bounds.is_throw_away(path) or any(map(places.is_cache, path.split("/"))):
             return
-        with open(f"/proc/{call.pid}/comm", errors="replace") as name:
-            program = name.read().strip()
-        if program != "git" or (how == "wrote" and "/.git/" not in path):  # git looks at every file
+        program = self._program(call)
+        if program != "git" or (how == "wrote" and "/.git/" not in path):
             self._accesses[how, path] = program
+
+    def _program(self, call: SystemCall) -> str:
+        if call.pid not in self._names:
+            with open(f"/proc/{call.pid}/comm", "rb", buffering=0) as name:
+                self._names[call.pid] = name.read(64).decode(errors="replace").strip()
+        return self._names[call.pid]
 
     def _note_program(self, call: SystemCall, name: str) -> None:
         if len(self._ran) >= _MOST_PROGRAMS or not os.path.isfile(file_calls.resolved(call, name)):

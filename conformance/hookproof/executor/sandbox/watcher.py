@@ -70,6 +70,7 @@ def traps(is_traced: bool = False) -> tuple[Trap, ...]:
 
 
 def watch(listener: int, watched: Watch) -> None:
+    seccomp.hand_over_directly(listener)
     _watches[listener] = watched
     begin().register(listener, select.EPOLLIN)
 
