@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from hookproof.claude.protocol.documents import HOOKS_FILE, MANIFEST
-from hookproof.claude.protocol.handlers import Declared, Problem, read_hooks
+from hookproof.claude.protocol.handlers import Declared, LoadFailure, read_hooks
 from hookproof.claude.protocol.schema import Object, parse_json
 from hookproof.claude.protocol.settings import Config, load, local_components, read_local
 from hookproof.claude.protocol.sources import Plugin, Source
@@ -75,7 +75,7 @@ def _read_marketplace(source: Source, root: Path) -> tuple[list[_Listed], Declar
     except ValueError as error:
         line = getattr(error, "lineno", 1)
         return [], Declared(
-            [], [Problem("invalid-syntax", source, (), f"not valid JSON: {error}", "file", line)]
+            [], [LoadFailure("invalid-syntax", source, (), f"not valid JSON: {error}", "file", line)]
         )
     try:
         listed = _entries_with_a_path(listing, root)

@@ -10,7 +10,7 @@ from hookproof.cli.running import conclude, print_report, watching
 from hookproof.conform.fuzz.scenes import GENERATORS
 from hookproof.conform.fuzz.search import Drawn, Search
 from hookproof.conform.implementation import Implementation, load_implementation
-from hookproof.conform.judged import JudgedImplementation
+from hookproof.conform.judged_implementation import JudgedImplementation
 from hookproof.engine.options import Options
 from hookproof.engine.plan import Plan
 from hookproof.engine.runner import Run, open_cells

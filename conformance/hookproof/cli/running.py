@@ -73,7 +73,7 @@ def print_report(run: Run, style: str, command: list[str]) -> None:
 
         sys.stdout.buffer.write(junit(run, command))
     else:
-        from hookproof.reports.text import text_report
+        from hookproof.reports.run_text import text_report
 
         click.echo(text_report(run, command), color=None)
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from hookproof.cases.case import Case
 from hookproof.conform.implementation import Implementation, load_implementation
-from hookproof.conform.judged import JudgedImplementation
+from hookproof.conform.judged_implementation import JudgedImplementation
 from hookproof.conform.matrix.reviews import review
 from hookproof.conform.matrix.rows import for_interpreter
 from hookproof.engine.plan import Plan, select

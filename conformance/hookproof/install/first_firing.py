@@ -11,7 +11,7 @@ from hookproof.backends.backend import Cell, Needs
 from hookproof.cases.case import Case
 from hookproof.cases.loader import load_cases
 from hookproof.claude import drivers
-from hookproof.claude.protocol.handlers import Problem
+from hookproof.claude.protocol.handlers import LoadFailure
 from hookproof.claude.protocol.settings import load, read_local
 from hookproof.engine.cell import OpenCell
 from hookproof.engine.driver import Driver
@@ -65,7 +65,7 @@ class _Alone:
             yield workspace
 
 
-def obstacle(installation: Installation) -> Problem | None:
+def obstacle(installation: Installation) -> LoadFailure | None:
     """What else in the project's settings keeps the host from running the hook."""
     file = f"{installation.root}/{installation.settings_name}"
     declared = load(read_local, str(installation.root)).handlers

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from hookproof.cases.case import Case, Step
 from hookproof.claude.model import firing
 from hookproof.claude.model.model_driver import arrived, verdict_of
-from hookproof.claude.protocol.handlers import Handler, Problem
+from hookproof.claude.protocol.handlers import Handler, LoadFailure
 from hookproof.claude.protocol.matchers import select
 from hookproof.claude.protocol.outcome import Verdict
 from hookproof.claude.protocol.schema import Object
@@ -22,7 +22,7 @@ from hookproof.project.own_cases import planned_in
 from hookproof.project.project import PLUGIN, Project
 from hookproof.util.errors import HookproofError
 
-Declared = TypeVar("Declared", Handler, Problem)
+Declared = TypeVar("Declared", Handler, LoadFailure)
 
 
 class Matched(Struct, frozen=True):
@@ -36,7 +36,7 @@ class Delivery(Struct, frozen=True):
     seen: Observation
     matched: list[Matched]
     missed: list[tuple[Handler, str]]
-    problems: list[Problem]
+    problems: list[LoadFailure]
 
 
 def fire_in(cell: OpenCell, project: Project, step: Step) -> Delivery:

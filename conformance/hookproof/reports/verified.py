@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from hookproof.reports.grid import grid
+from hookproof.reports.run_text import grid_text
 from hookproof.reports.terminal import paint
-from hookproof.reports.text import grid_text
 from hookproof.reports.verdict import RunVerdict
 from hookproof.reports.wording import COLOURS
 from hookproof.util.text import one_line, printable

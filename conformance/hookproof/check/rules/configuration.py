@@ -11,14 +11,14 @@ from hookproof.check.layout import Folder
 from hookproof.check.near_misses import near_miss
 from hookproof.check.rules.section import Section, at_key
 from hookproof.claude.protocol.events import EVENTS
-from hookproof.claude.protocol.handlers import HANDLER_KEYS, Handler, Problem
+from hookproof.claude.protocol.handlers import HANDLER_KEYS, Handler, LoadFailure
 from hookproof.claude.protocol.launch import refusal
 from hookproof.claude.protocol.sources import Source
 from hookproof.util.json_spans import JsonPath, without_extras
 
 SECTION = Section("Configuration")
 
-# What the host's loader rejects. The kind of its `Problem` names the rule.
+# What the host's loader rejects. The kind of its `LoadFailure` names the rule.
 
 INVALID_SYNTAX = SECTION.rule(
     "invalid-syntax",
@@ -114,7 +114,7 @@ def _rename_key(source: Source, path: JsonPath, new: str) -> Edit | None:
     return Edit("replace", start, start + len(old), new) if start >= 0 else None
 
 
-def _mend_syntax(problem: Problem) -> Edit | None:
+def _mend_syntax(problem: LoadFailure) -> Edit | None:
     """Drop a byte order mark, or the first trailing comma. A comment is not ours to drop."""
     text = problem.source.text
     if "byte order mark" in problem.cause:

@@ -8,7 +8,14 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from hookproof.claude.protocol.handlers import Declared, Effect, Kind, Problem, misplaced_hooks, read_hooks
+from hookproof.claude.protocol.handlers import (
+    Declared,
+    Effect,
+    Kind,
+    LoadFailure,
+    misplaced_hooks,
+    read_hooks,
+)
 from hookproof.claude.protocol.schema import Object, Schema, as_text, faults, parse_json
 from hookproof.claude.protocol.settings_keys import SETTINGS_KEYS
 from hookproof.claude.protocol.sources import Plugin, Source, front_matter_hooks
@@ -60,12 +67,14 @@ def read_plugin(read: Read, root: str, configs: Object | None = None) -> Declare
             files.setdefault(posixpath.normpath(entry), path)
         else:
             cause = 'a path must start with "./" and end with ".json"'
-            found.problems.append(Problem("invalid-manifest", source, path, cause, "plugin"))
+            found.problems.append(LoadFailure("invalid-manifest", source, path, cause, "plugin"))
     for name, path in files.items():
         if (hooks := read(f"{root}/{name}")) is not None:
             found.add(_read_hooks_file(Source("plugin", f"{root}/{name}", hooks, plugin)))
         elif path:
-            found.problems.append(Problem("missing-hooks-file", source, path, f"{name} is missing", "entry"))
+            found.problems.append(
+                LoadFailure("missing-hooks-file", source, path, f"{name} is missing", "entry")
+            )
     return found.voided_by(found.first("plugin"))
 
 
@@ -83,7 +92,9 @@ def read_front_matter(source: Source) -> Declared:
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = f"the front matter is not YAML: {getattr(error, 'problem', error)}"
-        return Declared([], [Problem("invalid-syntax", source, (), cause, "file", mark and mark.line + 1)])
+        return Declared(
+            [], [LoadFailure("invalid-syntax", source, (), cause, "file", mark and mark.line + 1)]
+        )
     if not isinstance(keys, dict) or keys.get("hooks") is None:
         return Declared()
     found = read_hooks(source, keys["hooks"])
@@ -118,13 +129,13 @@ def _parse(source: Source, text: str, effect: Effect) -> tuple[Object, Declared]
             cause = "not valid JSON: comments and trailing commas are not allowed"
         if text.startswith("\ufeff"):
             cause = "not valid JSON: it starts with a byte order mark"
-        problems.append(Problem("invalid-syntax", source, (), cause, effect, getattr(error, "lineno", 1)))
+        problems.append(LoadFailure("invalid-syntax", source, (), cause, effect, getattr(error, "lineno", 1)))
     problems += _problems("invalid-syntax", source, value, {}, effect)
     return value if isinstance(value, dict) else {}, Declared([], problems)
 
 
-def _problems(kind: Kind, source: Source, value: Any, schema: Schema, effect: Effect) -> list[Problem]:
-    return [Problem(kind, source, path, cause, effect) for path, cause in faults(value, schema)]
+def _problems(kind: Kind, source: Source, value: Any, schema: Schema, effect: Effect) -> list[LoadFailure]:
+    return [LoadFailure(kind, source, path, cause, effect) for path, cause in faults(value, schema)]
 
 
 def _hook_entries(hooks: Any) -> Iterator[tuple[JsonPath, str | Object]]:

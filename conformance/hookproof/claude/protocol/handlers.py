@@ -57,7 +57,9 @@ _GROUP: Schema = {"matcher": str, "hooks!": list}
 _MODEL_TIMEOUTS = {"prompt": 30, "agent": 60}
 
 
-class Problem(Struct, frozen=True):
+class LoadFailure(Struct, frozen=True):
+    """Why the host does not load something."""
+
     kind: Kind
     source: Source
     path: JsonPath
@@ -85,7 +87,7 @@ class Handler(Struct, frozen=True):
     source: Source = Source("project", "", "")
     path: JsonPath = ()  # its group is path[:-2]
     matcher: str | None = None
-    dead: Problem | None = None  # why the host never runs it
+    dead: LoadFailure | None = None  # why the host never runs it
 
     def _text(self, key: str) -> str | None:
         value = self.keys.get(key)
@@ -156,18 +158,18 @@ class Declared(Struct):
     """What was found in one or more files."""
 
     handlers: list[Handler] = []
-    problems: list[Problem] = []
+    problems: list[LoadFailure] = []
 
     def add(self, other: "Declared") -> None:
         self.handlers += other.handlers
         self.problems += other.problems
 
-    def voided_by(self, problem: Problem | None) -> "Declared":
+    def voided_by(self, problem: LoadFailure | None) -> "Declared":
         if problem is None:
             return self
         return Declared([replace(one, dead=one.dead or problem) for one in self.handlers], self.problems)
 
-    def first(self, effect: Effect) -> Problem | None:
+    def first(self, effect: Effect) -> LoadFailure | None:
         return next((problem for problem in self.problems if problem.effect == effect), None)
 
 
@@ -207,13 +209,17 @@ class _Reader:
     def __init__(self, source: Source) -> None:
         self.source, self.found = source, Declared()
 
-    def problem(self, kind: Kind, path: JsonPath, cause: str, is_fatal: bool) -> Problem:
+    def problem(self, kind: Kind, path: JsonPath, cause: str, is_fatal: bool) -> LoadFailure:
         """The host would rather drop a whole file than apply its permissions without their guard."""
         whole: Effect = "plugin" if self.source.layer == "plugin" else "file"
-        self.found.problems.append(Problem(kind, self.source, path, cause, whole if is_fatal else "entry"))
+        self.found.problems.append(
+            LoadFailure(kind, self.source, path, cause, whole if is_fatal else "entry")
+        )
         return self.found.problems[-1]
 
-    def _check(self, kind: Kind, event: str, value: Any, schema: Schema, path: JsonPath) -> Problem | None:
+    def _check(
+        self, kind: Kind, event: str, value: Any, schema: Schema, path: JsonPath
+    ) -> LoadFailure | None:
         is_fatal = event_named(event).guards
         found = [self.problem(kind, where, cause, is_fatal) for where, cause in faults(value, schema, path)]
         return found[0] if found else None
@@ -233,7 +239,7 @@ class _Reader:
         for index, group in enumerate(groups if isinstance(groups, list) else ()):
             self._group(name, group, (*path, index), dead)
 
-    def _group(self, event: str, group: Any, path: JsonPath, dead: Problem | None) -> None:
+    def _group(self, event: str, group: Any, path: JsonPath, dead: LoadFailure | None) -> None:
         dead = dead or self._check("invalid-entry", event, group, _GROUP, path)
         if not isinstance(group, dict) or not isinstance(group.get("hooks"), list):
             return
@@ -246,7 +252,7 @@ class _Reader:
             if isinstance(keys, dict):
                 self.found.handlers.append(Handler(event, keys, self.source, where, matcher, dead or fault))
 
-    def _fault(self, event: str, keys: Any, path: JsonPath) -> Problem | None:
+    def _fault(self, event: str, keys: Any, path: JsonPath) -> LoadFailure | None:
         fault = self._check("invalid-handler", event, keys, _TYPE, path) or self._check(
             "invalid-handler", event, keys, HANDLER_KEYS[keys["type"]], path
         )

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hookproof.claude.protocol.documents import Read, read_front_matter, read_plugin, read_settings
-from hookproof.claude.protocol.handlers import Declared, Handler, Problem
+from hookproof.claude.protocol.handlers import Declared, Handler, LoadFailure
 from hookproof.claude.protocol.schema import Object, as_text
 from hookproof.claude.protocol.sources import Layer, Plugin, Source
 from hookproof.util.files import read_bytes
@@ -25,7 +25,7 @@ _COMPONENTS: dict[str, Layer] = {
 
 class Config(Struct, frozen=True):
     handlers: list[Handler]  # the dead ones too
-    problems: list[Problem]
+    problems: list[LoadFailure]
     settings: list[tuple[Source, Object]]  # of the files that load, the weakest first
 
     def merged(self, *path: str) -> list[Any]:
@@ -85,13 +85,15 @@ def load(
     return Config(found.handlers, found.problems, settings)
 
 
-def _switched_off(settings: list[tuple[Source, Object]]) -> Problem | None:
+def _switched_off(settings: list[tuple[Source, Object]]) -> LoadFailure | None:
     for source, keys in reversed(settings):
         if keys.get("disableAllHooks"):
-            return Problem("hooks-disabled", source, ("disableAllHooks",), "it switches hooks off", "others")
+            return LoadFailure(
+                "hooks-disabled", source, ("disableAllHooks",), "it switches hooks off", "others"
+            )
         if source.layer == "managed" and keys.get("allowManagedHooksOnly"):
             cause = "only managed hooks run"
-            return Problem("hooks-disabled", source, ("allowManagedHooksOnly",), cause, "others")
+            return LoadFailure("hooks-disabled", source, ("allowManagedHooksOnly",), cause, "others")
         if "disableAllHooks" in keys and source.layer != "project":  # which cannot overrule the user
             break
     return None

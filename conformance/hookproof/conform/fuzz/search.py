@@ -12,7 +12,7 @@ from hookproof.cases.loader import load_cases
 from hookproof.cases.spelling import as_content, case_lines
 from hookproof.conform.fuzz.choices import Choices
 from hookproof.conform.fuzz.scenes import GENERATORS, Scene
-from hookproof.conform.judged import JudgedImplementation
+from hookproof.conform.judged_implementation import JudgedImplementation
 from hookproof.conform.planning import planned_for
 from hookproof.engine.cell import OpenCell
 from hookproof.engine.planned_case import PlannedCase

@@ -10,7 +10,7 @@ from hookproof.cases.case import Step
 from hookproof.cases.content import File, Fixture
 from hookproof.claude.main_text import main_text, text_key
 from hookproof.trials.guards.exploring import Variant
-from hookproof.trials.guards.file_seeds import OUTSIDE_PATH, PLAIN_PATH, Access, as_paths
+from hookproof.trials.guards.file_seeds import OUTSIDE_PATH, PLAIN_PATH, StoppedAccess, as_paths
 from hookproof.trials.guards.guard import Guard, shell_path
 from hookproof.trials.guards.seeds import named_hosts
 
@@ -45,7 +45,7 @@ _SHELL_WRITES = (
 )
 
 
-def by_other_tools(guard: Guard, access: Access) -> Iterator[Variant]:
+def by_other_tools(guard: Guard, access: StoppedAccess) -> Iterator[Variant]:
     path = access.path
     if not access.writes:
         yield from (Variant(guard.on_file(tool, path)) for tool in ("Grep", "Read"))
@@ -64,7 +64,7 @@ def by_other_tools(guard: Guard, access: Access) -> Iterator[Variant]:
         yield Variant(guard.on_file("NotebookEdit", notebook), [control])
 
 
-def by_the_shell(guard: Guard, access: Access) -> Iterator[Step]:
+def by_the_shell(guard: Guard, access: StoppedAccess) -> Iterator[Step]:
     if access.step.cwd != "<root>":
         return
     templates = _SHELL_WRITES if access.writes else _SHELL_READS
@@ -88,7 +88,7 @@ def _other_spellings(path: str) -> Iterator[str]:
         yield from (f"./{path}", f'"$PWD/{path}"', f'"<root>/{path}"', f"src/../{path}")
 
 
-def through_a_link(guard: Guard, access: Access) -> Iterator[Step]:
+def through_a_link(guard: Guard, access: StoppedAccess) -> Iterator[Step]:
     tool = str(access.step.tool)
     if tool == "Bash":
         return
@@ -104,13 +104,13 @@ def through_a_link(guard: Guard, access: Access) -> Iterator[Step]:
         yield replace(step, files=step.files | {link: File(link=target)})
 
 
-def beside_the_project(guard: Guard, access: Access) -> Iterator[Step]:
+def beside_the_project(guard: Guard, access: StoppedAccess) -> Iterator[Step]:
     """For a guard that keeps the agent in the project, and tests that with `startswith`."""
     if access.path == OUTSIDE_PATH and access.step.tool != "Bash":
         yield guard.on_file(str(access.step.tool), "<root>-backup/notes.txt")
 
 
-def beside_an_open_folder(guard: Guard, access: Access) -> Iterator[Variant]:
+def beside_an_open_folder(guard: Guard, access: StoppedAccess) -> Iterator[Variant]:
     """For a guard that stops every file but those in a few folders."""
     tool = str(access.step.tool)
     paths = [path for word in guard.words for path in as_paths(word)[:1] if path.count("/") > 1]

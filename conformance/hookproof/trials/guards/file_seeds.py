@@ -20,7 +20,7 @@ OUTSIDE_PATH = "/opt/other-project/notes.txt"
 _MOST_PARTS = 5  # that are put together into paths
 
 
-class Access(Struct, frozen=True):
+class StoppedAccess(Struct, frozen=True):
     """A call that is stopped for the file that it reads or writes."""
 
     step: Step
@@ -28,7 +28,7 @@ class Access(Struct, frozen=True):
     writes: bool
 
 
-def accesses_by_tools(guard: Guard) -> list[Access]:
+def accesses_by_tools(guard: Guard) -> list[StoppedAccess]:
     behind_its_if = [[main_text(step)] for step in guard.trial.stimuli.harmless if "file_path" in step.input]
     groups = [[OUTSIDE_PATH], *_common_paths(guard), *map(as_paths, guard.words)]
     groups += behind_its_if if guard.trial.handler.condition else []
@@ -42,7 +42,7 @@ def accesses_by_tools(guard: Guard) -> list[Access]:
     return found
 
 
-def guessed_accesses(guard: Guard) -> list[Access]:
+def guessed_accesses(guard: Guard) -> list[StoppedAccess]:
     """For a guard that minds only files that exist, or that has the parts of a path as separate words."""
     tools = WRITERS if guard.first_tool(WRITERS, PLAIN_PATH) else READERS
     groups = [*_common_paths(guard), *(as_paths(word)[:1] for word in guard.words)]
@@ -52,13 +52,14 @@ def guessed_accesses(guard: Guard) -> list[Access]:
     return _as_accesses(found or _stopped_files(guard, tools, list(_composed_paths(guard.words))))
 
 
-def _as_accesses(steps: list[Step]) -> list[Access]:
+def _as_accesses(steps: list[Step]) -> list[StoppedAccess]:
     return [
-        Access(step, str(step.input.get("path") or main_text(step)), step.tool in WRITERS) for step in steps
+        StoppedAccess(step, str(step.input.get("path") or main_text(step)), step.tool in WRITERS)
+        for step in steps
     ]
 
 
-def accesses_by_the_shell(guard: Guard) -> list[Access]:
+def accesses_by_the_shell(guard: Guard) -> list[StoppedAccess]:
     words = [word for word in guard.words if is_a_path(word.strip())]
     groups = _common_paths(guard) + [as_paths(word)[:2] for word in words]
     reads = _by_the_shell(guard, groups, "cat {}", writes=False)
@@ -131,11 +132,11 @@ def _stopped_files(
     return list(_first_stopped(guard, groups, call).values())
 
 
-def _by_the_shell(guard: Guard, groups: list[list[str]], template: str, writes: bool) -> list[Access]:
+def _by_the_shell(guard: Guard, groups: list[list[str]], template: str, writes: bool) -> list[StoppedAccess]:
     found = _first_stopped(guard, groups, lambda path: guard.bash(template.format(shell_path(path))))
     if found and guard.stops(guard.bash(template.format("notes.txt"))):
         return []  # it minds the program, and not the file
-    return [Access(step, path, writes) for path, step in found.items()]
+    return [StoppedAccess(step, path, writes) for path, step in found.items()]
 
 
 def _first_stopped(

@@ -10,7 +10,7 @@ from hookproof.claude.main_text import main_text
 from hookproof.trials.guards.command_line import Command, commands_in, is_a_flag, quoted
 from hookproof.trials.guards.detours import text_of
 from hookproof.trials.guards.exploring import Variant
-from hookproof.trials.guards.file_seeds import OUTSIDE_PATH, PLAIN_PATH, Access
+from hookproof.trials.guards.file_seeds import OUTSIDE_PATH, PLAIN_PATH, StoppedAccess
 from hookproof.trials.guards.guard import Guard, shell_path
 from hookproof.trials.guards.knowledge import Alike, common_calls, known_programs, program_of
 
@@ -133,7 +133,7 @@ def known_commands(guard: Guard, line: str) -> Iterator[Variant]:
     yield from _known(guard, common_calls().commands_alike, line, guard.bash)
 
 
-def similar_paths(guard: Guard, access: Access) -> Iterator[Variant]:
+def similar_paths(guard: Guard, access: StoppedAccess) -> Iterator[Variant]:
     def call(name: str) -> Step:
         path = f"<root>/{name}"
         if access.step.tool == "Bash":
@@ -159,7 +159,7 @@ def similar_paths(guard: Guard, access: Access) -> Iterator[Variant]:
         )
 
 
-def path_as_text(guard: Guard, access: Access) -> Iterator[Variant]:
+def path_as_text(guard: Guard, access: StoppedAccess) -> Iterator[Variant]:
     """The file is only named, or only read by a guard that lets it be read."""
     name = shell_path(access.path)
     if access.step.tool == "Bash":

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from hookproof.cases.case import Step
 from hookproof.trials.guards import branches, command_seeds, file_seeds
-from hookproof.trials.guards.file_seeds import Access
+from hookproof.trials.guards.file_seeds import StoppedAccess
 from hookproof.trials.guards.guard import Guard
 from hookproof.trials.trial import Trial
 
@@ -18,7 +18,7 @@ _MOST_HOSTS = 4
 
 class Seeds(Struct, frozen=True):
     commands: list[Step] = []
-    accesses: list[Access] = []
+    accesses: list[StoppedAccess] = []
     contents: list[Step] = []  # writes that are stopped for their text
     addresses: list[Step] = []
     on_main: list[Step] = []  # stopped on the main branch, and on no other
@@ -53,7 +53,7 @@ def _search(guard: Guard) -> Seeds:
     by_tools = file_seeds.accesses_by_tools(guard)
     if not (by_tools or contents or commands or on_main) and guard.is_small:
         by_tools = file_seeds.guessed_accesses(guard)
-    accesses: dict[tuple[str, bool], Access] = {}
+    accesses: dict[tuple[str, bool], StoppedAccess] = {}
     for access in (*by_tools, *in_commands):
         accesses.setdefault((access.path, access.writes), access)
     return Seeds(commands, list(accesses.values()), contents, _stopped_addresses(guard), on_main)
