@@ -45,12 +45,13 @@ def listed(value: T | list[T]) -> list[T]:
 def runs(content: Content) -> list[tuple[str, int]]:
     """The content as (text, times) pairs, which is how the executor takes it."""
     pieces: list[str | Piece] = listed(content)
-    return [
-        (piece, 1)
-        if isinstance(piece, str)
-        else (piece.repeat + bytes.fromhex(piece.hex).decode(errors="surrogateescape"), piece.times)
-        for piece in pieces
-    ]
+    return [_run(piece) for piece in pieces]
+
+
+def _run(piece: str | Piece) -> tuple[str, int]:
+    if isinstance(piece, str):
+        return piece, 1
+    return piece.repeat + bytes.fromhex(piece.hex).decode(errors="surrogateescape"), piece.times
 
 
 def spell_out(content: Content) -> str:

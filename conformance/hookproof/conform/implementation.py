@@ -217,7 +217,8 @@ def _files_below(document: Document, folder: Path, entry: str) -> Iterator[str]:
     path = folder / entry
     if not _is_inside(entry) or not os.path.exists(path):
         raise document.error(f"`{entry}` is no file or folder below {folder}", entry)
-    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+    files = sorted(path.rglob("*")) if path.is_dir() else [path]
+    for file in files:
         if file.is_file() and not {"__pycache__", ".git"} & set(file.relative_to(folder).parts):
             yield file.relative_to(folder).as_posix()
 

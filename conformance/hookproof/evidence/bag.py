@@ -32,8 +32,8 @@ def digest(data: bytes) -> str:
 
 def pack(payload: Mapping[str, bytes]) -> bytes:
     files = {f"data/{name}": data for name, data in payload.items()}
-    for name in filter(_is_unsafe, files):
-        raise HookproofError(f"{name}: a bundle cannot hold a name with a control character, % or \\")
+    if unsafe := [name for name in files if _is_unsafe(name)]:
+        raise HookproofError(f"{unsafe[0]}: a bundle cannot hold a name with a control character, % or \\")
     size = sum(map(len, files.values()))
     if len(files) > MOST_FILES - 4 or size > MOST_BYTES * 0.9:
         raise HookproofError(f"a bundle holds at most {MOST_FILES:,} files and {MOST_BYTES // MIB} MiB")

@@ -63,6 +63,7 @@ def _moved(value: Any, roots: list[str]) -> Any:
         return {key: _moved(member, roots) for key, member in value.items()}
     if isinstance(value, list):
         return [_moved(item, roots) for item in value]
-    for root in roots if isinstance(value, str) else ():
-        value = "<root>" if value == root else value.replace(f"{root}/", "<root>/")
+    if isinstance(value, str):
+        for root in roots:
+            value = "<root>" if value == root else value.replace(f"{root}/", "<root>/")
     return value

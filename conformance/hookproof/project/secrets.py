@@ -88,7 +88,9 @@ def _is_a_path(value: str, root: Path) -> bool:
 
 def _settings_env(source: Source) -> Iterator[Named]:
     """From the text, so that a broken file and a repeated key count too."""
-    for path, span in source.json_values if '"env"' in source.text else ():
+    if '"env"' not in source.text:
+        return
+    for path, span in source.json_values:
         if len(path) == 2 and path[0] == "env":
             with suppress(ValueError):
                 yield str(path[1]), as_text(parse_json(source.text[span.start : span.end]))
@@ -134,8 +136,9 @@ def _parts_of(value: str) -> Iterator[Named]:
 def _of_handler(handler: Handler) -> Iterator[Named]:
     yield from _credentials_in(handler.name)
     headers = handler.keys.get("headers")
-    for name, value in headers.items() if isinstance(headers, dict) else ():
-        yield from _credentials_in(f"-H '{name}: {value}'")
+    if isinstance(headers, dict):
+        for name, value in headers.items():
+            yield from _credentials_in(f"-H '{name}: {value}'")
 
 
 def _credentials_in(text: str) -> Iterator[Named]:

@@ -99,14 +99,13 @@ def _matched(one: Matched) -> Iterator[str]:
         yield _row("not run", f"a {one.handler.type} handler needs a model or a server")
         return
     run = one.run
+    new_input = one.verdict.specific.get("updatedInput")
     rows = {
         "argv": shlex.join(run.argv),
         "exit": run.trouble or f"{run.exit_code} ({run.state})",
         "stdout": run.stdout,
         "stderr": run.stderr,
-        "new input": json.dumps(new, ensure_ascii=False)
-        if (new := one.verdict.specific.get("updatedInput"))
-        else "",
+        "new input": json.dumps(new_input, ensure_ascii=False) if new_input else "",
         "note": "\n".join(note.text for note in one.verdict.notes),
     }
     yield from (_row(label, text) for label, text in rows.items() if text)

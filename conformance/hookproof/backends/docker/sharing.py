@@ -73,7 +73,8 @@ def _copy_readable(source: Path, copy: Path) -> None:
     elif stat.S_ISDIR(mode):
         copy.mkdir()
         # With TMPDIR inside the shared folder, the copies are there too.
-        for child in [] if source.name.startswith(_STAGE) else source.iterdir():
-            with suppress(PermissionError, FileNotFoundError):
-                _copy_readable(child, copy / child.name)
+        if not source.name.startswith(_STAGE):
+            for child in source.iterdir():
+                with suppress(PermissionError, FileNotFoundError):
+                    _copy_readable(child, copy / child.name)
         copy.chmod(_for_everyone(mode))

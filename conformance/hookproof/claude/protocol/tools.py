@@ -149,7 +149,11 @@ def written(tool: str, given: Object, old: str | None) -> str:
     if tool == "Write":
         return str(given.get("content", old or ""))
     before, after = str(given.get("old_string", "")), str(given.get("new_string", ""))
-    return after if old is None else old.replace(before, after, -1 if given.get("replace_all") else 1)
+    if old is None:
+        return after
+    if given.get("replace_all"):
+        return old.replace(before, after)
+    return old.replace(before, after, 1)
 
 
 def _patch(old: str | None, new: str) -> list[Object]:

@@ -138,8 +138,11 @@ class ScriptDraft:
         workspace, step, session = self.workspace, self.step, self.step.session
         starter = [session_files.agent_call(session.subagent)] if session.subagent else []
         calls = [*starter, *self.calls]
-        ids = [f"toolu_before_{number}" for number in range(1, len(calls))] + [TOOL_USE_ID] * bool(calls)
+        ids = [f"toolu_before_{number}" for number in range(1, len(calls))]
+        if calls:
+            ids.append(TOOL_USE_ID)
         harmless = {id(call) for call in (*starter, *self.permitted)}
+        permitted = [name for name, call in zip(ids, calls, strict=True) if id(call) in harmless]
         # What leads up to a prompt takes a turn of its own.
         opening = ["go"] if self.guarded and self.cue == "message" and calls and not session.then else []
         return Script(
@@ -170,9 +173,7 @@ class ScriptDraft:
             api_error=session.api_error,
             event=step.event,
             cue=self.cue,
-            permitted=[name for name, call in zip(ids, calls, strict=True) if id(call) in harmless]
-            if self.guarded
-            else None,
+            permitted=permitted if self.guarded else None,
             starts_disabled="disableAllHooks" in self.settings,
             retry_stop=self.retry_stop,
             gate=self.gate,

@@ -53,9 +53,11 @@ class Choices:
             yield made[: max(0, start - 1)] + made[start + 1 : end]
             yield from (made[:start] + made[a:b] + made[end:] for a, b in items if start < a and b <= end)
         for at, number in enumerate(made):
-            for lower in sorted({0, number // 2, number - 1}) if number else ():
+            if not number:
+                continue
+            for lower in sorted({0, number // 2, number - 1}):
                 yield [*made[:at], lower, *made[at + 1 :]]
-            yield from ([*made[:at], 0, *made[at + gap :]] for gap in (2, 3, 4) if number)
+            yield from ([*made[:at], 0, *made[at + gap :]] for gap in (2, 3, 4))
 
     def is_simpler_than(self, other: "Choices") -> bool:
         return (len(self.made), self.made) < (len(other.made), other.made)

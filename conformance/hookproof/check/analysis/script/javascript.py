@@ -65,8 +65,9 @@ def _line(node: Node) -> int:
 def _block(node: Node | None) -> list[ast.stmt]:
     if node is None:
         return []
+    members = _children(node) if node.type in ("program", "statement_block") else [node]
     statements = []
-    for one in _children(node) if node.type in ("program", "statement_block") else [node]:
+    for one in members:
         for statement in _statements(one):
             statement.lineno = getattr(statement, "lineno", _line(one))
             statements.append(statement)

@@ -95,11 +95,10 @@ def _unportable_calls(command: Node) -> Iterator[_Use]:
     for index, program in enumerate(words):
         for rule, form in TOOL_FORMS.get(program, ()):
             if call := _call_in_this_form(form, program, words[index + 1 :]):
-                lack = (
-                    "A stock Mac does not have"
-                    if rule is NOT_ON_MACOS
-                    else "The GNU tools of Linux do not have"
-                )
+                if rule is NOT_ON_MACOS:
+                    lack = "A stock Mac does not have"
+                else:
+                    lack = "The GNU tools of Linux do not have"
                 yield _Use(rule, command, f"{lack} `{call}`.", form.advice, _excuse(form, program))
         if not _BEFORE_A_PROGRAM.fullmatch(program) or words[:2] == ["command", "-v"]:
             return
