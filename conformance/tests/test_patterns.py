@@ -1,6 +1,7 @@
 """A pattern that backtracks ends the run with a message, and never hangs it."""
 
 import json
+import os
 import re
 import signal
 import subprocess
@@ -45,15 +46,26 @@ def test_a_pattern_in_a_case(hookproof, write):
     assert "`(a+)+b` backtracks" in done.stderr
 
 
-def test_sigterm_is_obeyed_during_a_search(write):
-    def has_a_helper():
-        listed = subprocess.run(["ps", "-Ao", "ppid,args"], capture_output=True, text=True, check=True)
-        return re.search(rf"^ *{running.pid} .*hookproof.patterns", listed.stdout, re.MULTILINE)
+# The helper says when it starts to search, and gets a minute, so that the signal cannot come too late.
+PATIENT_HELPER = f"""
+import signal, sys
 
-    with subprocess.Popen([COMMAND, "check", project(write, BAD_MATCHER)]) as running:
-        while running.poll() is None and not has_a_helper():
-            pass
+def setitimer(which, seconds, real=signal.setitimer):
+    print("searching", file=sys.stderr, flush=True)
+    real(which, 60 * seconds)
+
+if {search.__module__!r} in sys.orig_argv:
+    signal.setitimer = setitimer
+"""
+
+
+def test_sigterm_is_obeyed_during_a_search(write):
+    command = [COMMAND, "check", project(write, BAD_MATCHER)]
+    env = os.environ | {"PYTHONPATH": str(write({"sitecustomize.py": PATIENT_HELPER}, "site"))}
+    with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as running:
+        assert running.stderr.readline() == "searching\n"
         running.send_signal(signal.SIGTERM)
+        running.communicate(timeout=30)  # the helper holds stderr too, so it must have ended
     assert running.returncode == 130
 
 
