@@ -63,8 +63,8 @@ def test_any_json_loads_and_every_dead_handler_has_a_reported_cause(document, ma
     text = json.dumps(document, indent=1)
     files = {"r/.claude/settings.json": text, "p/hooks/hooks.json": text}
     config = load((files | {"p/.claude-plugin/plugin.json": json.dumps(manifest)}).get, "r", plugins=["p"])
-    assert all(one.dead in config.problems for one in config.handlers if one.dead)
-    assert all(1 <= one.line <= one.source.text.count("\n") + 1 for one in config.problems)
+    assert all(one.dead in config.load_failures for one in config.handlers if one.dead)
+    assert all(1 <= one.line <= one.source.text.count("\n") + 1 for one in config.load_failures)
     payload = build_payload("PreToolUse", cwd="/", home="/", tool="Bash", tool_input={"command": "a b"})
     running, _ = select(config.handlers, payload, "/", "/")
     assert all(one.timeout > 0 and one.keys["type"] == one.type for one in running)
@@ -74,7 +74,7 @@ def test_any_json_loads_and_every_dead_handler_has_a_reported_cause(document, ma
 @given(st.text(alphabet='{}[]",:/*\\\n a1'))
 def test_text_that_is_not_a_json_object_is_one_problem_and_runs_nothing(text):
     config = project("x" + text)
-    assert [(one.kind, one.effect) for one in config.problems] == [("invalid-syntax", "file")]
+    assert [(one.kind, one.effect) for one in config.load_failures] == [("invalid-syntax", "file")]
     assert all(one.dead for one in config.handlers)
 
 
@@ -95,12 +95,12 @@ def test_each_span_holds_its_value(value, indent, escapes):
 def test_a_problem_names_its_line_and_voids_the_guard(start, newline):
     lines = ['{"hooks": {"PreToolUse": [', f"{GUARD},", '{"hooks": [{"type": "command", "command": "é",']
     config = project(start + newline.join([*lines, '"timeout": "5"}]}]}}']))
-    (problem,) = config.problems
-    assert (problem.line, str(problem)) == (
+    (failure,) = config.load_failures
+    assert (failure.line, str(failure)) == (
         4,
         "hooks.PreToolUse[1].hooks[0].timeout: expected number, got string",
     )
-    assert [(one.line, one.dead) for one in config.handlers] == [(2, problem), (3, problem)]
+    assert [(one.line, one.dead) for one in config.handlers] == [(2, failure), (3, failure)]
 
 
 def test_a_file_with_a_comment_still_shows_the_handlers_that_it_loses():
@@ -110,7 +110,7 @@ def test_a_file_with_a_comment_still_shows_the_handlers_that_it_loses():
 
 @pytest.mark.parametrize("text", ["[" * 200_000, '{"a":' * 100_000, '"' + "\\" * 1_000_001, "/*" * 500_000])
 def test_a_huge_broken_file_is_a_syntax_problem(text):
-    assert [one.kind for one in project(text).problems] == ["invalid-syntax"]
+    assert [one.kind for one in project(text).load_failures] == ["invalid-syntax"]
 
 
 def test_front_matter_hooks_have_their_lines(write):
@@ -124,7 +124,7 @@ def test_front_matter_hooks_have_their_lines(write):
     )
     config = load(read_local, str(root), components=local_components(f"{root}/.claude"))
     assert [(one.layer, one.event, one.line) for one in config.handlers] == [("agent", "SubagentStop", 6)]
-    assert [(one.kind, one.source.layer) for one in config.problems] == [("invalid-syntax", "skill")]
+    assert [(one.kind, one.source.layer) for one in config.load_failures] == [("invalid-syntax", "skill")]
 
 
 def test_front_matter_that_would_unfold_without_bound_is_refused():

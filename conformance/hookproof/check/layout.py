@@ -57,8 +57,8 @@ def load_folder(root: Path, user: bool) -> Folder:
     config = load(read_local, str(root), home=home, plugins=list(map(str, plugins)), components=components)
 
     handlers = config.handlers + from_the_marketplace.handlers
-    problems = config.problems + from_the_marketplace.problems
-    return Folder(root, plugins, Config(handlers, problems, config.settings))
+    load_failures = config.load_failures + from_the_marketplace.load_failures
+    return Folder(root, plugins, Config(handlers, load_failures, config.settings))
 
 
 def is_a_plugin(folder: Path) -> bool:

@@ -45,9 +45,9 @@ def command(name: str, path: Path, local: bool, dry_run: bool, words: list[str])
         carry_out(installation, installation.to_add(words), dry_run)
     if dry_run:
         return 0
-    if problem := obstacle(installation):
+    if failure := obstacle(installation):
         click.echo(
-            printable(f"The hook is installed but switched off: {problem.file}:{problem.line}: {problem}")
+            printable(f"The hook is installed but switched off: {failure.file}:{failure.line}: {failure}")
         )
         return 1
     result = fire_once(name, installation)

@@ -74,8 +74,8 @@ def _shown(file: str, path: Path) -> str:
 
 
 def _state(handler: Handler, found: Survey, path: Path) -> tuple[str, str | None]:
-    if problem := handler.dead:
-        return "dead", f"{_shown(problem.file, path)}:{problem.line}: {problem}"
+    if failure := handler.dead:
+        return "dead", f"{_shown(failure.file, path)}:{failure.line}: {failure}"
     if why := regex_error(handler.matcher, handler.event):
         return "dead", f"its matcher is no JavaScript regular expression: {why}"
     if handler.type == "command" and (why := refusal(handler)):

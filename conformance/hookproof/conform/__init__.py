@@ -1,1 +1,1 @@
-"""An implementation as a subject: its plan, the launch matrix, and fuzzing."""
+"""An implementation as a subject: its plan, the launch matrix, fuzzing and mutation."""

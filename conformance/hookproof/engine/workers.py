@@ -14,7 +14,7 @@ class Workers:
     """When the caller leaves early, work that waits is dropped and running hooks are killed."""
 
     def __init__(self, cells: list[OpenCell]) -> None:
-        self._stations = cells
+        self._cells = cells
         self._pool = ThreadPoolExecutor(cells[0].options.workers)
         self._submitted: list[Future[Any]] = []
 
@@ -29,7 +29,7 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         running = {one for one in self._submitted if not one.cancel() and not one.done()}
         while running:
-            for backend in {cell.backend for cell in self._stations}:
+            for backend in {cell.backend for cell in self._cells}:
                 backend.interrupt()
             running = wait(running, timeout=0.05).not_done
         self._pool.shutdown()

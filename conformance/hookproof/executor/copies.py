@@ -17,11 +17,12 @@ from hookproof.executor.writing import writing
 
 _LARGEST_SCRIPT = 1 << 20
 _SLICE = 1.0  # seconds of copying between two reports of progress
+SCRIPT_SUFFIX = r"\.(sh|bash|py|js|mjs|cjs|ts|pl|rb)$"
 # The files through which a hook finds the project: settings, scripts, a virtual environment's, and git's.
 _LEADS_A_HOOK = re.compile(
     r"/\.?(claude|claude-plugin|hooks)/|/settings(\.local)?\.json$"
     r"|/(\.git|gitdir|\.env|pyvenv\.cfg|activate|__editable__[^/]*)$"
-    r"|\.(pth|egg-link|sh|bash|py|js|mjs|cjs|ts|pl|rb)$"
+    rf"|\.(pth|egg-link)$|{SCRIPT_SUFFIX}"
 )
 
 _copies: dict[tuple[str, ...], Copy] = {}

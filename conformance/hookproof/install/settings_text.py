@@ -35,9 +35,9 @@ def command_for(script: str, words: Sequence[str] = ()) -> str:
 
 def validate(text: str, origin: object, installs: Sequence[Install]) -> None:
     declared, _ = read_settings(Source("project", str(origin), text))
-    for problem in declared.problems:
-        if problem.kind == "invalid-syntax":
-            raise HookproofError(f"{origin}:{problem.line}: {problem}")
+    for failure in declared.load_failures:
+        if failure.kind == "invalid-syntax":
+            raise HookproofError(f"{origin}:{failure.line}: {failure}")
     if not isinstance(hooks := _parse(text).get("hooks", {}), dict):
         raise HookproofError(f"{origin}: `hooks` must be a JSON object")
     for install in installs:

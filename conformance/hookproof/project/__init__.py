@@ -1,3 +1,3 @@
-"""Anybody's hooks: throw-away copies of a project, launch trials, and the user's own cases."""
+"""A user's folder as a subject: its workspaces, its own cases, and the event that `fire` sends."""
 
 CASES_FOLDER = "hook-tests"

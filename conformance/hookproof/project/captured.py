@@ -8,6 +8,7 @@ import msgspec
 from hookproof.cases.case import Step
 from hookproof.claude.protocol.payloads import build_payload
 from hookproof.claude.protocol.schema import Object, parse_json
+from hookproof.executor.places import is_within_any
 from hookproof.project.project import Project
 from hookproof.util.errors import HookproofError
 
@@ -42,7 +43,7 @@ def captured_step(project: Project, text: str, origin: str) -> Step:
     if "hook_event_name" not in payload:
         raise HookproofError(f"{origin}: not a hook event: it has no `hook_event_name`")
     cwd = str(payload.get("cwd") or project.folder)
-    is_here = any(f"{cwd}/".startswith(f"{path}/") for path in project.spellings)
+    is_here = is_within_any(cwd, project.spellings)
     # An event from another checkout, or from a plugin's user, is taken to come from its root.
     payload = _moved(payload, project.spellings if is_here else [cwd.rstrip("/") or cwd])
     keys = {key: payload[field] for field, key in _STEP_KEYS.items() if payload.get(field) is not None}

@@ -36,7 +36,7 @@ class Delivery(Struct, frozen=True):
     seen: Observation
     matched: list[Matched]
     missed: list[tuple[Handler, str]]
-    problems: list[LoadFailure]
+    load_failures: list[LoadFailure]
 
 
 def fire_in(cell: OpenCell, project: Project, step: Step) -> Delivery:
@@ -69,7 +69,7 @@ def _explained(driver: Driver, workspace: Workspace, step: Step) -> Delivery:
         seen,
         matched,
         [(_located(workspace, handler), why) for handler, why in missed],
-        [_located(workspace, problem) for problem in config.problems],
+        [_located(workspace, failure) for failure in config.load_failures],
     )
 
 

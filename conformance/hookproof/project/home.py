@@ -11,11 +11,11 @@ import msgspec
 
 from hookproof.cases.case import Case
 from hookproof.executor import tree
+from hookproof.executor.copies import SCRIPT_SUFFIX
 from hookproof.executor.messages import Entry
 from hookproof.executor.places import is_within
 
 _IN_HOME = re.compile(r"""(?:~|\$HOME|\$\{HOME\})\\?"?/([\w.@+/-]+)""")
-_SCRIPT = re.compile(r".*\.(sh|bash|py|js|mjs|cjs|ts|pl|rb)")
 _MENTIONED_IN = (".claude/settings*.json", "hooks/hooks.json", ".claude/hooks/*")
 _LARGEST_FILE = 200_000  # bytes that are searched
 # A copy's files have other inodes and owners than git remembers.
@@ -99,6 +99,6 @@ def _scripts_named_in(project: Path) -> Iterator[str]:
         for file in project.glob(pattern):
             for name in map(os.path.normpath, _IN_HOME.findall(tree.read(str(file), _LARGEST_FILE) or "")):
                 path = _real_place(name)
-                is_a_script = _SCRIPT.fullmatch(name) or os.access(path, os.X_OK)
+                is_a_script = re.search(SCRIPT_SUFFIX, name) or os.access(path, os.X_OK)
                 if is_a_script and os.path.isfile(path) and not name.startswith(("..", "/")):
                     yield name

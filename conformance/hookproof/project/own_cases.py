@@ -9,8 +9,10 @@ from msgspec.structs import replace
 from hookproof.cases.case import Case, Step
 from hookproof.cases.loader import load_cases
 from hookproof.engine.planned_case import PlannedCase
+from hookproof.executor.claude.tool_files import PATH_KEYS
+from hookproof.executor.places import is_within
 from hookproof.project import CASES_FOLDER
-from hookproof.project.project import PATH_KEYS, PLUGIN, Project
+from hookproof.project.project import PLUGIN, Project
 from hookproof.suites.lint import lint
 from hookproof.suites.suite import CaseSource, Clause, Spec
 from hookproof.util.files import read_bytes
@@ -55,8 +57,8 @@ def _mapped(project: Project, path: str, cwd: str = "<root>") -> str:
     if path.startswith(("<", "~")):
         return path
     for spelling in project.spellings:
-        if f"{path}/".startswith(f"{spelling}/"):
-            return os.path.normpath(f"<root>{path.removeprefix(spelling)}")
+        if is_within(path, spelling):
+            return os.path.normpath(f"<root>/{path.removeprefix(spelling)}")
     joined = os.path.join(cwd, path)
     return joined if ".." in path.split("/") else os.path.normpath(joined)
 

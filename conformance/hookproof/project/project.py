@@ -25,7 +25,6 @@ from hookproof.util.errors import HookproofError
 from hookproof.util.files import read_text
 
 PLUGIN = "<plugin>"
-PATH_KEYS = ("file_path", "notebook_path")
 _LOGIN = {"USER": "user", "LOGNAME": "user", "SHELL": "/bin/bash", "TERM": "dumb"}
 
 
@@ -69,9 +68,9 @@ class Project:
             workspace.setup = {**workspace.setup, "env": self._environment(workspace, cell.provides)}
             workspace.create()
             workspace.put(home.entries(shown, case))
-            if cwds := {os.path.normpath(workspace.locate(step.cwd)) for step in case.steps} - {
-                workspace.root
-            }:
+            cwds = {os.path.normpath(workspace.locate(step.cwd)) for step in case.steps}
+            cwds.discard(workspace.root)
+            if cwds:
                 workspace.executor.call(workspaces.make_folders, workspace.base, sorted(cwds))
             yield workspace
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from hookproof.backends.backend import Provides
 from hookproof.engine.workspace import Workspace
 from hookproof.executor import copies, copy_view, overlays
-from hookproof.executor.places import is_within_any
+from hookproof.executor.places import is_within, is_within_any
 from hookproof.project.extent import Extent
 from hookproof.util.text import announce, count
 
@@ -63,6 +63,6 @@ def _outermost(folders: list[str]) -> list[str]:
     """Less those that lie in an earlier one, or hold one."""
     kept: list[str] = []
     for folder in folders:
-        if not (is_within_any(folder, kept) or any(is_within_any(one, [folder]) for one in kept)):
+        if not (is_within_any(folder, kept) or any(is_within(one, folder) for one in kept)):
             kept.append(folder)
     return kept

@@ -29,7 +29,9 @@ def as_json(delivery: Delivery) -> str:
         "user_sees": seen.user_sees,
         "handlers": [_entry(one) for one in delivery.matched],
         "missed": [{**_identity(handler), "why": why} for handler, why in delivery.missed],
-        "problems": [{"file": one.file, "line": one.line, "cause": str(one)} for one in delivery.problems],
+        "problems": [
+            {"file": one.file, "line": one.line, "cause": str(one)} for one in delivery.load_failures
+        ],
         "changes": _changes(delivery),
         "called": [asdict(call) for call in seen.called],
         "env_file": seen.env_file,
@@ -65,7 +67,7 @@ def as_text(delivery: Delivery, with_payload: bool) -> str:
         parts.append(f"No handler for this event is in {_LOOKED}.")
     if with_payload:
         parts.append(printable(json.dumps(payload, indent=2, ensure_ascii=False)))
-    parts += [printable(f"{one.file}:{one.line}: {one}") for one in delivery.problems]
+    parts += [printable(f"{one.file}:{one.line}: {one}") for one in delivery.load_failures]
     parts += ["\n".join(_matched(one)) for one in delivery.matched]
     parts += [f"{_heading(handler)}\n{_row('not run', why)}" for handler, why in delivery.missed]
     changed = "\n".join(f"{path} ({how})" for path, how in _changes(delivery).items())

@@ -13,7 +13,7 @@ from pathlib import Path
 from docker.types import Mount
 
 _MOST_OVERLAYS = 16
-_STAGE = "hookproof-readable-"
+_PREFIX = "hookproof-readable-"
 # On a Mac the engine is in a virtual machine. Docker Desktop shows it these, and the temporary folder is one.
 MOUNTABLE = ("/Users", "/Volumes", "/private") if sys.platform == "darwin" else ("/",)
 
@@ -23,7 +23,7 @@ def within_reach(path: Path, cleanup: ExitStack) -> Path:
     path = path.resolve()
     if any(path.is_relative_to(folder) for folder in MOUNTABLE):
         return path
-    copy = _new_stage(cleanup) / path.name
+    copy = _private_folder(cleanup) / path.name
     _copy_readable(path, copy)
     return copy
 
@@ -35,16 +35,16 @@ def read_only_mounts(places: Mapping[Path, str], cleanup: ExitStack) -> list[Mou
         path = sources[place] = path.resolve(strict=True)
         private = list(islice(_private_parts(path), _MOST_OVERLAYS + 1))
         if private:
-            stage = _new_stage(cleanup)
+            folder = _private_folder(cleanup)
         for number, part in enumerate(private if len(private) <= _MOST_OVERLAYS else [path]):
-            copy = sources[str(place / part.relative_to(path))] = stage / str(number)
+            copy = sources[str(place / part.relative_to(path))] = folder / str(number)
             _copy_readable(part, copy)
     return [Mount(place, str(source), type="bind", read_only=True) for place, source in sources.items()]
 
 
-def _new_stage(cleanup: ExitStack) -> Path:
+def _private_folder(cleanup: ExitStack) -> Path:
     """It is 0700, so the copies in it stay private on this machine."""
-    return Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix=_STAGE)))
+    return Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix=_PREFIX)))
 
 
 def _for_everyone(mode: int) -> int:
@@ -73,7 +73,7 @@ def _copy_readable(source: Path, copy: Path) -> None:
     elif stat.S_ISDIR(mode):
         copy.mkdir()
         # With TMPDIR inside the shared folder, the copies are there too.
-        if not source.name.startswith(_STAGE):
+        if not source.name.startswith(_PREFIX):
             for child in source.iterdir():
                 with suppress(PermissionError, FileNotFoundError):
                     _copy_readable(child, copy / child.name)

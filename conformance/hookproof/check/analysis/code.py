@@ -1,12 +1,12 @@
 """A piece of code, and the nodes of its syntax tree."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
 from tree_sitter import Node
 
 from hookproof.check.facts.effects import Location
+from hookproof.util.syntax_nodes import descendants
 
 
 class Code(Struct, frozen=True):
@@ -27,15 +27,6 @@ def text(node: Node | None) -> str:
     if node is None or node.text is None:
         return ""
     return node.text.decode(errors="replace")
-
-
-def descendants(node: Node) -> Iterator[Node]:
-    """The node and all below it, in the order of the text."""
-    pending = [node]
-    while pending:
-        node = pending.pop()
-        yield node
-        pending += reversed(node.children)
 
 
 def first_error(root: Node) -> Node | None:

@@ -80,21 +80,21 @@ _LOSSES = {
 
 @SECTION.checks_folder
 def rejected_by_the_loader(folder: Folder) -> Iterator[Finding]:
-    for problem in folder.config.problems:
-        rule = SECTION.rules[problem.kind]
-        cause = str(problem) if problem.path else problem.cause[0].upper() + problem.cause[1:]
-        message = f"{cause}. {_LOSSES[problem.effect]}"
+    for failure in folder.config.load_failures:
+        rule = SECTION.rules[failure.kind]
+        cause = str(failure) if failure.path else failure.cause[0].upper() + failure.cause[1:]
+        message = f"{cause}. {_LOSSES[failure.effect]}"
         certain, advice, edit = True, "", None
         if rule is HOOKS_DISABLED:
             certain = bool(folder.config.handlers)
         elif rule is INVALID_SYNTAX:
-            edit = _mend_syntax(problem)
+            edit = _mend_syntax(failure)
         elif rule is UNKNOWN_EVENT:
-            meant = _event_meant(str(problem.path[-1]))
+            meant = _event_meant(str(failure.path[-1]))
             certain = meant is not None  # or else it may be an event of a newer host
             if meant:
-                advice, edit = f"Write {meant}.", _rename_key(problem.source, problem.path, meant)
-        yield Finding(rule, error_if(certain), problem.file, problem.line, message, advice, edit)
+                advice, edit = f"Write {meant}.", _rename_key(failure.source, failure.path, meant)
+        yield Finding(rule, error_if(certain), failure.file, failure.line, message, advice, edit)
 
 
 def _event_meant(name: str) -> str | None:
@@ -114,12 +114,12 @@ def _rename_key(source: Source, path: JsonPath, new: str) -> Edit | None:
     return Edit("replace", start, start + len(old), new) if start >= 0 else None
 
 
-def _mend_syntax(problem: LoadFailure) -> Edit | None:
+def _mend_syntax(failure: LoadFailure) -> Edit | None:
     """Drop a byte order mark, or the first trailing comma. A comment is not ours to drop."""
-    text = problem.source.text
-    if "byte order mark" in problem.cause:
+    text = failure.source.text
+    if "byte order mark" in failure.cause:
         return Edit("replace", 0, 1)
-    if "trailing commas" not in problem.cause:
+    if "trailing commas" not in failure.cause:
         return None
     blanked = without_extras(text)
     first = next(index for index, character in enumerate(text) if character != blanked[index])

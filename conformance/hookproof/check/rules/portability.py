@@ -1,6 +1,6 @@
 """What works on only one of macOS and Linux. The analysis looks each command up in these tables.
 
-They follow the manuals of a stock Mac, and were not run on one.
+What they say of macOS comes from documented behaviour and public reports, and was not run on a Mac.
 """
 
 from msgspec import Struct

@@ -73,7 +73,7 @@ _HELPER = re.compile(r"^[._]|(^|[._-])(tests?|spec)[._-]")
 
 @SECTION.checks_folder
 def scripts_that_nothing_registers(folder: Folder) -> Iterator[Finding]:
-    if folder.config.handlers or folder.config.problems:
+    if folder.config.handlers or folder.config.load_failures:
         return
     # A plugin that has a hooks file and no handlers has function hooks, whose modules lie beside it.
     plugins = [plugin for plugin in folder.plugins if not (plugin / HOOKS_FILE).exists()]

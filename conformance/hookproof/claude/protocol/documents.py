@@ -57,8 +57,8 @@ def read_plugin(read: Read, root: str, configs: Object | None = None) -> Declare
         config = (configs or {}).get(f"{name}@inline") or (configs or {}).get(name, {})
         plugin = Plugin(root, name, _options(manifest.get("userConfig"), config.get("options")))
     source = Source("plugin", file, text or "", plugin)
-    if text is not None and not found.problems:
-        found.problems += _problems("invalid-manifest", source, manifest, _MANIFEST_KEYS, "plugin")
+    if text is not None and not found.load_failures:
+        found.load_failures += _load_failures("invalid-manifest", source, manifest, _MANIFEST_KEYS, "plugin")
     files: dict[str, JsonPath] = {HOOKS_FILE: ()}
     for path, entry in _hook_entries(manifest.get("hooks")):
         if isinstance(entry, dict):
@@ -67,12 +67,12 @@ def read_plugin(read: Read, root: str, configs: Object | None = None) -> Declare
             files.setdefault(posixpath.normpath(entry), path)
         else:
             cause = 'a path must start with "./" and end with ".json"'
-            found.problems.append(LoadFailure("invalid-manifest", source, path, cause, "plugin"))
+            found.load_failures.append(LoadFailure("invalid-manifest", source, path, cause, "plugin"))
     for name, path in files.items():
         if (hooks := read(f"{root}/{name}")) is not None:
             found.add(_read_hooks_file(Source("plugin", f"{root}/{name}", hooks, plugin)))
         elif path:
-            found.problems.append(
+            found.load_failures.append(
                 LoadFailure("missing-hooks-file", source, path, f"{name} is missing", "entry")
             )
     return found.voided_by(found.first("plugin"))
@@ -109,7 +109,7 @@ def _read_hooks_file(source: Source) -> Declared:
 
 def _read(source: Source, text: str, schema: Schema, effect: Effect) -> tuple[Object, Declared]:
     keys, found = _parse(source, text, "file")
-    found.problems += _problems("invalid-setting", source, keys, schema, effect)
+    found.load_failures += _load_failures("invalid-setting", source, keys, schema, effect)
     found.add(misplaced_hooks(source, keys))
     if "hooks" in keys:
         found.add(read_hooks(source, keys["hooks"]))
@@ -119,7 +119,7 @@ def _read(source: Source, text: str, schema: Schema, effect: Effect) -> tuple[Ob
 def _parse(source: Source, text: str, effect: Effect) -> tuple[Object, Declared]:
     """A broken file is still read as far as possible, to tell which handlers are lost."""
     value: Any = {}
-    problems = []
+    load_failures = []
     try:
         value = parse_json(text)
     except ValueError as error:
@@ -129,12 +129,16 @@ def _parse(source: Source, text: str, effect: Effect) -> tuple[Object, Declared]
             cause = "not valid JSON: comments and trailing commas are not allowed"
         if text.startswith("\ufeff"):
             cause = "not valid JSON: it starts with a byte order mark"
-        problems.append(LoadFailure("invalid-syntax", source, (), cause, effect, getattr(error, "lineno", 1)))
-    problems += _problems("invalid-syntax", source, value, {}, effect)
-    return value if isinstance(value, dict) else {}, Declared([], problems)
+        load_failures.append(
+            LoadFailure("invalid-syntax", source, (), cause, effect, getattr(error, "lineno", 1))
+        )
+    load_failures += _load_failures("invalid-syntax", source, value, {}, effect)
+    return value if isinstance(value, dict) else {}, Declared([], load_failures)
 
 
-def _problems(kind: Kind, source: Source, value: Any, schema: Schema, effect: Effect) -> list[LoadFailure]:
+def _load_failures(
+    kind: Kind, source: Source, value: Any, schema: Schema, effect: Effect
+) -> list[LoadFailure]:
     return [LoadFailure(kind, source, path, cause, effect) for path, cause in faults(value, schema)]
 
 

@@ -23,7 +23,7 @@ Kind = Literal[
     "unsupported-type",  # a type of handler that the event does not run
     "hooks-disabled",
 ]
-# What the host drops because of a problem.
+# What the host drops because of a load failure.
 Effect = Literal["entry", "file", "plugin", "others"]
 
 _COMMON: Schema = {
@@ -158,26 +158,28 @@ class Declared(Struct):
     """What was found in one or more files."""
 
     handlers: list[Handler] = []
-    problems: list[LoadFailure] = []
+    load_failures: list[LoadFailure] = []
 
     def add(self, other: "Declared") -> None:
         self.handlers += other.handlers
-        self.problems += other.problems
+        self.load_failures += other.load_failures
 
-    def voided_by(self, problem: LoadFailure | None) -> "Declared":
-        if problem is None:
+    def voided_by(self, failure: LoadFailure | None) -> "Declared":
+        if failure is None:
             return self
-        return Declared([replace(one, dead=one.dead or problem) for one in self.handlers], self.problems)
+        return Declared([replace(one, dead=one.dead or failure) for one in self.handlers], self.load_failures)
 
     def first(self, effect: Effect) -> LoadFailure | None:
-        return next((problem for problem in self.problems if problem.effect == effect), None)
+        return next((failure for failure in self.load_failures if failure.effect == effect), None)
 
 
 def read_hooks(source: Source, hooks: Any, path: JsonPath = ("hooks",)) -> Declared:
     """Read the object that maps events to matcher groups. Voiding the file is left to the caller."""
     reader = _Reader(source)
     if not isinstance(hooks, dict):
-        reader.problem("invalid-entry", path, f"expected an object of events, got {kind_of(hooks)}", True)
+        reader.note_failure(
+            "invalid-entry", path, f"expected an object of events, got {kind_of(hooks)}", True
+        )
         return reader.found
     for name, groups in hooks.items():
         reader.event(str(name), groups, (*path, str(name)))
@@ -189,7 +191,7 @@ def misplaced_hooks(source: Source, value: Any, path: JsonPath = ()) -> Declared
     reader = _Reader(source)
     for where, groups in _stray_events(value, path):
         event = str(where[-1])
-        dead = reader.problem(
+        dead = reader.note_failure(
             "misplaced-hooks", where, 'events belong directly in "hooks"', EVENTS[event].guards
         )
         reader.found.handlers += read_hooks(source, {event: groups}, where[:-1]).voided_by(dead).handlers
@@ -209,19 +211,21 @@ class _Reader:
     def __init__(self, source: Source) -> None:
         self.source, self.found = source, Declared()
 
-    def problem(self, kind: Kind, path: JsonPath, cause: str, is_fatal: bool) -> LoadFailure:
+    def note_failure(self, kind: Kind, path: JsonPath, cause: str, is_fatal: bool) -> LoadFailure:
         """The host would rather drop a whole file than apply its permissions without their guard."""
         whole: Effect = "plugin" if self.source.layer == "plugin" else "file"
-        self.found.problems.append(
+        self.found.load_failures.append(
             LoadFailure(kind, self.source, path, cause, whole if is_fatal else "entry")
         )
-        return self.found.problems[-1]
+        return self.found.load_failures[-1]
 
     def _check(
         self, kind: Kind, event: str, value: Any, schema: Schema, path: JsonPath
     ) -> LoadFailure | None:
         is_fatal = event_named(event).guards
-        found = [self.problem(kind, where, cause, is_fatal) for where, cause in faults(value, schema, path)]
+        found = [
+            self.note_failure(kind, where, cause, is_fatal) for where, cause in faults(value, schema, path)
+        ]
         return found[0] if found else None
 
     def event(self, name: str, groups: Any, path: JsonPath) -> None:
@@ -229,13 +233,13 @@ class _Reader:
         if name not in EVENTS:
             nested = misplaced_hooks(self.source, groups, path)
             self.found.add(nested)
-            if nested.problems:
+            if nested.load_failures:
                 return
-            dead = self.problem("unknown-event", path, "there is no such event", False)
+            dead = self.note_failure("unknown-event", path, "there is no such event", False)
         elif not isinstance(groups, list):
             is_fatal = EVENTS[name].guards and groups is not None
             cause = f"expected an array of matcher groups, got {kind_of(groups)}"
-            self.problem("invalid-entry", path, cause, is_fatal)
+            self.note_failure("invalid-entry", path, cause, is_fatal)
         for index, group in enumerate(groups if isinstance(groups, list) else ()):
             self._group(name, group, (*path, index), dead)
 
@@ -259,4 +263,4 @@ class _Reader:
         if fault or event not in EVENTS or keys["type"] in EVENTS[event].types:
             return fault
         cause = f"{event} does not run {keys['type']} handlers"
-        return self.problem("unsupported-type", (*path, "type"), cause, False)
+        return self.note_failure("unsupported-type", (*path, "type"), cause, False)

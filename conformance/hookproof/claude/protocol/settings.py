@@ -25,7 +25,7 @@ _COMPONENTS: dict[str, Layer] = {
 
 class Config(Struct, frozen=True):
     handlers: list[Handler]  # the dead ones too
-    problems: list[LoadFailure]
+    load_failures: list[LoadFailure]
     settings: list[tuple[Source, Object]]  # of the files that load, the weakest first
 
     def merged(self, *path: str) -> list[Any]:
@@ -77,12 +77,12 @@ def load(
         found.add(read_front_matter(source))
     if switch := _switched_off(settings):
         spares_managed = switch.source.layer != "managed" or switch.path != ("disableAllHooks",)
-        found.problems.append(switch)
+        found.load_failures.append(switch)
         found.handlers = [
             one if spares_managed and one.layer == "managed" else replace(one, dead=one.dead or switch)
             for one in found.handlers
         ]
-    return Config(found.handlers, found.problems, settings)
+    return Config(found.handlers, found.load_failures, settings)
 
 
 def _switched_off(settings: list[tuple[Source, Object]]) -> LoadFailure | None:

@@ -47,13 +47,13 @@ def strings(value: Any) -> Iterator[str]:
 
 class Reading:
     def __init__(self, recording: Recording, workspace: Workspace, step: Step, is_guarded: bool) -> None:
-        self.recording, self._box, self._step, self.is_guarded = recording, workspace, step, is_guarded
+        self.recording, self._workspace, self._step, self.is_guarded = recording, workspace, step, is_guarded
         log = recording["log"]
         cue = next((index for index, entry in enumerate(log) if entry["type"] == CUE), len(log))
         self._since_cue = log[cue:]
 
     def clean(self, text: str) -> str:
-        text = self._box.scrub(text).replace(self.recording["url"], SERVER)
+        text = self._workspace.scrub(text).replace(self.recording["url"], SERVER)
         for pattern, constant in _VARYING.items():
             text = re.sub(pattern, constant, text)
         return text
@@ -165,7 +165,7 @@ class Reading:
 
     @property
     def refusals(self) -> list[Refusal]:
-        return self._box.scrubbed_refusals(self.recording["refusals"])
+        return self._workspace.scrubbed_refusals(self.recording["refusals"])
 
     @property
     def facts(self) -> dict[str, Any]:

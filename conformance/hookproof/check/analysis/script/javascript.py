@@ -7,10 +7,11 @@ from typing import cast
 import tree_sitter_javascript
 from tree_sitter import Language, Node, Parser
 
-from hookproof.check.analysis.code import Code, descendants, first_error, text
+from hookproof.check.analysis.code import Code, first_error, text
 from hookproof.check.analysis.flow import Flow
 from hookproof.check.analysis.script.modules import module_system
 from hookproof.check.rules.startup import MODULE_SYSTEM, SYNTAX_ERROR
+from hookproof.util.syntax_nodes import descendants
 
 _HOLDERS = (
     "statement_block",

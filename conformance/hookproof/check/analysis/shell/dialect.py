@@ -8,10 +8,11 @@ from functools import cache
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from hookproof.check.analysis.code import Code, descendants, first_error, text
+from hookproof.check.analysis.code import Code, first_error, text
 from hookproof.check.analysis.flow import Flow
 from hookproof.check.finding import Edit
 from hookproof.check.rules.startup import BASHISM, LINE_ENDINGS, SYNTAX_ERROR
+from hookproof.util.syntax_nodes import descendants
 
 # At these, dash stops with exit 2. It goes on after the other features of bash.
 _BASH_SYNTAX = {

@@ -8,11 +8,12 @@ from itertools import pairwise, takewhile
 from msgspec import Struct
 from tree_sitter import Node
 
-from hookproof.check.analysis.code import Code, descendants, text
+from hookproof.check.analysis.code import Code, text
 from hookproof.check.analysis.flow import Flow
 from hookproof.check.analysis.shell.dialect import parse_shell
 from hookproof.check.finding import Rule
 from hookproof.check.rules.portability import LINUX_PATHS, NEWER_BASH, NOT_ON_MACOS, TOOL_FORMS, Form
+from hookproof.util.syntax_nodes import ancestors, descendants
 
 _ASKS_FOR_THE_PLATFORM = r"\buname\b|OSTYPE|[Dd]arwin|sw_vers|gnubin"
 _ASKS_FOR_THE_BASH = "BASH_VERS"
@@ -126,20 +127,14 @@ def _excuse(form: Form, program: str) -> str:
     return "|".join(filter(None, excuses))
 
 
-def _around(node: Node) -> Iterator[Node]:
-    while node.parent:
-        node = node.parent
-        yield node
-
-
 def _is_in_use(node: Node, called: Collection[Node]) -> bool:
     """A library of functions may hold many that this hook never calls."""
-    return all(outer in called for outer in _around(node) if outer.type == "function_definition")
+    return all(outer in called for outer in ancestors(node) if outer.type == "function_definition")
 
 
 def _has_a_fallback(node: Node) -> bool:
     """For `A || B` and `if A 2>/dev/null; then ...; else B; fi`, where B is another way to do the job."""
-    for outer in _around(node):
+    for outer in ancestors(node):
         if outer.type == "list" and outer.children[1].type == "||":
             if node.end_byte <= outer.children[0].end_byte and _tries_another_way(text(outer.children[-1])):
                 return True

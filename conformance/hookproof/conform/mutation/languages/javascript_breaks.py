@@ -11,13 +11,13 @@ from hookproof.conform.mutation.breaks import Break, Splice, Stretch, changed, d
 from hookproof.conform.mutation.forcing import Condition
 from hookproof.conform.mutation.givens import Givens
 from hookproof.conform.mutation.languages.syntax_trees import (
-    ancestors,
     error_count,
     field_text,
     parts,
     sound_nodes,
     stretch,
 )
+from hookproof.util.syntax_nodes import ancestors
 
 _WORDS = ("false", "true")
 _TO_STDOUT = {

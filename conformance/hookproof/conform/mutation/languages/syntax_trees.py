@@ -30,12 +30,6 @@ def sound_nodes(root: Node) -> Iterator[Node]:
             pending += reversed(parts(node))
 
 
-def ancestors(node: Node) -> Iterator[Node]:
-    while node.parent:
-        node = node.parent
-        yield node
-
-
 def error_count(root: Node) -> int:
     if root.is_error or root.is_missing:
         return 1

@@ -1,0 +1,20 @@
+"""Walks through a syntax tree of tree-sitter's."""
+
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+
+def ancestors(node: Node) -> Iterator[Node]:
+    while node.parent:
+        node = node.parent
+        yield node
+
+
+def descendants(node: Node) -> Iterator[Node]:
+    """The node and all below it, in the order of the text."""
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending += reversed(node.children)
