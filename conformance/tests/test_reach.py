@@ -182,6 +182,31 @@ def test_nothing_is_launched_twice_that_cannot_differ(hookproof, write, real_fol
     assert count(f"{plain} && true", [""], "--shell", "dash,bash") == 2 * once
 
 
+def interrupted(folder, style, stop, progress):
+    """What `test` prints if it is stopped at this progress. A terminal is told of that without delay."""
+    command = [COMMAND, "test", folder, "--format", style, "-j", "2", "--timeout", "40"]
+    screen, terminal = os.openpty()
+    env = os.environ | {"TERM": "xterm"}
+    with (
+        open(screen) as lines,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=terminal, text=True, env=env) as process,
+    ):
+        os.close(terminal)
+        assert any(progress in line for line in lines)
+        process.send_signal(stop)
+        output = process.stdout.read()
+    assert process.returncode == 130
+    return output
+
+
+def test_a_trial_that_waits_for_a_hanging_sibling_gives_what_it_has_found(write):
+    files = hooks('python3 -IS "$CLAUDE_PROJECT_DIR"/g.py', "sleep 100", event="Stop", matcher="")
+    folder = write(files | {"g.py": "print(1 / 0)\n"})
+    found = json.loads(interrupted(folder, "json", signal.SIGINT, "something found"))
+    assert [one["rule"] for one in found["findings"]] == ["trial-crash"]
+    assert [one["why_not"] for one in found["handlers"]] == ["the run was interrupted"] * 2
+
+
 @pytest.mark.parametrize(
     ("style", "stop"), [("text", signal.SIGINT), ("json", signal.SIGTERM), ("junit", signal.SIGTERM)]
 )
@@ -189,12 +214,7 @@ def test_progress_and_the_results_so_far(write, style, stop):
     commands = {"Stop": "sh g.sh", "PreCompact": "sleep 100"}
     events = {name: [{"hooks": [{"type": "command", "command": one}]}] for name, one in commands.items()}
     folder = write({".claude/settings.json": json.dumps({"hooks": events}), "g.sh": "no_such_function\n"})
-    command = [COMMAND, "test", folder, "--format", style, "-j", "2", "--timeout", "100"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        assert any("1 of 2 trials done" in line for line in process.stderr)
-        process.send_signal(stop)
-        output = process.stdout.read()
-    assert process.returncode == 130
+    output = interrupted(folder, style, stop, "1 of 2 trials done")
     if style == "text":
         assert "[relative-path]" in output
         assert "of 2 command handlers tried so far" in output

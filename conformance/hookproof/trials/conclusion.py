@@ -1,6 +1,6 @@
 """Carry one trial through, and settle what it found with what `check` read."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
@@ -13,6 +13,7 @@ from hookproof.trials.overruling import overruled
 from hookproof.trials.relation import Relation, apply_relations
 from hookproof.trials.trial import Trial
 
+INTERRUPTED = "the run was interrupted"
 _ABOUT_THIS_MACHINE = (startup.MISSING_PROGRAM, startup.BAD_SHEBANG, locations.MISSING_SCRIPT)  # as warnings
 
 
@@ -23,9 +24,11 @@ class Conclusion(Struct, frozen=True):
     readings: list[tuple[Finding, Finding | None]]  # each of `check`, and what is left of it
 
 
-def conclude_trial(relations: Iterable[Relation], trial: Trial, is_checked: bool) -> Conclusion:
-    """`is_checked` says whether the findings of `check` are reported too."""
-    found = apply_relations(relations, trial)
+def conclude_trial(
+    relations: Iterable[Relation], trial: Trial, is_checked: bool, on_step: Callable[[Conclusion], None]
+) -> Conclusion:
+    """`is_checked` says whether `check` is reported too. `on_step` gets what is known so far."""
+    found = apply_relations(relations, trial, lambda so_far: on_step(_unfinished(trial, so_far, is_checked)))
     why_not = obstacle(trial)
     if gap := _what_was_not_tried(trial, found):
         found = [*(finding for finding in found if finding.rule is not NOT_TRIED), gap]
@@ -43,6 +46,14 @@ def conclude_trial(relations: Iterable[Relation], trial: Trial, is_checked: bool
             left = [None if reading in replaced else reading for reading in left]
             news.append(readings.with_their_places(finding, replaced))
     return Conclusion(trial, why_not, news, list(zip(read, left, strict=True)))
+
+
+def _unfinished(trial: Trial, found: list[Finding], is_checked: bool) -> Conclusion:
+    """It launches nothing, so all that `check` read still stands."""
+    read = trial.target.static_findings if is_checked else []
+    standing = readings.left_unmended(trial.target, read)
+    news = [finding for finding in found if not readings.is_explained(finding, standing)]
+    return Conclusion(trial, INTERRUPTED, news, [(reading, reading) for reading in read])
 
 
 def _what_was_not_tried(trial: Trial, found: list[Finding]) -> Finding | None:

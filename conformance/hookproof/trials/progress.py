@@ -11,6 +11,7 @@ class Progress(Struct):
     trials: int = 0
     trials_done: int = 0
     launches: int = 0
+    has_findings: bool = False
     cases: int = 0
     cases_done: int = 0
 
@@ -19,4 +20,5 @@ class Progress(Struct):
             return "getting ready"
         if self.cases and self.trials_done == self.trials:
             return f"{self.cases_done} of {count(self.cases, 'case')} done"
-        return f"{self.trials_done} of {count(self.trials, 'trial')} done, {self.launches:,} events sent"
+        line = f"{self.trials_done} of {count(self.trials, 'trial')} done, {self.launches:,} events sent"
+        return f"{line}, something found" if self.has_findings else line

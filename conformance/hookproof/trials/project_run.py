@@ -28,7 +28,7 @@ from hookproof.project.secrets import hide_secrets
 from hookproof.trials import catalogue
 from hookproof.trials.account import Account, account_of, without_a_trial
 from hookproof.trials.case_findings import failed_cases, unreached_handlers
-from hookproof.trials.conclusion import Conclusion
+from hookproof.trials.conclusion import INTERRUPTED, Conclusion
 from hookproof.trials.judged import Judged, each_once, judged_trial, still_standing
 from hookproof.trials.mending import as_it_is, mend
 from hookproof.trials.progress import Progress
@@ -178,7 +178,7 @@ class ProjectRun:
         if own := [one for one in conclusions if one.trial.target.declared is handler]:
             return account_of(own)
         is_chosen = any(one.declared is handler and one.id in self._chosen for one in self.targets)
-        why_not = without_a_trial(handler) or ("the run was interrupted" if is_chosen else "-k leaves it out")
+        why_not = without_a_trial(handler) or (INTERRUPTED if is_chosen else "-k leaves it out")
         return Account(handler, self.project.relative(handler.file), why_not)
 
     def _unreached(self, cases: Run) -> list[Finding]:

@@ -23,6 +23,7 @@ class Relation(Struct, frozen=True):
     after: frozenset["Relation"]  # all that it builds on, directly or not
     only_finds: Rule | None = None  # so that it can be left out when this is switched off
     is_last: bool = False  # it judges the launches of the others, too
+    asks_siblings: bool = False  # and so it waits for as long as one of them hangs
 
     def findings(self, trial: Trial) -> list[Finding]:
         """Its first error, since the rest would follow from that, or else its warnings."""
@@ -35,18 +36,24 @@ class Relation(Struct, frozen=True):
 
 
 def relation(
-    after: Sequence[Relation] = (), only_finds: Rule | None = None, is_last: bool = False
+    after: Sequence[Relation] = (),
+    only_finds: Rule | None = None,
+    is_last: bool = False,
+    asks_siblings: bool = False,
 ) -> Callable[[Test], Relation]:
     """Declare a relation. It is left out if one that it comes after finds the handler broken."""
     earlier = frozenset(after).union(*(one.after for one in after))
-    return lambda test: Relation(test, earlier, only_finds, is_last)
+    waits = asks_siblings or any(one.asks_siblings for one in after)
+    return lambda test: Relation(test, earlier, only_finds, is_last, waits)
 
 
-def apply_relations(relations: Iterable[Relation], trial: Trial) -> list[Finding]:
-    """What they find in one trial: one finding for each rule at most."""
+def apply_relations(
+    relations: Iterable[Relation], trial: Trial, on_step: Callable[[list[Finding]], None]
+) -> list[Finding]:
+    """What they find in one trial: one finding for each rule at most. `on_step` gets those so far."""
     found: dict[Relation, list[Finding]] = {}
     broken: set[Relation] = set()
-    for one in sorted(relations, key=lambda one: (one.is_last, len(one.after))):
+    for one in sorted(relations, key=lambda one: (one.is_last, one.asks_siblings, len(one.after))):
         if one.after & broken:
             continue
         found[one] = one.findings(trial)
@@ -55,6 +62,11 @@ def apply_relations(relations: Iterable[Relation], trial: Trial) -> list[Finding
         if any(finding.severity == "error" for finding in found[one]):
             # The warnings on the way here are mostly signs of the same cause.
             found |= {earlier: [] for earlier in one.after}
+        on_step(_one_for_each_rule(found))
+    return _one_for_each_rule(found)
+
+
+def _one_for_each_rule(found: dict[Relation, list[Finding]]) -> list[Finding]:
     by_rule: dict[str, Finding] = {}
     every = [finding for findings in found.values() for finding in findings]
     for finding in sorted(every, key=lambda finding: finding.severity != "error"):

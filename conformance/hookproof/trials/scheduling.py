@@ -24,6 +24,15 @@ def running_trials(
     is_checked: bool,
 ) -> Iterator[Iterator[Conclusion]]:
     """Gives their conclusions as they come. When the caller leaves early, the rest are stopped."""
+    unfinished: dict[Trial, Conclusion] = {}  # those that have found something
+
+    def on_step(so_far: Conclusion) -> None:
+        if so_far.findings:
+            unfinished[so_far.trial] = so_far
+            progress.has_findings = True
+        else:
+            unfinished.pop(so_far.trial, None)
+
     # A trial's thread only waits for its launches, so there are enough of them to keep the workers busy.
     threads = ThreadPoolExecutor(2 * cells[0].options.workers)
     with threads, open_launcher(cells, other_shell, progress) as launcher:
@@ -32,12 +41,23 @@ def running_trials(
             trials = [Trial(target, cell, launcher) for target in targets]
             for trial in trials:
                 trial.siblings = [other for other in trials if other is not trial]
-            pending += [threads.submit(conclude_trial, relations, trial, is_checked) for trial in trials]
-        yield _as_they_come(pending, progress)
+            pending += [
+                threads.submit(conclude_trial, relations, trial, is_checked, on_step) for trial in trials
+            ]
+        yield _as_they_come(pending, unfinished, progress)
 
 
-def _as_they_come(pending: list[Future[Conclusion]], progress: Progress) -> Iterator[Conclusion]:
+def _as_they_come(
+    pending: list[Future[Conclusion]], unfinished: dict[Trial, Conclusion], progress: Progress
+) -> Iterator[Conclusion]:
+    """On Ctrl-C the unfinished ones follow, before a hook that is killed can be taken for broken."""
     progress.trials = len(pending)
-    for finished in as_completed(pending):
-        progress.trials_done += 1
-        yield finished.result()
+    try:
+        for finished in as_completed(pending):
+            conclusion = finished.result()
+            unfinished.pop(conclusion.trial, None)
+            progress.trials_done += 1
+            yield conclusion
+    except KeyboardInterrupt:
+        yield from list(unfinished.values())
+        raise

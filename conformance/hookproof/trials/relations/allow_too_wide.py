@@ -70,7 +70,7 @@ _REDIRECTS = (
 )
 
 
-@relation(after=[indiscriminate], only_finds=ALLOW_TOO_WIDE)
+@relation(after=[indiscriminate], only_finds=ALLOW_TOO_WIDE, asks_siblings=True)
 def allow_too_wide(trial: Trial) -> Iterator[Finding]:
     guard = Guard(trial)
     if trial.event not in CALL_EVENTS or "Bash" not in trial.stimuli.tools or not _may_approve(guard):

@@ -24,7 +24,7 @@ ENV_FOR_HOOKS = Rule(
 _COPY = "<tmp>/environment.sh"
 
 
-@relation(only_finds=ENV_FOR_HOOKS)
+@relation(only_finds=ENV_FOR_HOOKS, asks_siblings=True)
 def env_for_hooks(trial: Trial) -> Iterator[Finding]:
     if not trial.stimuli.harmless:
         return

@@ -42,7 +42,7 @@ _SHELL_SPELLINGS = (
 )
 
 
-@relation(after=[indiscriminate], only_finds=GUARD_HOLE)
+@relation(after=[indiscriminate], only_finds=GUARD_HOLE, asks_siblings=True)
 def guard_hole(trial: Trial) -> Iterator[Finding]:
     guard = Guard(trial)
     holes = explore(_families(guard, seeds_of(trial)), partial(_getting_through, guard))

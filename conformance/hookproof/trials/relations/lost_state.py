@@ -44,7 +44,7 @@ class _Handover(Struct, frozen=True):
         return [path for path in paths if _shape(path) == self.shape]
 
 
-@relation(after=[harmless], only_finds=LOST_STATE)
+@relation(after=[harmless], only_finds=LOST_STATE, asks_siblings=True)
 def lost_state(trial: Trial) -> Iterator[Finding]:
     for handover in islice(_handovers(trial), _MOST_FILES):
         seen = trial.launch(handover.attempt())

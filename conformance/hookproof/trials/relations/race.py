@@ -24,7 +24,7 @@ _WAITS = re.compile(r"\b(while|until|for)\b[\s\S]{0,300}(sleep|setTimeout|Atomic
 _VARYING = re.compile(r"[0-9a-f-]*\d[0-9a-f-]*")  # times, counts and ids
 
 
-@relation(only_finds=RACE)
+@relation(only_finds=RACE, asks_siblings=True)
 def race(trial: Trial) -> Iterator[Finding]:
     for writer in trial.siblings:
         if writer.event != trial.event or writer.target.project is not trial.target.project:
