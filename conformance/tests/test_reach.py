@@ -135,6 +135,26 @@ def test_a_launch_overrules_a_reading(report, hookproof, write):
     assert report(folder)["rules"] == ["error unquoted-path"]
 
 
+def test_an_answer_for_another_agent_is_no_error(report):
+    script = """import json, sys
+event = json.load(sys.stdin)
+if "npm publish" in json.dumps(event):
+    if len(event) < 3:
+        print(json.dumps({"decision": "deny", "reason": "No."}))
+        sys.exit(0)
+    print("Releases come from CI.", file=sys.stderr)
+    sys.exit(2)
+"""
+    settings = hooks('python3 -IS "$CLAUDE_PROJECT_DIR"/g.py')
+    assert report(settings | {"g.py": script})["rules"] == ["warning invalid-output"]
+    assert "error invalid-output" in report(settings | {"g.py": script.replace("< 3", "> 3")})["rules"]
+
+
+def test_a_word_of_bash_is_no_missing_program(report):
+    (handler,) = report(hooks("[[ -d / ]] && cat > /dev/null || true"), "--shell", "dash")["handlers"]
+    assert "not installed" not in (handler["why_not"] or "")
+
+
 def test_the_account_says_what_each_handler_did(report, hookproof, write):
     logger = 'git --version >> "$CLAUDE_PROJECT_DIR/calls.log"'
     prompt = {"type": "prompt", "prompt": "Is it safe?"}

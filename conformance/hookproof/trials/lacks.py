@@ -10,7 +10,9 @@ from hookproof.trials.reaction import Reaction
 from hookproof.trials.target import Target
 
 # A word that the shell does not find, and that no machine has: a function, a script, or a word of bash.
-_NO_PROGRAM = re.compile(r"[a-z]+_\w+|[A-Z]\w*|.*\.(sh|py|js|mjs|cjs|ts)|source|function|declare|shopt|let")
+_NO_PROGRAM = re.compile(
+    r"[a-z]+_\w+|[A-Z]\w*|.*\.(sh|py|js|mjs|cjs|ts)|source|function|declare|shopt|let|\[\["
+)
 _INSTALLED = re.compile(r"/(node_modules|\.?venv|vendor)/|^(/usr|/opt|/snap|/nix|/Applications|<home>)/")
 _MANIFESTS = ("package.json", "pyproject.toml", "requirements*.txt", "Pipfile", "Gemfile", "deno.json")
 _NPM_LOCKS = ("package-lock.json", "npm-shrinkwrap.json", "bun.lock", "bun.lockb")
@@ -25,7 +27,7 @@ def lack_of(seen: Reaction) -> str | None:
     if seen.run.state == "not-started":
         programs += seen.run.argv[:1]
     for program in programs:
-        if _INSTALLED.search(program) or not ("/" in program or _NO_PROGRAM.fullmatch(program)):
+        if _INSTALLED.search(program) or may_be_a_program(program):
             return not_installed(program)
     for package in complaints.missing_packages(stderr):
         if _INSTALLED.search(package) or _is_installed_for_its_users(package, seen.target):
@@ -35,6 +37,10 @@ def lack_of(seen: Reaction) -> str | None:
     if complaints.misses_a_session(stderr) or complaints.misses_the_real_home(stderr):
         return "it may need something that a throw-away session lacks"
     return None
+
+
+def may_be_a_program(word: str) -> bool:
+    return not ("/" in word or _NO_PROGRAM.fullmatch(word))
 
 
 def not_installed(name: str) -> str:

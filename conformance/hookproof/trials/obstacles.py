@@ -9,7 +9,7 @@ from hookproof.engine import refusals
 from hookproof.trials import complaints
 from hookproof.trials.breakdown import NOT_TRIED, START, breakdown
 from hookproof.trials.footprint import RUNS_OR_PARSES
-from hookproof.trials.lacks import lack_of, not_installed
+from hookproof.trials.lacks import lack_of, may_be_a_program, not_installed
 from hookproof.trials.reaction import Reaction
 from hookproof.trials.target import Target, scripts_named_by
 from hookproof.trials.trial import Trial
@@ -50,7 +50,7 @@ def _silent_obstacle(target: Target, reactions: list[Reaction]) -> str | None:
     missing = list(dict.fromkeys(name for seen in reactions for name in seen.missing))
     started = {os.path.basename(argv[0]) for seen in reactions for argv in seen.started}
     unread = _unread_script(target, reactions)
-    for name in missing:
+    for name in filter(may_be_a_program, missing):
         if unread or _is_vital(name, target, started):
             return not_installed(name)
     if unread:

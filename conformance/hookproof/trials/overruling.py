@@ -6,7 +6,7 @@ import re
 from msgspec.structs import replace
 
 from hookproof.check.finding import Finding
-from hookproof.check.rules import control, inputs, locations, startup
+from hookproof.check.rules import answers, control, inputs, locations, startup
 from hookproof.check.vocabulary import BLOCK
 from hookproof.claude.main_text import main_text
 from hookproof.trials.breakdown import breakdown
@@ -18,6 +18,12 @@ _SAY_THAT_IT_CANNOT_WORK = (
     *(startup.WRONG_INTERPRETER, startup.MODULE_SYSTEM, startup.LINE_ENDINGS, startup.BAD_SHEBANG),
     *(locations.MISSING_MODULE, inputs.STDIN_READ_TWICE, control.BLOCK_SWALLOWED),
 )
+# For each rule about an answer, what the host notes when it gets such an answer.
+_NOTED_AS = {
+    answers.INVALID_OUTPUT: ("invalid-output",),
+    answers.IGNORED_FIELD: ("misplaced-field", "unread-field"),
+    control.EXIT_CODE: ("exit-code",),
+}
 _QUOTED_FILE = re.compile(r"`[^`]*?([\w.-]+)`")
 
 
@@ -27,14 +33,29 @@ def overruled(trial: Trial, reading: Finding) -> Finding | None:
         return None if any(seen.effect == "block" for seen in trial.reactions) else reading
     if reading.rule in (locations.UNQUOTED_PATH, locations.RELATIVE_PATH):
         return None if _works_under_its_condition(trial, reading) else reading
+    if reading.rule in _NOTED_AS and reading.severity == "error" and _only_answers_rightly(trial, reading):
+        return _doubted(reading, "Yet it blocked, and no launch gave this answer.")
     if reading.rule not in _SAY_THAT_IT_CANNOT_WORK or reading.severity != "error":
         return reading
     if not _does_all_its_job(trial):
         return reading
     if reading.rule is control.BLOCK_SWALLOWED:
         return None
+    return _doubted(reading, "Yet it worked in every launch.")
+
+
+def _doubted(reading: Finding, doubt: str) -> Finding:
     cause = reading.message.partition(". ")[0].removesuffix(".")
-    return replace(reading, severity="warning", message=f"{cause}. Yet it worked in every launch.")
+    return replace(reading, severity="warning", message=f"{cause}. {doubt}")
+
+
+def _only_answers_rightly(trial: Trial, reading: Finding) -> bool:
+    """For a guard that serves other agents too, each with an answer of its own."""
+    if not any(seen.stops_the_call for seen in trial.triggers):
+        return False
+    return all(
+        note.kind not in _NOTED_AS[reading.rule] for seen in trial.reactions for note in seen.verdict.notes
+    )
 
 
 def _works_under_its_condition(trial: Trial, reading: Finding) -> bool:

@@ -251,4 +251,6 @@ def only_relative_paths(given: Given, facts: Facts) -> Iterator[Finding]:
 def _needs_a_relative_path(pattern: Pattern) -> bool:
     if not pattern.direct or pattern.how not in _RELATIVE_START:
         return False
+    if pattern.text.startswith("./"):  # how the analysis spells "$PWD"/
+        return False
     return bool(re.match(_RELATIVE_START[pattern.how], pattern.text))
