@@ -1,3 +1,3 @@
 """Prove that a Claude Code hook does what its spec says."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

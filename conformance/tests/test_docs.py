@@ -40,3 +40,9 @@ def test_the_documented_commands_run(page, tmp_path, request):
 def test_links_within_the_project_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+    for target, anchor in re.findall(r"\]\(([\w./-]*)#([\w-]+)\)", page.read_text()):
+        text = (page.parent / target if target else page).read_text().lower()
+        headings = [
+            re.sub(r"[^\w -]", "", line).strip() for line in re.findall(r"^#+ (.*)", text, re.MULTILINE)
+        ]
+        assert anchor in [heading.replace(" ", "-") for heading in headings], f"{target}#{anchor}"
