@@ -147,7 +147,7 @@ def host(folder: Path) -> Iterator[Row]:
     protocol = ["conform", "--suite", "protocol", "--mode", "normal"]
     for name, chosen in (("the payload cases", ["-k", "protocol/payload/"]), ("the protocol suite", [])):
         real = hookproof(*protocol, *chosen, "--claude", "bundled")
-        yield Row(f"{name} on our model", hookproof(*protocol, *chosen), "on the real CLI", real, "0.1")
+        yield Row(f"{name} on the simulator", hookproof(*protocol, *chosen), "on the real CLI", real, "0.1")
 
 
 def guarded_project(root: Path, guards: int = 1, files: int = 0) -> Path:

@@ -4,7 +4,7 @@
     stop_gate.py [--timeout SECONDS] [--] COMMAND [ARGUMENT ...]
 
 COMMAND runs in the project's root. It may also be one whole line: "npm test && npm run lint".
-Keep SECONDS below the handler's own `timeout`: the host lets the turn end when a hook overruns that.
+Keep SECONDS below the handler's own `timeout`: Claude Code lets the turn end when a hook overruns that.
 """
 
 import contextlib
@@ -19,8 +19,8 @@ import subprocess
 import sys
 import time
 
-DEFAULT_SECONDS = 540.0  # the host gives a hook 600
-TAIL_BYTES = 6000  # the host shows the model at most 10,000 characters
+DEFAULT_SECONDS = 540.0  # Claude Code gives a hook 600
+TAIL_BYTES = 6000  # Claude Code shows the model at most 10,000 characters
 PR_SET_CHILD_SUBREAPER = 36
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 

@@ -101,7 +101,7 @@ def replace(path: str, content: bytes) -> None:
 
 
 def advance(path: str, event: dict[str, object]) -> dict[str, str]:
-    """Take the loop one step on, and return what to tell the host."""
+    """Take the loop one step on, and return what to tell Claude Code."""
     if not os.path.isfile(path):
         raise ValueError("it is no regular file")
     with open(path, "rb") as file:

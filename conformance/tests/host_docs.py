@@ -45,7 +45,7 @@ def clauses():
         return str(sum(clause.id in case.clauses for case in SUITE.cases()))
 
     rows = [(f"`{one.id}`", one.text.replace("|", "\\|"), cases_of(one)) for one in SUITE.spec]
-    return table(("Clause", "The host", "Cases"), rows)
+    return table(("Clause", "Claude Code", "Cases"), rows)
 
 
 def versions():

@@ -114,7 +114,7 @@ def conform(hookproof, claude, *arguments):
 def test_the_launch_grid(hookproof, claude):
     ran, skipped = conform(hookproof, claude, "--set", "launch")
     assert (ran.returncode, len(ran.cases)) == (0, 88)
-    assert list(skipped.values()) == ["the real host cannot unset or change CLAUDE_PROJECT_DIR"] * 4
+    assert list(skipped.values()) == ["the real Claude Code cannot unset or change CLAUDE_PROJECT_DIR"] * 4
 
 
 def test_what_the_host_cannot_produce_is_skipped_with_the_reason(hookproof, claude):

@@ -1,4 +1,4 @@
-"""Our model of the host and the real CLI pass the same cases, and send the same payloads."""
+"""Our model of Claude Code and the real CLI pass the same cases, and send the same payloads."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor

@@ -114,7 +114,7 @@ def test_a_package_that_a_plugin_does_not_bring_is_an_error(report, runtime, scr
     files |= {script: code, "requirements.txt": "pad\n", "package.json": '{"dependencies": {"pad": "1"}}'}
     (error,) = report(files)["findings"]
     assert (error["severity"], cause in error["message"]) == ("error", True), error
-    if runtime == "node":  # the host installs what a lock file names
+    if runtime == "node":  # Claude Code installs what a lock file names
         assert report(files | {"package-lock.json": "{}"})["rules"] == ["warning trial-not-tried"]
 
 

@@ -49,7 +49,7 @@ class Step(Table, frozen=True):
     cwd: str = "<root>"
     env: dict[str, str | Literal[False]] = {}
     timeout: Annotated[float, Meta(gt=0, le=3600)] | None = None
-    # These bend the event or its launch in ways that the real host may not be able to.
+    # These bend the event or its launch in ways that the real Claude Code may not be able to.
     fields: dict[str, Any] = {}
     without: list[str] = []
     stdin: Content | None = None

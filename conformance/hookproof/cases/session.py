@@ -19,7 +19,7 @@ class Scripted(Table, frozen=True):
     # The handler's own keys. `type` is "command" unless given, and `false` leaves it out.
     keys: dict[str, Any] = {}
     command: str | None = None
-    # In place of a command. These stay out of the settings, because the host quotes commands to the model.
+    # In place of a command. These stay out of the settings, because Claude Code quotes commands to the model.
     stdout: str | dict[str, Any] = ""
     stderr: str = ""
     exit: int = 0

@@ -13,7 +13,7 @@ def how_to_block(event: Event) -> str:
     if event.name in AFTER_A_TOOL:
         return "To prevent a call, guard it on PreToolUse. Here exit 2 can only react to it."
     if event.blocking:
-        return f"Exit 2 with the reason on stderr: the host then {event.blocking}."
+        return f"Exit 2 with the reason on stderr: Claude Code then {event.blocking}."
     return f"Nothing can stop {event.name}. Exit 0, or move the check to an event that can be blocked."
 
 

@@ -21,7 +21,7 @@ from hookproof.util.errors import HookproofError
 
 
 class CheckedHandler(Struct, frozen=True):
-    """A command handler that the host loads."""
+    """A command handler that Claude Code loads."""
 
     handler: Handler
     root: Path  # of its project or plugin

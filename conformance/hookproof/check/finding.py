@@ -17,7 +17,7 @@ class Rule(Struct, frozen=True):
     """One kind of fault."""
 
     id: str
-    summary: str  # what is wrong, and what the host does because of it
+    summary: str  # what is wrong, and what Claude Code does because of it
     advice: str
     platform: Platform | None = None  # if the fault shows only there
 
@@ -38,7 +38,7 @@ class Finding(Struct, frozen=True):
     severity: Severity
     file: str  # relative to the checked folder, if it is inside it
     line: int
-    message: str  # what is wrong here, and what the host does because of it
+    message: str  # what is wrong here, and what Claude Code does because of it
     advice: str = ""  # where it is more exact than the rule's
     edit: Edit | None = None
     calls: tuple["Call", ...] = ()  # those that showed the fault, if launches did

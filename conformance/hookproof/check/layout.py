@@ -19,7 +19,7 @@ PLACES = (
 
 
 class Folder(Struct, frozen=True):
-    """The folder that is being checked, and what the host loads from it."""
+    """The folder that is being checked, and what Claude Code loads from it."""
 
     root: Path
     plugins: list[Path]  # the root itself, if it is one, and those that its marketplace lists
@@ -27,7 +27,7 @@ class Folder(Struct, frozen=True):
 
     @property
     def sources(self) -> list[Source]:
-        """The files that the host reads hooks or settings from."""
+        """The files that Claude Code reads hooks or settings from."""
         settings = [source for source, _ in self.config.settings]
         return list(dict.fromkeys([*settings, *(handler.source for handler in self.config.handlers)]))
 

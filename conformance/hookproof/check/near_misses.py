@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-# What other agents, and guesses, call the host's events, tools and keys.
+# What other agents, and guesses, call Claude Code's events, tools and keys.
 _OTHER_NAMES = {
     "PreToolUse": ("beforetool", "beforetooluse", "pretool", "prebash", "preedit", "precommit"),
     "PostToolUse": ("aftertool", "aftertooluse", "posttool", "postedit", "afteredit"),

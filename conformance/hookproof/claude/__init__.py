@@ -1,1 +1,1 @@
-"""All that is particular to Claude Code: its protocol, our model of it, and the real CLI."""
+"""All that is particular to Claude Code: its protocol, our simulator of it, and the real CLI."""

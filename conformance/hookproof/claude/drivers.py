@@ -1,4 +1,4 @@
-"""Choose between our model and the real CLI, for the subjects whose events Claude Code delivers."""
+"""Choose between the simulator and the real CLI, for the subjects whose events Claude Code delivers."""
 
 import sys
 from pathlib import Path
@@ -41,9 +41,9 @@ def project_driver(cell: OpenCell) -> Driver:
         from hookproof.claude.real.real_drivers import RealProjectDriver
 
         return RealProjectDriver(binary, cell)
-    from hookproof.claude.model.model_driver import ModelDriver
+    from hookproof.claude.simulator.simulator_driver import SimulatorDriver
 
-    return ModelDriver()
+    return SimulatorDriver()
 
 
 def session_driver(cell: OpenCell, is_shipped: bool) -> Driver:
@@ -53,6 +53,6 @@ def session_driver(cell: OpenCell, is_shipped: bool) -> Driver:
         from hookproof.claude.real.real_drivers import RealSessionDriver
 
         return RealSessionDriver(binary, cell, may_run_commands)
-    from hookproof.claude.model.turn import SessionDriver
+    from hookproof.claude.simulator.turn import SessionDriver
 
     return SessionDriver(may_run_commands)

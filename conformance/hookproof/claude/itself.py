@@ -16,7 +16,7 @@ DEFAULT_ROOT = "project with spaces"
 
 
 class ClaudeCode:
-    name = "the host"
+    name = "Claude Code"
     has_own_handlers = False
 
     def needs(self, options: Options) -> Needs:

@@ -1,4 +1,4 @@
-"""The set-up that a step's `session` asks for, which the host model and the real CLI share."""
+"""The set-up that a step's `session` asks for, which Claude Code model and the real CLI share."""
 
 import copy
 import json
@@ -22,7 +22,7 @@ FOLDER = "<outside>/session"
 MANAGED = f"{FOLDER}/managed"  # stands for /etc/claude-code
 MCP_CONFIG = f"{FOLDER}/mcp.json"
 MOCK = "<http>"  # the address of the loopback mock; an http handler's name is the rest of its URL
-NOWHERE = "http://mock.invalid"  # what the model, which sends nothing, has for MOCK
+NOWHERE = "http://mock.invalid"  # what the simulator, which sends nothing, has for MOCK
 SUBAGENT_PROMPT = "Do the delegated work."
 _LONGEST_FOLDER_NAME = 200
 _PLUGIN = f"{FOLDER}/plugin"
@@ -66,7 +66,7 @@ def env_files(workspace: Workspace) -> str:
 
 
 def env_file(workspace: Workspace, event: str, number: int = 0) -> str:
-    """For the event's handler with this number. Empty if the host gives it none."""
+    """For the event's handler with this number. Empty if Claude Code gives it none."""
     if event not in WITH_AN_ENV_FILE:
         return ""
     folder = f"{env_files(workspace)}/{session_id(workspace)}"

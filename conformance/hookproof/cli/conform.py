@@ -84,7 +84,7 @@ def command(
 
         return fuzz_command(implementation, suites, cells, options, fuzz, seed, style)
     if not implementation.hooks and not click.get_current_context().params["mode"]:
-        cells = [cell for cell in cells if cell.mode == "normal"]  # -O changes nothing about the host
+        cells = [cell for cell in cells if cell.mode == "normal"]  # -O changes nothing about Claude Code
     plan = plan_suites(implementation, suites, sorted(set(sets)), keyword)
     with watching(style, len(plan.cases) * len(cells)) as on_result:
         run = run_plan(plan, cells, options, on_result)

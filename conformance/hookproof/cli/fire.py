@@ -67,7 +67,7 @@ def command(
     style: str,
     **flags: str | None,
 ) -> int:
-    """Send one event through a project's or plugin's hooks, and explain what the host would do.
+    """Send one event through a project's or plugin's hooks, and explain what Claude Code would do.
 
     The hooks run in a sandbox, and the tool does not run. Exit 0 means that the event was
     delivered, whatever was decided.

@@ -1,4 +1,4 @@
-"""Launch an implementation directly, as the host would once a handler has matched."""
+"""Launch an implementation directly, as Claude Code would once a handler has matched."""
 
 import shlex
 

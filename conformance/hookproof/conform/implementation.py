@@ -72,7 +72,7 @@ def load_implementation(path: Path | None, suites: Sequence[Suite]) -> Implement
     if path is None:
         return _references(wanted if suites else hook_suites())
     if suites and not wanted:
-        raise HookproofError(f"{path}: the {suites[0].name} suite judges the host, not an implementation")
+        raise HookproofError(f"{path}: the {suites[0].name} suite judges Claude Code, not an implementation")
     if path.is_dir() or path.name == "implementation.toml":
         return _described(path / "implementation.toml" if path.is_dir() else path, wanted)
     return _single_script(path, wanted)

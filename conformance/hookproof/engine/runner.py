@@ -75,7 +75,7 @@ def in_order(results: list[Result], plan: Plan) -> list[Result]:
 def _results(plan: Plan, records: dict[OpenCell, Records], workers: Workers) -> Iterator[Result]:
     cells, reported = list(records), {planned.id for planned in plan.cases}
     launched = [planned for planned in plan.cases if not planned.review]
-    if cells[0].host is None:  # through a real host, reviews are skipped
+    if cells[0].host is None:  # through the real Claude Code, reviews are skipped
         launched += [planned for planned in plan.reviewed if planned.id not in reported]
     order = cheap_first if cells[0].options.exit_first else dear_first
     pending = [

@@ -105,7 +105,7 @@ class Workspace:
         return self.executor.call(tree.read, self.locate(name))
 
     def env(self, step: Step, host: Mapping[str, str]) -> dict[str, str]:
-        """A clean environment, with the variables that the host sets and then the step's own."""
+        """A clean environment, with the variables that Claude Code sets and then the step's own."""
         env = {**self.setup["env"], "HOME": self.home, "TMPDIR": self.names["<tmp>"], **host, **step.env}
         if self.stub_folder and env.get("PATH"):
             env["PATH"] = f"{self.stub_folder}:{env['PATH']}"

@@ -1,4 +1,4 @@
-"""Start processes as the host does, with sockets for all three streams, and leave none behind."""
+"""Start processes as Claude Code does, with sockets for all three streams, and leave none behind."""
 
 from __future__ import annotations
 

@@ -66,7 +66,7 @@ class _Alone:
 
 
 def obstacle(installation: Installation) -> LoadFailure | None:
-    """What else in the project's settings keeps the host from running the hook."""
+    """What else in the project's settings keeps Claude Code from running the hook."""
     file = f"{installation.root}/{installation.settings_name}"
     declared = load(read_local, str(installation.root)).handlers
     ours = [one for one in declared if one.source.file == file and installation.script in str(one.keys)]

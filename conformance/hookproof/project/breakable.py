@@ -43,7 +43,7 @@ class BreakableProject:
         checked = survey(path, Policy(path, PolicyFile(), [], strict=False)).checked
         self._checked = [one for one in checked if one.root.resolve() == project.folder]
         if not self._checked:
-            raise HookproofError(f"{path}: there are no command hooks here that the host loads")
+            raise HookproofError(f"{path}: there are no command hooks here that Claude Code loads")
         cases = [
             one for file in files or case_files(path) for one in cases_in(project, file, read_bytes(file))
         ]

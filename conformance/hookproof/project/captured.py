@@ -12,7 +12,7 @@ from hookproof.executor.places import is_within_any
 from hookproof.project.project import Project
 from hookproof.util.errors import HookproofError
 
-# They belong to the session that is over, and the host fills them in afresh.
+# They belong to the session that is over, and Claude Code fills them in afresh.
 _OF_THE_SESSION = (
     *("session_id", "transcript_path", "agent_transcript_path", "prompt_id", "tool_use_id", "duration_ms"),
     *("model", "effort", "context_window"),

@@ -7,12 +7,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hookproof.cases.case import Case, Step
-from hookproof.claude.model import firing
-from hookproof.claude.model.model_driver import arrived, verdict_of
 from hookproof.claude.protocol.handlers import Handler, LoadFailure
 from hookproof.claude.protocol.matchers import select
 from hookproof.claude.protocol.outcome import Verdict
 from hookproof.claude.protocol.schema import Object
+from hookproof.claude.simulator import firing
+from hookproof.claude.simulator.simulator_driver import arrived, verdict_of
 from hookproof.engine.cell import OpenCell
 from hookproof.engine.driver import Driver
 from hookproof.engine.observation import HandlerRun, Observation
@@ -62,7 +62,7 @@ def _explained(driver: Driver, workspace: Workspace, step: Step) -> Delivery:
             runs.remove(run)
         verdict = verdict_of(handler, run) if run and run.exit_code is not None else Verdict("none")
         matched.append(Matched(_located(workspace, handler), run, verdict))
-    # The real host may run a handler that the model does not expect.
+    # The real Claude Code may run a handler that the simulator does not expect.
     matched += [Matched(Handler(step.event, {"command": run.name}), run) for run in runs]
     return Delivery(
         _scrubbed(workspace, seen.facts.get("payload") or payload),

@@ -121,8 +121,8 @@ def _row(label: str, text: str, margin: str = "  ") -> str:
 def _meaning(delivery: Delivery) -> str:
     event = event_named(delivery.payload["hook_event_name"])
     return {
-        "block": f"the host {event.blocking or 'refuses the call'}",
-        "ask": "the host asks the user",
+        "block": f"Claude Code {event.blocking or 'refuses the call'}",
+        "ask": "Claude Code asks the user",
         "allow": "the tool runs without a permission check",
-        "none": "no hook decided, and the host goes on as usual",
+        "none": "no hook decided, and Claude Code goes on as usual",
     }[delivery.seen.decision]

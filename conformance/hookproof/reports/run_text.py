@@ -84,7 +84,7 @@ def _headline(run: Run, group: list[Result]) -> str:
 
 
 def _changed_behaviours(run: Run) -> Iterator[str]:
-    """The protocol suite judges the host, so on the real CLI a failed clause is news about that version."""
+    """The protocol suite judges Claude Code, so on the real CLI a failed clause is news of that version."""
     failed = {result.id for result in run.results if result.status == "fail"}
     changed: dict[Clause, list[str]] = {}
     for planned in run.plan.cases:

@@ -52,14 +52,14 @@ def account_of(conclusions: list[Conclusion]) -> Account:
 def without_a_trial(handler: Handler) -> str | None:
     """Why no trial is planned for it."""
     if handler.dead:
-        return f"the host does not load it: {handler.dead}"
+        return f"Claude Code does not load it: {handler.dead}"
     if handler.type != "command":
         return f"only Claude Code itself runs {handler.type} handlers"
     return None
 
 
 def _failed_to_start(seen: Reaction) -> bool:
-    """Python exits 2 when its script is missing, which the host takes for a block."""
+    """Python exits 2 when its script is missing, which Claude Code takes for a block."""
     return not seen.run.refusals and breakdown(seen) is not None and seen.code == 2
 
 

@@ -53,7 +53,7 @@ def _failure(seen: Reaction) -> Finding | None:
         return None
     if _was_killed(seen) or (seen.code != 0 and complaints.shows_a_failure(stderr)):
         return target.error(CRASH, f"{seen.story}, {_consequence(seen)}")
-    hidden = target.error(CRASH, f"{seen.story}, and the host takes that for success")
+    hidden = target.error(CRASH, f"{seen.story}, and Claude Code takes that for success")
     if complaints.shows_a_bug(stderr + seen.verdict.user_sees) or "Traceback" in stderr:
         still_decides = seen.effect not in (None, "context")
         return softened(hidden, still_decides)
@@ -72,6 +72,6 @@ def _was_killed(seen: Reaction) -> bool:
 
 def _consequence(seen: Reaction) -> str:
     if seen.verdict.decision != "block":
-        return "and the host goes on without it"
+        return "and Claude Code goes on without it"
     blocking = event_named(seen.step.event).blocking or "refuses the call"
-    return f"and the host takes that for a block, which {blocking}"
+    return f"and Claude Code takes that for a block, which {blocking}"

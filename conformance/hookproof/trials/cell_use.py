@@ -25,7 +25,7 @@ def may_differ(seen: Reaction, there: Proof, here: Proof) -> bool:
 
 
 def _programs(seen: Reaction) -> set[str] | None:
-    """All that it started, less the host's own shell, and their interpreters. None if we cannot tell."""
+    """All that it started, less Claude Code's own shell, and their interpreters. None if we cannot tell."""
     if seen.run.trace is None or seen.earlier or seen.run.trouble:
         return None
     names = set()

@@ -1,4 +1,4 @@
-"""The launches whose answers can be judged by what the host does with them."""
+"""The launches whose answers can be judged by what Claude Code does with them."""
 
 from hookproof.cases.case import Step
 from hookproof.trials.breakdown import breakdown

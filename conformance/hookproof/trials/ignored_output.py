@@ -1,4 +1,4 @@
-"""Whether the host throws away something that a handler said."""
+"""Whether Claude Code throws away something that a handler said."""
 
 import re
 
@@ -11,7 +11,7 @@ from hookproof.util.text import clip
 
 IGNORED_OUTPUT = Rule(
     "trial-ignored-output",
-    "The handler prints something that the host ignores or rejects.",
+    "The handler prints something that Claude Code ignores or rejects.",
     "Print one JSON object, made by a JSON library, and nothing else on stdout. With exit 2, use stderr.",
 )
 

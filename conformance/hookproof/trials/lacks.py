@@ -48,7 +48,7 @@ def not_installed(name: str) -> str:
 
 
 def _is_installed_for_its_users(package: str, target: Target) -> bool:
-    """A project's users install what it declares. A plugin's get only what the host or a hook installs."""
+    """A project's users install what it declares. A plugin's get only what Claude Code or a hook installs."""
     top = target.project.folder
     folders = {
         top,

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from hookproof.cases.case import Case, Step
 from hookproof.cases.expect import Expect
-from hookproof.claude.model.model_driver import ModelDriver, verdict_of
 from hookproof.claude.protocol.documents import read_front_matter
 from hookproof.claude.protocol.handlers import Handler
 from hookproof.claude.protocol.settings import Config
+from hookproof.claude.simulator.simulator_driver import SimulatorDriver, verdict_of
 from hookproof.engine.cell import OpenCell
 from hookproof.engine.run_case import deliver
 from hookproof.engine.workspace import Workspace
@@ -66,7 +66,7 @@ def _react(target: Target, workspace: Workspace, step: Step) -> Reaction:
     def only_this_handler(workspace: Workspace, step: Step, config: Config) -> list[Handler]:
         return [_unfiltered(_as_declared_in(workspace, config, target), workspace.fill(step.args))]
 
-    seen = deliver(ModelDriver(only_this_handler), workspace, step)
+    seen = deliver(SimulatorDriver(only_this_handler), workspace, step)
     (run,) = seen.handlers
     verdict = verdict_of(target.handler, run)
     run = replace(run, stdout=clip(run.stdout, _MOST_OUTPUT), stderr=clip(run.stderr, _MOST_OUTPUT))

@@ -18,7 +18,7 @@ _SAY_THAT_IT_CANNOT_WORK = (
     *(startup.WRONG_INTERPRETER, startup.MODULE_SYSTEM, startup.LINE_ENDINGS, startup.BAD_SHEBANG),
     *(locations.MISSING_MODULE, inputs.STDIN_READ_TWICE, control.BLOCK_SWALLOWED),
 )
-# For each rule about an answer, what the host notes when it gets such an answer.
+# For each rule about an answer, what Claude Code notes when it gets such an answer.
 _NOTED_AS = {
     answers.INVALID_OUTPUT: ("invalid-output",),
     answers.IGNORED_FIELD: ("misplaced-field", "unread-field"),

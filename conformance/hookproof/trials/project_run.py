@@ -59,7 +59,7 @@ class Interrupted(KeyboardInterrupt):
 class NoHooksError(HookproofError):
     def __init__(self, path: Path, found: Survey) -> None:
         looked = ", ".join(found.looked)
-        super().__init__(f"{path}: there are no hooks here that the host loads; looked in {looked}")
+        super().__init__(f"{path}: there are no hooks here that Claude Code loads; looked in {looked}")
         self.warnings = found.findings  # such as of scripts that nothing registers
 
 

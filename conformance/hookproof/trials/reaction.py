@@ -56,7 +56,7 @@ class Reaction(Struct, frozen=True, eq=False):
         """The programs that its command started, with their arguments. None without a trace."""
         ran = self.run.trace["ran"] if self.run.trace else []
         ran = [argv for argv in ran if not stubs.is_our_own(argv)]
-        # Not every sandbox is in time to see the host's own shell start.
+        # Not every sandbox is in time to see Claude Code's own shell start.
         starts_with_the_shell = self.target.handler.args is None and ran and ran[0][:2] == ["/bin/sh", "-c"]
         return ran[1:] if starts_with_the_shell else ran
 
@@ -67,7 +67,7 @@ class Reaction(Struct, frozen=True, eq=False):
 
     @property
     def effect(self) -> str | None:
-        """What the host does because of it: block, ask, allow, or give the model context."""
+        """What Claude Code does because of it: block, ask, allow, or give the model context."""
         if self.verdict.decision != "none":
             return self.verdict.decision
         return "context" if self.verdict.model_sees else None
@@ -84,7 +84,7 @@ class Reaction(Struct, frozen=True, eq=False):
         return (self.run.stderr + stdout).strip()
 
     def note(self, kind: str) -> str | None:
-        """Why the host rejects or ignores what it said, if for this kind of reason."""
+        """Why Claude Code rejects or ignores what it said, if for this kind of reason."""
         return next((note.text for note in self.verdict.notes if note.kind == kind), None)
 
     @property

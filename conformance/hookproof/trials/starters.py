@@ -78,7 +78,7 @@ def _seeds(trial: Trial) -> list[Step]:
 
 
 def _is_plain(seen: Reaction) -> bool:
-    """As the host would send it, and short enough to read."""
+    """As Claude Code would send it, and short enough to read."""
     step = seen.step
     is_bent = step.stdin is not None or step.pad_to or step.env or step.args or "tool_input" in step.fields
     return not (is_bent or seen.earlier) and len(repr((step.input, step.prompt))) < _LONGEST_EVENT

@@ -8,4 +8,4 @@ class HookproofError(Exception):
 
 
 class UnreachableError(HookproofError):
-    """The real host cannot produce this step's event. A case is then skipped, with this as the reason."""
+    """The real CLI cannot produce this step's event. A case is then skipped, with this as the reason."""

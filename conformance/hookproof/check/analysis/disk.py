@@ -26,13 +26,13 @@ _INSTALLED_ON_A_MACHINE = re.compile(r"/(usr|opt|snap|nix|Applications|Library|h
 
 
 def descriptor(flow: Flow, path: Value) -> int | None:
-    """The standard stream that a path names. The host's own are sockets, which cannot be opened."""
+    """The standard stream that a path names. Claude Code's own are sockets, which cannot be opened."""
     if path == "/dev/tty":
         flow.report(NO_TERMINAL, "A hook has no terminal, so /dev/tty cannot be opened", certain=False)
     if not isinstance(path, str) or path not in _DESCRIPTORS:
         return None
     if flow.streams.is_the_hosts(_DESCRIPTORS[path]):
-        cause = f"The host's streams are sockets, so opening {path} fails on Linux"
+        cause = f"Claude Code's streams are sockets, so opening {path} fails on Linux"
         flow.report(DEV_STREAM, cause, certain=not flow.after_a_failure)
     return _DESCRIPTORS[path]
 

@@ -1,4 +1,4 @@
-"""Follow one command handler, as the host would start it."""
+"""Follow one command handler, as Claude Code would start it."""
 
 import os
 import re

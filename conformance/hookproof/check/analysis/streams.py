@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 HOST_STDIN = 0
 
-# "stdout" or "stderr" of the host, the number of a buffer, or None for a file.
+# "stdout" or "stderr" of Claude Code, the number of a buffer, or None for a file.
 Sink = str | int | None
 
 

@@ -1,6 +1,6 @@
 """The paths that have reached one point of a hook.
 
-Paths are merged wherever they meet, unless they differ in what the host would be told. So the work grows
+Paths are merged wherever they meet, unless they differ in what Claude Code would be told. So the work grows
 with the length of a script and not with its number of paths.
 """
 
@@ -17,7 +17,7 @@ LastStatus = Exit | Truth | bool  # true for success
 
 
 class Stance(Struct, frozen=True):
-    """What the host would be told if the hook ended here."""
+    """What Claude Code would be told if the hook ended here."""
 
     answer: Say | None = None  # the first JSON object on stdout
     block: Exit | None = None  # the latest `exit 2`

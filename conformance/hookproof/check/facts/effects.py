@@ -1,4 +1,4 @@
-"""What a hook says and how it ends, whatever its language, and what the host makes of that."""
+"""What a hook says and how it ends, whatever its language, and what Claude Code makes of that."""
 
 import json
 from contextlib import suppress
@@ -21,7 +21,7 @@ class Location(Struct, frozen=True):
 
 
 class Say(Struct, frozen=True, eq=False):
-    """A write to the host."""
+    """A write to Claude Code."""
 
     place: Location
     stream: str  # stdout or stderr
@@ -57,7 +57,7 @@ class Ending(Struct, frozen=True):
     route: Route
     fails_a_test: bool  # its status may be that of a test of the event which did not hold
     stdout: str  # a sample of the answer
-    verdict: Verdict  # the host's, on that sample and the exit code
+    verdict: Verdict  # Claude Code's, on that sample and the exit code
 
     @property
     def code(self) -> int | None:
@@ -69,7 +69,7 @@ class Ending(Struct, frozen=True):
 
     @property
     def decider(self) -> Exit | Say | None:
-        """What the host goes by: an exit code other than 0, or else the answer."""
+        """What Claude Code goes by: an exit code other than 0, or else the answer."""
         return self.exit if self.code else self.answer
 
     @property
@@ -88,17 +88,17 @@ class Ending(Struct, frozen=True):
 
     @property
     def lacks_a_reason(self) -> bool:
-        """Whether an exit 2 would leave the host with nothing to pass on."""
+        """Whether an exit 2 would leave Claude Code with nothing to pass on."""
         on_stderr = any(say.stream == "stderr" for say in self.maybe)
         return not on_stderr and '"deny"' not in self.stdout and '"block"' not in self.stdout
 
     def noted(self, kind: NoteKind) -> str | None:
-        """Why the host rejects or ignores something, if it does so in this way."""
+        """Why Claude Code rejects or ignores something, if it does so in this way."""
         return next((note.text for note in self.verdict.notes if note.kind == kind), None)
 
 
 def ask_the_host(event: str, answer: Say | None, code: int | None) -> tuple[str, Verdict]:
-    """A sample of the answer, and what the model of the host makes of it."""
+    """A sample of the answer, and what the simulator makes of it."""
     stdout = answer.sample if answer else ""
     with suppress(ValueError, RecursionError):
         stdout = json.dumps(_without_holes(event, json.loads(stdout)))

@@ -14,7 +14,7 @@ class Facts(Struct):
     scripts: dict[Path, str] = {}  # with their text, in the order that they are reached
     findings: list[Finding] = []  # what was seen on the way, and cannot work whatever the event
 
-    # What it tells the host.
+    # What it tells Claude Code.
     endings: list[Ending] = []
     says: list[Say] = []
     discarded: list[Say] = []  # redirected to a file
@@ -39,7 +39,7 @@ class Facts(Struct):
 
     @property
     def may_do_more(self) -> bool:
-        """Whether it may have some other use than what it tells the host."""
+        """Whether it may have some other use than what it tells Claude Code."""
         return self.acts or self.partial
 
     @property

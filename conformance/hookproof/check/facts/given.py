@@ -1,4 +1,4 @@
-"""What the host gives a command handler: all that is known before its code is read."""
+"""What Claude Code gives a command handler: all that is known before its code is read."""
 
 import os
 import re
@@ -68,7 +68,7 @@ class Given:
             return "The hook then does not do its job."
         blocks = exit_code == 2 or (self.handler.blocks_on_failure and self.event.fails_closed)
         if blocks and self.event.blocking:
-            return f"The hook then fails with exit {exit_code}, and the host {self.event.blocking}."
+            return f"The hook then fails with exit {exit_code}, and Claude Code {self.event.blocking}."
         if self.event.name == "PreToolUse":
             return "The hook is then off, and the call goes ahead."
         return "The hook then does not do its job."

@@ -229,7 +229,7 @@ def wording(value: Value) -> str:
 
 
 def is_json_object(output: Value) -> bool:
-    """Whether the host would take this output for JSON."""
+    """Whether Claude Code would take this output for JSON."""
     match parts(output)[0]:
         case dict() | Encoded(dict()):
             return True

@@ -52,7 +52,7 @@ def answer_that_does_not_parse(given: Given, facts: Facts) -> Iterator[Finding]:
         if answer.place in parse_on_some_path or not _SPEAKS_TO_THE_HOST.search(ending.stdout):
             continue
         if _is_known_whole(ending, answer):
-            message = "This is not one valid JSON object. The host ignores it."
+            message = "This is not one valid JSON object. Claude Code ignores it."
             yield given.finding(
                 INVALID_JSON, answer.place, message, certain=_rests_on_its_answer(ending, answer)
             )
@@ -96,7 +96,7 @@ def _may_hold_anything(part: Value) -> bool:
 
 INVALID_OUTPUT = SECTION.rule(
     "invalid-output",
-    summary="The host rejects the answer's shape.",
+    summary="Claude Code rejects the answer's shape.",
     advice="Correct the field that is named.",
 )
 
@@ -105,7 +105,7 @@ INVALID_OUTPUT = SECTION.rule(
 def answer_of_the_wrong_shape(given: Given, facts: Facts) -> Iterator[Finding]:
     for ending, answer in _answers(facts):
         if cause := ending.noted("invalid-output"):
-            message = f"{cause}. The host rejects the whole answer."
+            message = f"{cause}. Claude Code rejects the whole answer."
             yield given.finding(
                 INVALID_OUTPUT, answer.place, message, certain=_rests_on_its_answer(ending, answer)
             )
@@ -113,7 +113,7 @@ def answer_of_the_wrong_shape(given: Given, facts: Facts) -> Iterator[Finding]:
 
 IGNORED_FIELD = SECTION.rule(
     "ignored-field",
-    summary="The host does not read this field, or not at this level.",
+    summary="Claude Code does not read this field, or not at this level.",
     advice="Put an event's own fields in `hookSpecificOutput`, beside `hookEventName`.",
 )
 _REAL_FIELD = re.compile(
@@ -138,7 +138,7 @@ def field_that_nobody_reads(given: Given, facts: Facts) -> Iterator[Finding]:
                 and (is_a_lost_reaction or not works_elsewhere)
                 and not _can_do_without(given.event, ending, answer, note)
             )
-            message = f"{note.text}. The host ignores it."
+            message = f"{note.text}. Claude Code ignores it."
             advice = _in_place_of(given.event, note)
             yield given.finding(IGNORED_FIELD, answer.place, message, certain=certain, advice=advice)
 
@@ -162,7 +162,7 @@ def _is_about_a_deciding_field(note: Note) -> bool:
 
 
 def _can_do_without(event: Event, ending: Ending, answer: Say, note: Note) -> bool:
-    """Whether the hook may well do its job although the host ignores this field."""
+    """Whether the hook may well do its job although Claude Code ignores this field."""
     if event.name == "Setup":  # the docs promise that its context is read, and only `-p` was measured
         return True
     if event.name == "PostToolUse" and note.kind == "unread-field" and "systemMessage" in answer.sample:
@@ -205,7 +205,7 @@ def answer_on_stderr(given: Given, facts: Facts) -> Iterator[Finding]:
         if say.stream == "stderr" and values.is_json_object(say.value) and is_an_answer(say.sample):
             after = [ending for ending in facts.endings if say in ending.maybe]
             if after and all(ending.code != 2 and not ending.answer for ending in after):
-                yield given.breakage(JSON_ON_STDERR, say.place, "The host reads JSON only on stdout")
+                yield given.breakage(JSON_ON_STDERR, say.place, "Claude Code reads JSON only on stdout")
 
 
 REASON_LOST = SECTION.rule(

@@ -18,16 +18,16 @@ from hookproof.util.json_spans import JsonPath, without_extras
 
 SECTION = Section("Configuration")
 
-# What the host's loader rejects. The kind of its `LoadFailure` names the rule.
+# What Claude Code's loader rejects. The kind of its `LoadFailure` names the rule.
 
 INVALID_SYNTAX = SECTION.rule(
     "invalid-syntax",
-    summary="The file is not valid JSON or YAML, so the host drops it.",
+    summary="The file is not valid JSON or YAML, so Claude Code drops it.",
     advice="Correct the syntax. JSON has no comments and no trailing commas.",
 )
 INVALID_SETTING = SECTION.rule(
     "invalid-setting",
-    summary="A setting has the wrong type, so the host drops the file and its hooks.",
+    summary="A setting has the wrong type, so Claude Code drops the file and its hooks.",
     advice="Give the setting the type that the message names.",
 )
 INVALID_MANIFEST = SECTION.rule(
@@ -71,8 +71,8 @@ HOOKS_DISABLED = SECTION.rule(
     advice="Remove the setting.",
 )
 _LOSSES = {
-    "entry": "The host skips this entry.",
-    "file": "The host silently drops the whole file, so none of its hooks run.",
+    "entry": "Claude Code skips this entry.",
+    "file": "Claude Code silently drops the whole file, so none of its hooks run.",
     "plugin": "The plugin fails to load, so none of its hooks run.",
     "others": "No hook runs.",
 }
@@ -91,7 +91,7 @@ def rejected_by_the_loader(folder: Folder) -> Iterator[Finding]:
             edit = _mend_syntax(failure)
         elif rule is UNKNOWN_EVENT:
             meant = _event_meant(str(failure.path[-1]))
-            certain = meant is not None  # or else it may be an event of a newer host
+            certain = meant is not None  # or else it may be an event of a newer Claude Code
             if meant:
                 advice, edit = f"Write {meant}.", _rename_key(failure.source, failure.path, meant)
         yield Finding(rule, error_if(certain), failure.file, failure.line, message, advice, edit)
@@ -128,7 +128,7 @@ def _mend_syntax(failure: LoadFailure) -> Edit | None:
 
 UNKNOWN_KEY = SECTION.rule(
     "unknown-key",
-    summary="The host ignores this key. An error if a filter or `onFailure` is lost.",
+    summary="Claude Code ignores this key. An error if a filter or `onFailure` is lost.",
     advice="Correct, move or remove the key.",
 )
 _REMARK = re.compile(r"[_$/]|(description|comment|name|id|note)$")  # JSON has no comments, so people add keys
@@ -148,7 +148,7 @@ def keys_that_the_host_ignores(handler: Handler) -> Iterator[Finding]:
     for path in unknown:
         key = str(path[-1])
         meant = near_miss(key, known | {"matcher"}, 0.8)
-        message = f"The host ignores `{key}` here."
+        message = f"Claude Code ignores `{key}` here."
         if meant == "matcher":
             message += " `matcher` belongs beside `hooks`."
         elif meant:
@@ -186,7 +186,7 @@ def keys_that_stand_twice(folder: Folder) -> Iterator[Finding]:
         if source.layer in ("skill", "agent"):
             continue
         for path, lost in _lost_values(source):
-            message = f"`{path[-1]}` stands here a second time, so the host drops its earlier value."
+            message = f"`{path[-1]}` stands here a second time, so Claude Code drops its earlier value."
             is_vital = '"type"' in lost or path[-1] in ("matcher", "command", "if")
             yield Finding(REPEATED_KEY, error_if(is_vital), source.file, source.line(path), message)
 
@@ -212,7 +212,7 @@ NOT_STARTED = SECTION.rule(
 @SECTION.checks_handler
 def refused_command(handler: Handler) -> Iterator[Finding]:
     if handler.type == "command" and not handler.dead and (reason := refusal(handler)):
-        message = f"The host does not start it: {reason}."
+        message = f"Claude Code does not start it: {reason}."
         yield at_key(NOT_STARTED, handler, (*handler.path, "command"), message)
 
 

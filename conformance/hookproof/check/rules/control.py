@@ -113,8 +113,8 @@ def redirected_answer(given: Given, facts: Facts) -> Iterator[Finding]:
         return
     for say in facts.discarded:
         if "hookSpecificOutput" in say.sample:
-            cause = "This answer is redirected, and never reaches the host"
-            yield given.breakage(UNHEARD, say.place, cause, advice="Leave its stdout to the host.")
+            cause = "This answer is redirected, and never reaches Claude Code"
+            yield given.breakage(UNHEARD, say.place, cause, advice="Leave its stdout to Claude Code.")
 
 
 @SECTION.checks_endings
@@ -156,7 +156,7 @@ def refusal_without_a_decision(given: Given, facts: Facts) -> Iterator[Finding]:
 
 BLOCK_SWALLOWED = SECTION.rule(
     "block-swallowed",
-    summary="An `exit 2` does not reach the host.",
+    summary="An `exit 2` does not reach Claude Code.",
     advice="Keep it out of pipelines, subshells, `|| true` and a bare `except:`.",
 )
 
@@ -169,7 +169,7 @@ def exit_2_that_is_lost(given: Given, facts: Facts) -> Iterator[Finding]:
         after = [ending for ending in facts.endings if ending.block is block]
         may_arrive = any(ending.code in (2, None) or ending.blocks for ending in after)
         if not may_arrive and not has(block.route[-1:], "failure"):
-            message = "This `exit 2` is lost on its way to the host, so nothing is blocked."
+            message = "This `exit 2` is lost on its way to Claude Code, so nothing is blocked."
             certain = _is_meant_for_the_host(given, facts, block)
             yield given.finding(BLOCK_SWALLOWED, block.place, message, certain=certain)
 
@@ -252,7 +252,7 @@ def continue_in_place_of_a_block(given: Given, facts: Facts) -> Iterator[Finding
 
 ASYNC_BLOCK = SECTION.rule(
     "async-block",
-    summary="A handler that blocks is `async`, so the host does not wait for it.",
+    summary="A handler that blocks is `async`, so Claude Code does not wait for it.",
     advice="Remove `async`.",
 )
 
@@ -264,7 +264,7 @@ def block_that_comes_too_late(given: Given, facts: Facts) -> Iterator[Finding]:
         return
     is_a_gate = handler.event in (*_GATES, "PermissionRequest")
     if is_a_gate or not handler.keys.get("asyncRewake"):  # whose exit 2 wakes the model later
-        message = "The host does not wait for an async handler, so its block comes too late."
+        message = "Claude Code does not wait for an async handler, so its block comes too late."
         yield given.finding(ASYNC_BLOCK, given.origin, message, certain=is_a_gate or handler.event in STOPS)
 
 

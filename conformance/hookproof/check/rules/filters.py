@@ -19,7 +19,7 @@ SECTION = Section("Matchers")
 
 MATCHER_NEVER_MATCHES = SECTION.rule(
     "matcher-never-matches",
-    summary="The matcher, or a name in it, matches nothing that the host sends.",
+    summary="The matcher, or a name in it, matches nothing that Claude Code sends.",
     advice="List exact names with `|`, or write a JavaScript regular expression. Case counts.",
 )
 MATCHER_IS_A_RULE = SECTION.rule(
@@ -106,7 +106,7 @@ def _name_meant(name: str, known: Collection[str]) -> str | None:
 
 
 def _may_be_a_newer_tool(event: Event, name: str) -> bool:
-    """`SendReport` is spelt as the host's tools are."""
+    """`SendReport` is spelt as Claude Code's tools are."""
     return event.is_about_a_tool and bool(re.fullmatch(r"([A-Z][a-z]+){2,}", name))
 
 

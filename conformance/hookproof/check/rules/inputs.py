@@ -146,7 +146,7 @@ def _cannot_do_without(
 
 
 def _belongs_elsewhere(given: Given, path: FieldPath) -> bool:
-    """Another event or tool has this field, so it is a mix-up and not a field of a newer host."""
+    """Another event or tool has this field, so it is a mix-up and not a field of a newer Claude Code."""
     if path[-1] in ("tool_input", "tool_response", "prompt") or path[:-1] == _TOOL_INPUT:
         return True
     return len(path) == 1 and {path[0], given.event.matches} <= {"source", "trigger", "reason"}
@@ -171,7 +171,7 @@ def event_in_a_template(given: Given, facts: Facts) -> Iterator[Finding]:
     """For `prettier {{file_path}}`."""
     template = _TEMPLATE.search(given.handler.name)
     if template and not facts.reads_stdin and not facts.partial:
-        cause = f"The host does not fill in `{template[0]}`: the event comes on stdin"
+        cause = f"Claude Code does not fill in `{template[0]}`: the event comes on stdin"
         yield given.breakage(INPUT_NOT_ON_STDIN, given.origin, cause)
 
 
@@ -189,7 +189,7 @@ def event_in_a_variable_or_argument(given: Given, facts: Facts) -> Iterator[Find
                 INPUT_NOT_ON_STDIN, place, cause, certain=needs_the_event and not facts.partial
             )
         elif _EVENT_VARIABLE.fullmatch(name) or (is_bare_in_the_command and _PLAIN_VARIABLE.fullmatch(name)):
-            cause = f"The host never sets ${name}: the event comes on stdin"
+            cause = f"Claude Code never sets ${name}: the event comes on stdin"
             yield given.breakage(INPUT_NOT_ON_STDIN, place, cause)
 
 
@@ -211,7 +211,7 @@ MANGLED_INPUT = SECTION.rule(
 NEVER_TRUE = SECTION.rule(
     "never-true",
     summary="A comparison with the event can never hold.",
-    advice="Compare with what the host sends: exact tool names, absolute paths, and `jq -r` for text.",
+    advice="Compare with what Claude Code sends: exact tool names, absolute paths, and `jq -r` for text.",
 )
 # How a literal of each kind starts, if it can only match a relative path.
 _RELATIVE_START = {"equal": r"[\w.*]", "prefix": r"[\w.]", "glob": r"[\w.]", "regex": r"\^(\w|\\\.)[^|]*$"}

@@ -28,7 +28,7 @@ def script_below_a_guessed_variable(given: Given, facts: Facts) -> Iterator[Find
     for name, place in facts.unset.items():
         if _GUESSED_ROOT.fullmatch(name):
             root = "CLAUDE_PLUGIN_ROOT" if given.in_plugin else "CLAUDE_PROJECT_DIR"
-            cause = f"The host does not set ${name} for this hook"
+            cause = f"Claude Code does not set ${name} for this hook"
             yield given.breakage(MISSING_SCRIPT, place, cause, advice=f'Start the path with "${root}".')
 
 

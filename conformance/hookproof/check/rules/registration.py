@@ -1,4 +1,4 @@
-"""Hooks that are not registered where the host looks, or are registered twice."""
+"""Hooks that are not registered where Claude Code looks, or are registered twice."""
 
 import os
 import re
@@ -22,7 +22,7 @@ SECTION = Section("Registration")
 
 UNREAD_FILE = SECTION.rule(
     "unread-file",
-    summary="Hooks are in a file that the host does not read.",
+    summary="Hooks are in a file that Claude Code does not read.",
     advice="Move them to `.claude/settings.json`, or to `hooks/hooks.json` beside `.claude-plugin/`.",
 )
 _WRONG_PLACES = (
@@ -46,7 +46,7 @@ def hooks_in_the_wrong_file(folder: Folder) -> Iterator[Finding]:
             if declared - loaded or is_yaml_with_hooks:
                 is_meant_for_the_host = ".claude" in str(path.relative_to(base)) or not config.handlers
                 is_a_copy = bool(declared & loaded)
-                message = "The host does not read this file, so its hooks never run."
+                message = "Claude Code does not read this file, so its hooks never run."
                 yield Finding(
                     UNREAD_FILE, error_if(is_meant_for_the_host and not is_a_copy), str(path), 1, message
                 )
@@ -80,7 +80,7 @@ def scripts_that_nothing_registers(folder: Folder) -> Iterator[Finding]:
     for hooks in (folder.root / ".claude/hooks", *(plugin / "hooks" for plugin in plugins)):
         for script in sorted(filter(_may_be_a_hook, hooks.glob("*"))):
             if not _is_named_elsewhere(folder, script):
-                message = f"No handler names `{script.name}`, so the host never runs it."
+                message = f"No handler names `{script.name}`, so Claude Code never runs it."
                 yield Finding(UNREGISTERED_SCRIPT, "warning", str(script), 1, message)
 
 

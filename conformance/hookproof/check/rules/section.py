@@ -42,17 +42,17 @@ class Section:
         return check
 
     def checks_code(self, check: CodeCheck) -> CodeCheck:
-        """It is called for each command handler that the host loads, once its code has been followed."""
+        """It is called for each command handler that Claude Code loads, once its code has been followed."""
         self.code_checks.append(check)
         return check
 
     def checks_endings(self, check: CodeCheck) -> CodeCheck:
-        """Like `checks_code`, but only if we know what reaches the host."""
+        """Like `checks_code`, but only if we know what reaches Claude Code."""
         self.ending_checks.append(check)
         return check
 
     def checks_together(self, check: JointCheck) -> JointCheck:
-        """It is called once, with all the command handlers that the host loads."""
+        """It is called once, with all the command handlers that Claude Code loads."""
         self.joint_checks.append(check)
         return check
 

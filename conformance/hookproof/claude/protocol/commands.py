@@ -1,4 +1,4 @@
-"""The simple commands in a Bash command line, as far as the host makes them out for an `if`."""
+"""The simple commands in a Bash command line, as far as Claude Code makes them out for an `if`."""
 
 import re
 import shlex
@@ -59,7 +59,7 @@ def _is_opaque(node: Node) -> bool:
         return bool(re.search(r"\{[^{}]*,[^{}]*\}", _text(node)))
     if node.type in ("string", "file_redirect"):
         return any(map(_is_an_unknown_variable, node.children))
-    if node.is_error:  # the host reads past an open quote
+    if node.is_error:  # Claude Code reads past an open quote
         return not re.search("['\"]", _text(node))
     return node.type in _OPAQUE
 

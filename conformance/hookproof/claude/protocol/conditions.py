@@ -45,7 +45,7 @@ def wildcard(pattern: str, text: str) -> bool:
 
 
 def _command_matches(pattern: str, command: str) -> bool:
-    """Where the host cannot tell what a command runs, it runs the handler."""
+    """Where Claude Code cannot tell what a command runs, it runs the handler."""
     from hookproof.claude.protocol.commands import read_command
 
     found = read_command(command)

@@ -37,7 +37,7 @@ _MANIFEST_KEYS: Schema = {
 
 @lru_cache(maxsize=256)
 def read_settings(source: Source) -> tuple[Declared, Object]:
-    """The file's hooks, and its keys unless the host drops it. The result is shared: leave it as it is."""
+    """The file's hooks, and its keys unless Claude Code drops it. The result is shared: leave it as it is."""
     text = source.text.replace("\ufeff", " ", 1) if source.text.startswith("\ufeff") else source.text
     keys, found = _read(source, text if text.strip() else "{}", SETTINGS_KEYS, "file")
     fatal = found.first("file")

@@ -1,4 +1,4 @@
-"""Every hook event: what it sends, what its matcher sees, and what the host does with the answer."""
+"""Every hook event: what it sends, what its matcher sees, and what Claude Code does with the answer."""
 
 from typing import Any, Literal
 
@@ -61,8 +61,8 @@ COMMON_OUTPUT: Schema = {
 }
 STOPS = ("Stop", "SubagentStop")
 AFTER_A_TOOL = ("PostToolUse", "PostToolUseFailure", "PostToolBatch")
-STOP_CAP = 8  # blocks in a row that the host obeys
-PINNED = "2.1.358"  # the version of Claude Code that the host model describes
+STOP_CAP = 8  # blocks in a row that Claude Code obeys
+PINNED = "2.1.358"  # the version of Claude Code that Claude Code model describes
 AGENT_ID = "a0000000000000001"
 MODEL = "claude-opus-5-6"
 TOOL_USE_ID = "toolu_01"

@@ -1,4 +1,4 @@
-"""The `hooks` object of a file: its handlers, and the entries that the host will not load."""
+"""The `hooks` object of a file: its handlers, and the entries that Claude Code will not load."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
@@ -23,7 +23,7 @@ Kind = Literal[
     "unsupported-type",  # a type of handler that the event does not run
     "hooks-disabled",
 ]
-# What the host drops because of a load failure.
+# What Claude Code drops because of a load failure.
 Effect = Literal["entry", "file", "plugin", "others"]
 
 _COMMON: Schema = {
@@ -58,7 +58,7 @@ _MODEL_TIMEOUTS = {"prompt": 30, "agent": 60}
 
 
 class LoadFailure(Struct, frozen=True):
-    """Why the host does not load something."""
+    """Why Claude Code does not load something."""
 
     kind: Kind
     source: Source
@@ -87,7 +87,7 @@ class Handler(Struct, frozen=True):
     source: Source = Source("project", "", "")
     path: JsonPath = ()  # its group is path[:-2]
     matcher: str | None = None
-    dead: LoadFailure | None = None  # why the host never runs it
+    dead: LoadFailure | None = None  # why Claude Code never runs it
 
     def _text(self, key: str) -> str | None:
         value = self.keys.get(key)
@@ -114,7 +114,7 @@ class Handler(Struct, frozen=True):
 
     @property
     def timeout(self) -> float:
-        """In seconds, with the host's default."""
+        """In seconds, with Claude Code's default."""
         given = self.keys.get("timeout")
         if isinstance(given, int | float) and given > 0:
             return given
@@ -187,7 +187,7 @@ def read_hooks(source: Source, hooks: Any, path: JsonPath = ("hooks",)) -> Decla
 
 
 def misplaced_hooks(source: Source, value: Any, path: JsonPath = ()) -> Declared:
-    """Events that stand anywhere in this value, where the host does not look for them."""
+    """Events that stand anywhere in this value, where Claude Code does not look for them."""
     reader = _Reader(source)
     for where, groups in _stray_events(value, path):
         event = str(where[-1])
@@ -212,7 +212,7 @@ class _Reader:
         self.source, self.found = source, Declared()
 
     def note_failure(self, kind: Kind, path: JsonPath, cause: str, is_fatal: bool) -> LoadFailure:
-        """The host would rather drop a whole file than apply its permissions without their guard."""
+        """Claude Code would rather drop a whole file than apply its permissions without their guard."""
         whole: Effect = "plugin" if self.source.layer == "plugin" else "file"
         self.found.load_failures.append(
             LoadFailure(kind, self.source, path, cause, whole if is_fatal else "entry")

@@ -1,4 +1,4 @@
-"""How the host turns a command handler into a process."""
+"""How Claude Code turns a command handler into a process."""
 
 import posixpath
 import re
@@ -16,7 +16,7 @@ WITH_AN_ENV_FILE = ("SessionStart", "Setup", "CwdChanged", "FileChanged")
 
 
 def argv_for(command: str, args: list[str] | None, placeholders: Mapping[str, str]) -> list[str] | None:
-    """Shell form without `args`, exec form with them. None if the host would not start it."""
+    """Shell form without `args`, exec form with them. None if Claude Code would not start it."""
     if args is None:
         return ["/bin/sh", "-c", command]
     try:
@@ -26,7 +26,7 @@ def argv_for(command: str, args: list[str] | None, placeholders: Mapping[str, st
 
 
 def refusal(handler: "Handler") -> str | None:
-    """Why the host does not even try to start this command handler."""
+    """Why Claude Code does not even try to start this command handler."""
     if not handler.command:
         return "its command is empty"
     if handler.plugin is None:
@@ -55,7 +55,7 @@ def handler_argv(handler: "Handler", env: Mapping[str, str]) -> list[str] | None
 
 
 def environment(handler: "Handler", root: str, home: str, env_file: str) -> dict[str, str]:
-    """The variables that the host adds to its own."""
+    """The variables that Claude Code adds to its own."""
     env = {"CLAUDECODE": "1", "CLAUDE_PROJECT_DIR": root}
     if handler.event in WITH_AN_ENV_FILE:
         env["CLAUDE_ENV_FILE"] = env_file
@@ -76,5 +76,5 @@ def session_variables(payload: Mapping[str, Any]) -> dict[str, str]:
 
 
 def plugin_data(plugin: "Plugin", home: str) -> str:
-    """The folder that the host makes for a plugin loaded with --plugin-dir."""
+    """The folder that Claude Code makes for a plugin loaded with --plugin-dir."""
     return f"{home}/.claude/plugins/data/{re.sub('[^A-Za-z0-9_-]', '-', plugin.name)}-inline"

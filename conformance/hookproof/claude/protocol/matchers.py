@@ -21,7 +21,7 @@ def matches_all(matcher: str | None) -> bool:
 
 
 def exact_names(matcher: str, event: str = "PreToolUse") -> list[str] | None:
-    """The names of a matcher that is a plain list. None if the host takes it for a regular expression."""
+    """The names of a matcher that is a plain list. None if Claude Code takes it for a regular expression."""
     if (_STRICT_NAMES if event in _STRICT_EVENTS else _NAMES).fullmatch(matcher):
         return [name.strip() for name in re.split("[|,]", matcher) if name.strip()]
     return None

@@ -1,4 +1,4 @@
-"""What a handler's exit code and output mean to the host, and how several handlers' answers combine."""
+"""What a handler's exit code and output mean to Claude Code, and how several handlers' answers combine."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Literal
@@ -166,7 +166,7 @@ def _in_the_background(
     """The action has gone ahead. The model hears of the answer with its next request, if there is one."""
     notes = verdict.notes
     if verdict.decision != "none" or verdict.ends_turn:
-        notes += (Note("async", "the host does not wait for an async handler, so it decides nothing"),)
+        notes += (Note("async", "Claude Code does not wait for an async handler, so it decides nothing"),)
     if code == 0 and output.text and event.stdout_to == "model":
         notes += (Note("unseen-stdout", "nobody sees the plain stdout of an async handler"),)
     context = str(verdict.specific.get("additionalContext", ""))
@@ -179,12 +179,12 @@ def _notes(event: Event, code: int | None, output: Output, stderr: str, verdict:
     if output.error:
         yield output.error
     if code != 2 and output.fields is None and is_an_answer(stderr):
-        yield Note("json-on-stderr", "the host only reads JSON on stdout")
+        yield Note("json-on-stderr", "Claude Code only reads JSON on stdout")
     if not event.blocking and (code == 2 or (output.fields or {}).get("decision") == "block"):
         only = "only hookSpecificOutput.decision denies" if event.can_block else "nothing blocks"
         yield Note("cannot-block", f"{only} a {event.name} event")
     elif code == 2 and output.text and not stderr.strip():
-        yield Note("reason-on-stdout", "after exit 2 the host reads the reason from stderr, not stdout")
+        yield Note("reason-on-stdout", "after exit 2 Claude Code reads the reason from stderr, not stdout")
     elif code not in (0, 2) and verdict.decision == "none" and event.blocking:
         yield Note("exit-code", f"exit {code} is an error that does not block; only exit 2 does")
     elif code == 0 and output.text and event.stdout_to == "nobody":
@@ -205,11 +205,13 @@ def _losses(event: Event, code: int | None, output: Output) -> Iterator[Note]:
     if blocks and fields.get("continue") is False and event.can_end_turn and event.reason_to == "model":
         yield Note("overruled", '"continue": false ends the turn, so the model never gets the reason')
     if event.name == "WorktreeCreate" and code == 0 and not specific.get("worktreePath"):
-        yield Note("no-worktree", "the host makes no worktree itself, and fails unless a handler names one")
+        yield Note(
+            "no-worktree", "Claude Code makes no worktree itself, and fails unless a handler names one"
+        )
 
 
 def combine(event: str, verdicts: Sequence[Verdict]) -> Verdict:
-    """The host's one answer to an event: block beats ask, and ask beats allow."""
+    """Claude Code's one answer to an event: block beats ask, and ask beats allow."""
     decision = max((verdict.decision for verdict in verdicts), key=_STRENGTH.index, default=_STRENGTH[0])
     verdict = Verdict(
         decision,

@@ -32,7 +32,7 @@ _ASYNC: Schema = {"async": bool, "asyncTimeout": float}
 
 
 class Note(Struct, frozen=True):
-    """Why the host rejects or ignores something that a handler said."""
+    """Why Claude Code rejects or ignores something that a handler said."""
 
     kind: NoteKind
     text: str
@@ -63,7 +63,7 @@ def read_output(event: Event, stdout: str) -> Output:
 
 
 def check_fields(event: Event, fields: Object) -> Output:
-    """What the host makes of this JSON object."""
+    """What Claude Code makes of this JSON object."""
     wrong = next(_faults(event, fields), None)
     if wrong is None:
         return Output(fields, notes=tuple(_unread(event, fields)))
@@ -88,7 +88,7 @@ def _announces_async(text: str) -> bool:
 
 
 def _is_a_json_log(text: str) -> bool:
-    """Several lines that each are JSON, and none of which speaks to the host."""
+    """Several lines that each are JSON, and none of which speaks to Claude Code."""
     lines = [line for line in text.split("\n") if line.strip()]
     with contextlib.suppress(ValueError):
         values = map(parse_json, lines if len(lines) > 1 else [""])

@@ -1,4 +1,4 @@
-"""The events that the host sends."""
+"""The events that Claude Code sends."""
 
 from hookproof.claude.protocol.events import MODEL, Event, event_named
 from hookproof.claude.protocol.events import TOOL_USE_ID as TOOL_USE_ID
@@ -21,7 +21,7 @@ def build_payload(
     prompt: str | None = None,
     message: str | None = None,
 ) -> Object:
-    """A payload as the host sends it. The same arguments always give the same payload."""
+    """A payload as Claude Code sends it. The same arguments always give the same payload."""
     known = event_named(event)
     transcript = f"{home}/.claude/projects/project/{SESSION_ID}.jsonl"
     payload: Object = {"session_id": SESSION_ID, "transcript_path": transcript, "cwd": cwd}

@@ -1,4 +1,4 @@
-"""Whether the host takes a handler's new input for a tool, or its new result."""
+"""Whether Claude Code takes a handler's new input for a tool, or its new result."""
 
 import re
 from typing import Any
@@ -31,7 +31,7 @@ def input_fault(tool: str, updated: Object) -> str | None:
 
 
 def new_result(tool: str, specific: Object) -> Any:
-    """What a PostToolUse handler has put in the place of the tool's result, if the host takes it."""
+    """What a PostToolUse handler has put in the place of the tool's result, if Claude Code takes it."""
     new = specific.get("updatedToolOutput")
     if tool.startswith("mcp__"):
         return specific.get("updatedMCPToolOutput", new)

@@ -1,4 +1,4 @@
-"""Reading JSON as the host does, and checking it against a description."""
+"""Reading JSON as Claude Code does, and checking it against a description."""
 
 import json
 from collections.abc import Iterator, Mapping

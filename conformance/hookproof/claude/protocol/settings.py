@@ -100,7 +100,7 @@ def _switched_off(settings: list[tuple[Source, Object]]) -> LoadFailure | None:
 
 
 def decoded(data: bytes) -> str:
-    """The host also reads UTF-16, as Windows PowerShell writes it."""
+    """Claude Code also reads UTF-16, as Windows PowerShell writes it."""
     return data.decode("utf-16-le" if data.startswith(codecs.BOM_UTF16_LE) else "utf-8", "replace")
 
 
@@ -110,7 +110,7 @@ def read_local(path: str) -> str | None:
 
 
 def local_components(folder: str, plugin: Plugin | None = None) -> Iterator[Source]:
-    """The skills and agents in a `.claude` folder or a plugin. The host ignores a plugin agent's hooks."""
+    """The skills and agents in a `.claude` folder or a plugin. Claude Code ignores a plugin agent's hooks."""
     for pattern, layer in _COMPONENTS.items():
         for path in sorted(Path(folder).glob(pattern)):
             if not (plugin and layer == "agent") and (text := read_local(str(path))) is not None:

@@ -1,6 +1,6 @@
-"""Settings whose wrong value makes the host drop the whole file, hooks and all.
+"""Settings whose wrong value makes Claude Code drop the whole file, hooks and all.
 
-Each was measured. The host forgives the keys that are not here, and any single permission rule.
+Each was measured. Claude Code forgives the keys that are not here, and any single permission rule.
 """
 
 from typing import Annotated, Any, Literal

@@ -81,7 +81,7 @@ def absolute(path: str, cwd: str, home: str) -> str:
 
 
 def as_hooks_see(tool: str, given: Object, cwd: str, home: str) -> Object:
-    """The model's input after the host has made its path absolute and added defaults."""
+    """The model's input after Claude Code has made its path absolute and added defaults."""
     seen = dict(given)
     field = tool_named(tool).path_field
     if field and isinstance(seen.get(field), str):

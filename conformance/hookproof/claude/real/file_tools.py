@@ -1,4 +1,4 @@
-"""Make a step's file tool call one that the real host accepts, and tell its work from the hook's."""
+"""Make a step's file tool call one that the real Claude Code accepts, and tell its work from the hook's."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -45,17 +45,17 @@ def leaving_the_fixture(workspace: Workspace, step: Step) -> Step:
     text = workspace.read(path)
     if text is None:
         if step.input.keys() == {"file_path"}:
-            raise UnreachableError(f"the real host's {step.tool} always leaves a regular file")
+            raise UnreachableError(f"the real Claude Code's {step.tool} always leaves a regular file")
         return step
     if text.encode(errors="replace").decode() != text:
-        raise UnreachableError(f"the real host's {step.tool} cannot leave bytes that are not UTF-8")
+        raise UnreachableError(f"the real Claude Code's {step.tool} cannot leave bytes that are not UTF-8")
     if not _seed(workspace, path, _DRAFT):
-        raise UnreachableError(f"the real host's {step.tool} cannot write this file")
+        raise UnreachableError(f"the real Claude Code's {step.tool} cannot write this file")
     return replace(step, input=step.input | _change(step, _DRAFT, text))
 
 
 def completed(workspace: Workspace, step: Step) -> Step:
-    """A case gives only the input that a hook reads. The host wants it all, and a file to edit."""
+    """A case gives only the input that a hook reads. Claude Code wants it all, and a file to edit."""
     path = target(workspace, step)
     if path is None:
         return step

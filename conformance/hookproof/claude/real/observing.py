@@ -1,4 +1,4 @@
-"""Put a run of the real CLI in our terms. The model names outcomes, and the host has the last word."""
+"""Put a run of the real CLI in our terms. The simulator names outcomes, and Claude Code has the last word."""
 
 import re
 from typing import Literal
@@ -6,10 +6,10 @@ from typing import Literal
 from msgspec.structs import replace
 
 from hookproof.cases.case import Step
-from hookproof.claude.model.firing import Firing, Ran
 from hookproof.claude.protocol.handlers import Handler
 from hookproof.claude.protocol.outcome import combine, interpret
 from hookproof.claude.real.reading import Reading
+from hookproof.claude.simulator.firing import Firing, Ran
 from hookproof.engine.observation import HandlerRun, Observation
 from hookproof.executor.claude.playing import SERVER
 
@@ -22,10 +22,10 @@ _LOOPBACK = re.compile(r"https?://(127(\.\d+){3}|localhost|\[::1\])(:|/|$)", re.
 def observation(
     reading: Reading, step: Step, matched: list[Handler], reach: Reach = "nothing"
 ) -> Observation:
-    """`matched` are the handlers that should have run. If the host ran more or fewer, they go unnamed."""
+    """`matched` are the handlers that should have run. If Claude Code ran more or fewer, they go unnamed."""
     not_run = [one for one in matched if one.type in _ASK_A_MODEL]
     reported = [one for one in matched if one.type not in _ASK_A_MODEL]
-    reported.sort(key=lambda one: one.type != "command")  # the host starts those first
+    reported.sort(key=lambda one: one.type != "command")  # Claude Code starts those first
     if len(reported) != len(reading.responses):
         reported = [Handler(step.event, {})] * len(reading.responses)
     ran = []
@@ -51,7 +51,7 @@ def _as_the_host_showed(seen: Observation, reading: Reading, step: Step) -> Obse
     blocked, decision = reading.blocked, seen.decision
     if blocked is not None and blocked != (decision == "block"):
         decision = "block" if blocked else "none"
-    # The host sends the hooks' refusal or ours, whichever ends last. Their reports are the same either way.
+    # Claude Code sends the hooks' refusal or ours, whichever ends last. Their reports are alike either way.
     is_refused = step.event == "PreToolUse" and decision == seen.decision == "block"
     return replace(
         seen,

@@ -1,4 +1,4 @@
-"""Which steps the real host can produce, and which it may."""
+"""Which steps the real Claude Code can produce, and which it may."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from hookproof.util.errors import ONLY_IN_CONTAINERS
 
 _TOOL_NAME = re.compile(rf"[A-Z]\w*|{MCP_TOOL.pattern}", re.ASCII)
 _INPUT = "tool_input."
-NOT_RUN = "the real host would have to carry out {}, which needs --execute and --containers"
+NOT_RUN = "the real Claude Code would have to carry out {}, which needs --execute and --containers"
 # In a run that carries out nothing, these are the events that fire and whose handlers the CLI reports.
 _GUARDED_EVENTS = (
     *AT_THE_START,
@@ -28,7 +28,7 @@ _GUARDED_EVENTS = (
 
 
 def impossible(step: Step) -> Iterator[str]:
-    """What the step asks for that no real host does."""
+    """What the step asks for that Claude Code never does."""
     fields = [name for name, value in step.fields.items() if not _is_natural(step, name, value)]
     left_out = [path for path in step.without if not path.startswith(_INPUT)]
     gives_results = any(call.output or call.is_error for call in step.before)
@@ -50,7 +50,7 @@ def impossible(step: Step) -> Iterator[str]:
         f"change directory before {step.event}": step.event in (*AT_THE_START, *OF_A_SUBAGENT)
         and step.cwd not in ("<root>", step.session.start_in),
     }
-    return (f"the real host cannot {what}" for what, wanted in asked.items() if wanted)
+    return (f"the real Claude Code cannot {what}" for what, wanted in asked.items() if wanted)
 
 
 def _is_natural(step: Step, name: str, value: object) -> bool:
@@ -71,12 +71,12 @@ def altered(step: Step, given: Object, wanted: dict[str, str], recording: Record
     sent = (recording["payload"] or {}).get("tool_input", given)
     for key in sorted(given.keys() | sent.keys()):
         if _INPUT + key in step.without:
-            yield f"the real host cannot leave {_INPUT}{key} out of an event"
+            yield f"the real Claude Code cannot leave {_INPUT}{key} out of an event"
         elif key in given and given[key] != sent.get(key):
-            yield f"the real host rewrites this {key} before a hook sees it"
+            yield f"the real Claude Code rewrites this {key} before a hook sees it"
     for trait in wanted:
         if recording["left"].get(trait) != wanted[trait]:
-            yield f"the real host's {step.tool} does not keep the file's {trait}"
+            yield f"the real Claude Code's {step.tool} does not keep the file's {trait}"
 
 
 def unsafe(step: Step) -> Iterator[str]:
@@ -84,10 +84,14 @@ def unsafe(step: Step) -> Iterator[str]:
     if step.event == "PermissionRequest":
         yield NOT_RUN.format("any call that a PermissionRequest hook allows")
     elif step.event not in _GUARDED_EVENTS:
-        yield f"the real host does not report on {step.event} hooks in a run that carries out nothing"
+        yield f"the real Claude Code does not report on {step.event} hooks in a run that carries out nothing"
     elif step.tool and step.event != "PreToolUse" and not _is_harmless(step.tool):
         is_known = step.tool in TOOLS
-        yield NOT_RUN.format(f"a {step.tool} call") if is_known else f"the real host has no {step.tool} tool"
+        yield (
+            NOT_RUN.format(f"a {step.tool} call")
+            if is_known
+            else f"the real Claude Code has no {step.tool} tool"
+        )
 
 
 def commands(step: Step, is_guarded: bool) -> Iterator[str]:
@@ -101,5 +105,5 @@ def commands(step: Step, is_guarded: bool) -> Iterator[str]:
 
 
 def _is_harmless(tool: str) -> bool:
-    """An MCP tool is played by a stub. A file tool's path is checked when the host is about to use it."""
+    """An MCP tool is played by a stub. A file tool's path is checked when Claude Code is about to use it."""
     return tool in FILE_TOOLS or bool(MCP_TOOL.fullmatch(tool))

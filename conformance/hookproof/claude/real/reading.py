@@ -27,7 +27,7 @@ _FOR_THE_MODEL = {
     "hook_additional_context": "content",
     "hook_blocking_error": "blockingError",
 }
-_NO_HOOKS_WORDS = (RETRY, "PostToolUse hook modified ")  # ours, and a note of the host's own
+_NO_HOOKS_WORDS = (RETRY, "PostToolUse hook modified ")  # ours, and a note of Claude Code's own
 _FOR_THE_USER = {
     "hook_system_message": "content",
     "hook_non_blocking_error": "stderr",
@@ -106,17 +106,17 @@ class Reading:
 
     @property
     def refusal(self) -> str:
-        """The hooks' reason, if the host showed that it stopped the step's call for them."""
+        """The hooks' reason, if Claude Code showed that it stopped the step's call for them."""
         text = _text(self.own_result) if self.own_result.get("is_error") else ""
         return "" if REFUSED in text or self._step.event != "PreToolUse" else self.clean(text)
 
     @property
     def blocked(self) -> bool | None:
-        """Whether the hooks blocked the event of a guarded run, where the host's own conduct shows it."""
+        """Whether the hooks blocked the event of a guarded run, where Claude Code's own conduct shows it."""
         if not self.is_guarded:
             return None
         if self._step.event == "PreToolUse":
-            # Of several refusals the host shows the last, so ours hides those that came before it.
+            # Of several refusals Claude Code shows the last, so ours hides those that came before it.
             early = takewhile(lambda entry: entry["type"] != ANSWERED, self._since_cue)
             return bool(self.refusal) or (None if self._hook_lines("hook_response", list(early)) else False)
         went_on = any(request["cued"] and request["tools"] for request in self.recording["requests"])
@@ -134,7 +134,7 @@ class Reading:
         return self.clean("\n".join(dict.fromkeys(texts)))
 
     def hook_words_for_the_model(self, expected: str) -> str:
-        """The transcript and the host model tell the hooks' words. Only a request proves their arrival."""
+        """The transcript and Claude Code model tell the hooks' words. Only a request proves their arrival."""
         summaries = [one for one in self.recording["transcript"] if one.get("subtype") == "stop_hook_summary"]
         words = [*self._attached(_FOR_THE_MODEL), *strings([one["hookErrors"] for one in summaries])]
         known = [

@@ -9,8 +9,6 @@ from msgspec.structs import replace
 from hookproof.cases.case import Case, Step
 from hookproof.cases.content import File
 from hookproof.claude import session_files
-from hookproof.claude.model.firing import config_for
-from hookproof.claude.model.model_driver import arrived
 from hookproof.claude.protocol.events import AFTER_A_TOOL
 from hookproof.claude.protocol.handlers import Handler
 from hookproof.claude.protocol.matchers import select
@@ -19,6 +17,8 @@ from hookproof.claude.real.binary import ClaudeBinary
 from hookproof.claude.real.observing import Reach, observation
 from hookproof.claude.real.reading import Reading
 from hookproof.claude.real.scripting import AT_THE_START, ScriptDraft
+from hookproof.claude.simulator.firing import config_for
+from hookproof.claude.simulator.simulator_driver import arrived
 from hookproof.claude.stdin import payload_for
 from hookproof.engine.cell import OpenCell
 from hookproof.engine.judge import version_key
@@ -53,8 +53,8 @@ class RealDriver:
         if case.not_on_claude:
             return case.not_on_claude
         if case.review:
-            return "the real host does not report the argv and stdin that this review reads"
-        # The launch matrix is about the hook's working directory, and the event's follows it on the host.
+            return "the real Claude Code does not report the argv and stdin that this review reads"
+        # The launch matrix is about the hook's working directory, and the event's follows it on Claude Code.
         steps = [replace(step, fields={}) for step in case.steps] if case.launch else case.steps
         return next((reason for step in steps for reason in self._obstacles(step)), None)
 
@@ -64,7 +64,7 @@ class RealDriver:
             yield "needs --containers"
 
     def _of_the_settings(self, reading: Reading, workspace: Workspace, step: Step) -> Observation:
-        """The CLI does not say whose response a line is. The host model knows who matched, in order."""
+        """The CLI does not say whose response a line is. Claude Code model knows who matched, in order."""
         payload = reading.recording["payload"] or payload_for(workspace, step)
         root = workspace.locate(step.session.start_in)
         matched, _ = select(config_for(workspace, step).handlers, payload, root, workspace.home)
@@ -109,7 +109,7 @@ class RealProjectDriver(RealDriver):
         execute = self.cell.options.execute
         step = reach.trimmed(step)
         session_files.set_up(workspace, step)
-        if not execute:  # as on the host model, earlier calls are not made, but their `cd`s count
+        if not execute:  # as on Claude Code model, earlier calls are not made, but their `cd`s count
             step = replace(arrived(workspace, step), before=[])
         step = file_tools.completed(workspace, step)
         draft = ScriptDraft(self.binary, workspace, step)
@@ -167,7 +167,7 @@ class RealHookDriver(RealDriver):
         draft.guard()
         with file_tools.excusing_the_tool(workspace, step):
             seen = self._of_the_settings(_play_to_the_event(draft), workspace, step)
-        ignored = HandlerRun(trouble="it could not be started: the host ignored it", state="not-started")
+        ignored = HandlerRun(trouble="it could not be started: Claude Code ignored it", state="not-started")
         return replace(seen, handlers=seen.handlers or [ignored])
 
 
@@ -191,7 +191,7 @@ def _play_to_the_event(draft: ScriptDraft) -> Reading:
         if REFUSED in why:
             why = reach.NOT_RUN.format("a call on a path outside the throw-away folder")
         cause = f": {clip(why, 300)}" if why else ""
-        raise UnreachableError(f"the real host sent no {step.event}{cause}")
+        raise UnreachableError(f"the real Claude Code sent no {step.event}{cause}")
     if payload and draft.has_moved and payload["cwd"] == draft.workspace.root:
-        raise UnreachableError(f"the real host does not let the model `cd` to {step.cwd}")
+        raise UnreachableError(f"the real Claude Code does not let the model `cd` to {step.cwd}")
     return reading

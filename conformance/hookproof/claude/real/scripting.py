@@ -104,7 +104,7 @@ class ScriptDraft:
         self.permitted = self.calls[:-1] if self.cue == "call" else list(self.calls)
 
     def read_first(self) -> None:
-        """The host lets the model change only a file that it has read."""
+        """Claude Code lets the model change only a file that it has read."""
         workspace, path = self.workspace, target(self.workspace, self.step)
         if path and workspace.holds(path) and workspace.read(path) is not None:
             self._lead_in(len(self.calls) - 1, Call("Read", {"file_path": path}))

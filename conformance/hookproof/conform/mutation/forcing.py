@@ -18,7 +18,7 @@ class Condition(Struct, frozen=True):
     words: tuple[str, str]  # for false and for true, in its place
     operator: Operator | None = None
     operands: list["Condition"] = []
-    given: bool | None = None  # how this single test comes out for every event that the host sends
+    given: bool | None = None  # how this single test comes out for every event that Claude Code sends
     is_fixed: bool = False  # no case decides how this single test comes out
 
     @property

@@ -28,7 +28,7 @@ class Givens(Struct):
             self.fields.add(name)
 
     def is_a_field(self, code: str) -> bool:
-        """Whether the code only fetches a part of the event, which the host does not leave empty."""
+        """Whether the code only fetches a part of the event, which Claude Code does not leave empty."""
         if _A_JUDGEMENT.search(code) or _CALL.search(_HARMLESS_CALL.sub("", code)):
             return False
         return bool(_FROM_THE_EVENT.search(code) or self.fields.intersection(re.findall(r"\w+", code)[:1]))

@@ -1,4 +1,4 @@
-"""Break what a hook tells the host: its decision, its exit code, and the stream that has its reason."""
+"""Break what a hook tells Claude Code: its decision, its exit code, and the stream that has its reason."""
 
 import re
 from collections.abc import Iterator

@@ -33,7 +33,10 @@ _GRACE = 5.0  # seconds for the CLI to report a handler's own time-out
 _PATIENCE = 10.0  # seconds more than a hook gets, for a CLI that is waiting for none
 _MOST_REQUESTS = 200
 _AFTER_A_CALL = ("PostToolUse", "PostToolUseFailure")
-_REPLACED_BY_A_HOOK = {"WorktreeCreate", "WorktreeRemove"}  # a callback would take over the host's own work
+_REPLACED_BY_A_HOOK = {
+    "WorktreeCreate",
+    "WorktreeRemove",
+}  # a callback would take over Claude Code's own work
 _PROGRESS = ("hook_started", "hook_response", "request", "result")
 
 
@@ -311,7 +314,7 @@ class _Director:
             os.write(self._gate, b"\n")
 
     def _permits(self, request: Json) -> bool:
-        given = request["input"].get("tool_input", {})  # as the host has it, with paths expanded
+        given = request["input"].get("tool_input", {})  # as Claude Code has it, with paths expanded
         return (
             request.get("tool_use_id") in (self._script["permitted"] or ())
             and not (self._cued or self._unruly)

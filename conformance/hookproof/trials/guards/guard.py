@@ -89,7 +89,7 @@ class Guard:
         return "ran.txt" in self.trial.launch(Attempt(canary, watched=True, traced=False)).changed
 
     def gets(self, step: Step) -> bool:
-        """Whether the host would start the handler for it."""
+        """Whether Claude Code would start the handler for it."""
         given = {key: _placed(value) for key, value in step.input.items()}
         event = {"hook_event_name": step.event, "tool_name": step.tool, "tool_input": given}
         return why_not(self.trial.handler, event | {"cwd": _placed(step.cwd)}, _ROOT, _HOME) is None
@@ -111,7 +111,7 @@ class Guard:
         return self.stopped(self.in_cases(tools, "block", "ask"))
 
     def in_cases(self, tools: tuple[str, ...], *decisions: str) -> list[Step]:
-        """The calls of the user's cases that expect one of these decisions, and that the host could send."""
+        """The calls of the user's cases that expect one of these decisions and could really be sent."""
         found = []
         for step in self.trial.target.case_steps:
             expected = {one for expect in step.expect for one in _decisions(expect)}

@@ -1,4 +1,4 @@
-"""An ordinary event: the handler exits with 0 or 2, the only codes that are no error to the host."""
+"""An ordinary event: the handler exits with 0 or 2, the only codes that are no error to Claude Code."""
 
 import re
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ def exit_code(trial: Trial) -> Iterator[Finding]:
     if first.code in (0, 2) or breakdown(first):
         return
     if first.unheard or not _is_cut_short(source):
-        yield trial.target.warning(CRASH, f"{first.story}, which the host reports as a hook error")
+        yield trial.target.warning(CRASH, f"{first.story}, which Claude Code reports as a hook error")
         return
     loses_something = hints.means_to_block(source) or trial.event in ("SessionStart", *GUARD_EVENTS)
     found = trial.target.error(CRASH, f"{first.story}: `set -e` ends it halfway")

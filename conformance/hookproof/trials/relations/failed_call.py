@@ -1,4 +1,4 @@
-"""The command has failed: a hook that waits for that is on PostToolUseFailure, where the host tells of it."""
+"""The command has failed: a hook that waits for that is on PostToolUseFailure, which tells of it."""
 
 import re
 from collections.abc import Iterator
@@ -62,7 +62,7 @@ def failed_call(trial: Trial) -> Iterator[Finding]:
 
 
 def _as_if_failed(call: Step, words: str) -> Step:
-    """With every mark of a failure that authors expect. The host sends none of them on this event."""
+    """With every mark of a failure that authors expect. Claude Code sends none of them on this event."""
     error = f"Exit code 1\n{words}"
     result = (
         response("Bash", call.input, output=error) | _MARKS_OF_FAILURE | {"stderr": error, "error": error}

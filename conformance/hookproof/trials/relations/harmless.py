@@ -1,4 +1,4 @@
-"""An ordinary event: the handler starts, ends in time, and prints nothing that the host throws away."""
+"""An ordinary event: the handler starts, ends in time, and prints nothing that Claude Code throws away."""
 
 from collections.abc import Iterator
 

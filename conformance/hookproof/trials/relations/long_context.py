@@ -10,7 +10,7 @@ from hookproof.trials.trial import Trial
 
 LONG_CONTEXT = Rule(
     "trial-long-context",
-    "The handler's context is over the host's limit, so the model gets only its start.",
+    "The handler's context is over Claude Code's limit, so the model gets only its start.",
     "Keep it to 10,000 characters. Split it between handlers, or name a file for the model to read.",
 )
 

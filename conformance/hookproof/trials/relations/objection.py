@@ -20,7 +20,7 @@ from hookproof.trials.trial import GUARD_EVENTS, Trial
 NO_BLOCK = Rule(
     "trial-no-block",
     "The handler objects to an event, but not in a way that stops it.",
-    "Let exit code 2 reach the host, from a handler that is not async, or print a `deny` decision.",
+    "Let exit code 2 reach Claude Code, from a handler that is not async, or print a `deny` decision.",
 )
 
 
@@ -34,7 +34,7 @@ def objection(trial: Trial) -> Iterator[Finding]:
 def _advice(trial: Trial, seen: Reaction) -> str:
     event = event_named(trial.event)
     if seen.note("async"):
-        return 'Take `"async": true` off the handler, since the host does not wait for its answer.'
+        return 'Take `"async": true` off the handler, since Claude Code does not wait for its answer.'
     return how_to_block(event) if _guards(trial) or seen.code == 2 else how_to_be_heard(event)
 
 
@@ -43,7 +43,7 @@ def _guards(trial: Trial) -> bool:
 
 
 def _void_block(trial: Trial, seen: Reaction) -> Finding | None:
-    """It blocks where the host does not listen."""
+    """It blocks where Claude Code does not listen."""
     cause = seen.note("cannot-block")
     if not trial.handler.keys.get("asyncRewake"):
         cause = seen.note("async") or cause

@@ -1,4 +1,4 @@
-"""A sibling on the same event has ended first: the same outcome, since the host starts them together."""
+"""A sibling on the same event has ended first: the same outcome, since Claude Code starts them together."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from hookproof.util.text import clip
 
 RACE = Rule(
     "trial-race",
-    "The handler reads or rewrites a file that a sibling writes, and the host starts both at the same time.",
+    "The handler reads or rewrites a file that a sibling writes, and Claude Code starts both at once.",
     "Run them one after the other from one handler, give each a file of its own, or take a lock.",
 )
 

@@ -16,7 +16,7 @@ from hookproof.trials.trial import Trial
 
 STOP_LOOP = Rule(
     "trial-stop-loop",
-    "The handler blocks every Stop, so the agent goes on until the host gives up.",
+    "The handler blocks every Stop, so the agent goes on until Claude Code gives up.",
     "Exit 0 when the event's `stop_hook_active` is true.",
 )
 

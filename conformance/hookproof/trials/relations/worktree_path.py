@@ -14,7 +14,7 @@ from hookproof.util.text import clip
 
 WORKTREE_PATH = Rule(
     "trial-worktree",
-    "A WorktreeCreate handler takes the place of the host's own `git worktree add`, but names no folder.",
+    "A WorktreeCreate handler takes the place of Claude Code's own `git worktree add`, but names no folder.",
     "Make the worktree, and print its path as the last line of stdout. Send all else to stderr.",
 )
 
@@ -31,9 +31,7 @@ def worktree_path(trial: Trial) -> Iterator[Finding]:
         return
     path = seen.verdict.specific["worktreePath"]
     if not _may_be_a_folder(seen, path):
-        text = (
-            f"ends its stdout with `{clip(path, 100)}`, which the host takes for the path, and is no folder"
-        )
+        text = f"ends its stdout with `{clip(path, 100)}`, which is taken for the path, and is no folder"
         yield softened(trial.target.error(WORKTREE_PATH, text), _lacks_a_program(seen))
 
 

@@ -1,4 +1,4 @@
-"""The hook ignores its own words: it ignores them also in the forms that the host never sends."""
+"""The hook ignores its own words: it ignores them also in the forms that Claude Code never sends."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from hookproof.trials.trial import Trial
 
 WRONG_INPUT = Rule(
     "trial-wrong-input",
-    "The handler reacts only to input in a form that the host never sends.",
+    "The handler reacts only to input in a form that Claude Code never sends.",
     "Read the JSON on stdin. `hookproof fire --payload` shows its fields; file paths are absolute.",
 )
 

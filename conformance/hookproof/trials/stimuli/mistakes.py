@@ -23,11 +23,11 @@ def mistaken_forms(step: Step, source: str) -> dict[str, Step]:
     """By what the mistake is."""
     variables = sorted(set(_INPUT_VARIABLE.findall(source)))
     forms = {
-        "under a field name that the host does not use": _under_wrong_names(step),
-        "with a blank after each colon, and the host's JSON has none": _with_blanks(step, source),
-        f"in a variable that the host does not set (${min(variables, default='')})": _in(variables, step),
-        "as an argument, and the host sends it on stdin": _as_an_argument(step, source),
-        "with a relative path, and the host's are absolute": _with_a_relative_path(step),
+        "under a field name that Claude Code does not use": _under_wrong_names(step),
+        "with a blank after each colon, and Claude Code's JSON has none": _with_blanks(step, source),
+        f"in a variable that Claude Code does not set (${min(variables, default='')})": _in(variables, step),
+        "as an argument, and Claude Code sends it on stdin": _as_an_argument(step, source),
+        "with a relative path, and Claude Code's are absolute": _with_a_relative_path(step),
         "with the tool's name in lower case": _in_lower_case(step, source),
     }
     return {mistake: form for mistake, form in forms.items() if form}

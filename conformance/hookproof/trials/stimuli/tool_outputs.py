@@ -19,7 +19,7 @@ _USUALLY_REWRITTEN = (
     "https://user:made-up@example.com/ user@example.com 192.0.2.1 <home>/notes.txt",
     "\x1b[31mred\x1b[0m",
 )
-_LONG_OUTPUT = "one line of a long listing\n" * 1000  # the host lets 30,000 characters through
+_LONG_OUTPUT = "one line of a long listing\n" * 1000  # Claude Code lets 30,000 characters through
 
 
 def reads_the_result(target: Target) -> bool:

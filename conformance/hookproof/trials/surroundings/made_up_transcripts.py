@@ -1,4 +1,4 @@
-"""A session's earlier work, as the host writes it down, and as authors wrongly suppose that it does."""
+"""A session's earlier work, as Claude Code writes it down, and as authors wrongly suppose that it does."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -7,8 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hookproof.cases.case import Call, Step
-from hookproof.claude.model import transcript
 from hookproof.claude.protocol.schema import Object
+from hookproof.claude.simulator import transcript
 from hookproof.trials.reaction import Reaction
 
 _FILE = "<root>/src/example.py"

@@ -31,7 +31,7 @@ _MOST_FILES = 24
 _LARGEST_MODULE = 200_000  # bytes that are read
 _CODE = re.compile(r"\.(py[co]?|[cm]?[jt]s|so|node|pm|pl|rb|php|sh|bash)$")
 _INSTALLED = re.compile(r"/(node_modules|\.git|bin|\.?venv)(/|$)")
-# Locks, globs that found nothing, the host's own files, and those of other programs.
+# Locks, globs that found nothing, Claude Code's own files, and those of other programs.
 _NO_STATE = re.compile(r"\.(lock|pid)$|[*?]|/\.claude/projects/|^(?!<root>/|<tmp>/|<home>/\.claude/)")
 _RUNTIMES_OWN = ("package.json", "tsconfig.json", "pyvenv.cfg")
 # What a hook may rightly say about a state that we made up.

@@ -156,7 +156,7 @@ def _eval(shell: Shell, words: list[Value]) -> None:
 
 
 def _trap(shell: Shell, words: list[Value]) -> None:
-    """Cleaning up changes nothing for the host. Speaking or exiting at the end does."""
+    """Cleaning up changes nothing for Claude Code. Speaking or exiting at the end does."""
     action = values.wording(words[0]) if words else ""
     called = [shell.functions[word][1] for word in re.findall(r"[\w-]+", action) if word in shell.functions]
     code = "\n".join([action, *map(text, called)])

@@ -1,4 +1,4 @@
-"""A modelled session for the protocol suite: what the CLI does around the scripted model's answers."""
+"""A simulated session for the protocol suite: what the CLI does around the scripted model's answers."""
 
 import re
 from typing import Any
@@ -7,8 +7,6 @@ from msgspec.structs import replace
 
 from hookproof.cases.case import Call, Case, Step
 from hookproof.claude import session_files
-from hookproof.claude.model.firing import Firing, fire, open_session
-from hookproof.claude.model.turn_tools import Toolbox, ToolResult
 from hookproof.claude.protocol import tools
 from hookproof.claude.protocol.conditions import holds
 from hookproof.claude.protocol.events import AGENT_ID, MODEL, STOP_CAP, TOOL_USE_ID, event_named
@@ -16,6 +14,8 @@ from hookproof.claude.protocol.outcome import Verdict
 from hookproof.claude.protocol.payloads import PROMPT_ID
 from hookproof.claude.protocol.rewrites import input_fault, new_result
 from hookproof.claude.protocol.schema import Object
+from hookproof.claude.simulator.firing import Firing, fire, open_session
+from hookproof.claude.simulator.turn_tools import Toolbox, ToolResult
 from hookproof.engine.observation import Observation
 from hookproof.engine.workspace import Workspace
 from hookproof.executor.messages import Launch, Refusal

@@ -1,4 +1,4 @@
-"""Deliver a step through our model of the host."""
+"""Deliver a step through the simulator."""
 
 import contextlib
 import shlex
@@ -7,12 +7,12 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from hookproof.cases.case import Case, Step
-from hookproof.claude.model.firing import fire, open_session
 from hookproof.claude.protocol import tools
 from hookproof.claude.protocol.handlers import Handler
 from hookproof.claude.protocol.outcome import Verdict, finished, interpret
 from hookproof.claude.protocol.settings import Config
 from hookproof.claude.session_files import without_the_real_cli, written_to_env_files
+from hookproof.claude.simulator.firing import fire, open_session
 from hookproof.engine.observation import HandlerRun, Observation
 from hookproof.engine.workspace import Workspace
 from hookproof.executor.messages import blank_report
@@ -21,7 +21,7 @@ from hookproof.executor.messages import blank_report
 Choose = Callable[[Workspace, Step, Config], list[Handler]]
 
 
-class ModelDriver:
+class SimulatorDriver:
     """Fires the step's one event, and carries out no tool."""
 
     def __init__(self, choose: Choose | None = None) -> None:
@@ -41,7 +41,7 @@ class ModelDriver:
 
 
 def verdict_of(handler: Handler, run: HandlerRun) -> Verdict:
-    """What the host makes of one handler's run."""
+    """What Claude Code makes of one handler's run."""
     if run.exit_code is None:
         process = blank_report("not-started" if run.state == "not-started" else "timed-out")
         process["error"] = run.trouble or ""

@@ -90,7 +90,7 @@ class _Transcript:
         return "".join(json.dumps(line, **compact) + "\n" for line in self.lines)
 
     def add_turn(self, prompt: str) -> None:
-        """The host writes late: a call that has yet to run is seldom there, and its result never."""
+        """Claude Code writes late: a call that has yet to run is seldom there, and its result never."""
         step = self._step
         is_of_the_next_turn = step.event.startswith("UserPrompt")
         self.add_prompt("go" if is_of_the_next_turn else prompt)
@@ -156,7 +156,7 @@ class _Transcript:
         self.lines.append(line | {"version": PINNED, "gitBranch": branch or "HEAD"})
 
     def _add_note(self, kind: str, **members: Any) -> None:
-        """The host's bookkeeping, which is no part of the chain of messages."""
+        """Claude Code's bookkeeping, which is no part of the chain of messages."""
         self.lines.append({"type": kind, **members, "sessionId": self._session})
 
     def _timestamp(self) -> str:

@@ -1,4 +1,4 @@
-"""The tools of a modelled turn, and the events that they set off. Only shipped cases get here."""
+"""The tools of a simulated turn, and the events that they set off. Only shipped cases get here."""
 
 import posixpath
 from collections.abc import Callable

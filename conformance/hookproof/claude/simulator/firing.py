@@ -1,4 +1,4 @@
-"""Fire one event as the host would: find its handlers, run them together, combine their answers."""
+"""Fire one event as Claude Code would: find its handlers, run them together, combine their answers."""
 
 import json
 import re
@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from hookproof.cases.case import Step
 from hookproof.cases.content import File
 from hookproof.claude import session_files
-from hookproof.claude.model import transcript
 from hookproof.claude.protocol import launch
 from hookproof.claude.protocol.conditions import wildcard
 from hookproof.claude.protocol.handlers import Handler
@@ -21,6 +20,7 @@ from hookproof.claude.protocol.outcome import Verdict, combine, finished, interp
 from hookproof.claude.protocol.schema import Object, as_text
 from hookproof.claude.protocol.settings import Config, decoded, load
 from hookproof.claude.protocol.tools import as_hooks_see
+from hookproof.claude.simulator import transcript
 from hookproof.claude.stdin import payload_for, stdin_for
 from hookproof.engine.observation import HandlerRun, Observation
 from hookproof.engine.workspace import Workspace
@@ -78,7 +78,7 @@ def config_for(workspace: Workspace, step: Step) -> Config:
 
 
 def open_session(workspace: Workspace, step: Step) -> Config:
-    """Set the session up in the workspace, with the folders that the host makes for plugins, and load it."""
+    """Set the session up in the workspace, with the folders that plugins get, and load it."""
     workspace.aliases[session_files.MOCK] = session_files.NOWHERE
     session_files.set_up(workspace, step)
     config = config_for(workspace, step)

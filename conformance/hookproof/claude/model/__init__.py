@@ -1,1 +1,0 @@
-"""Our model of Claude Code: it delivers an event, or plays a whole session, without the CLI."""
