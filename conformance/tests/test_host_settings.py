@@ -6,9 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hookproof.claude.protocol.components import local_components
+from hookproof.claude.protocol.local_files import read_local
 from hookproof.claude.protocol.matchers import select
 from hookproof.claude.protocol.payloads import build_payload
-from hookproof.claude.protocol.settings import load, local_components, read_local
+from hookproof.claude.protocol.settings import load
 from hookproof.claude.protocol.sources import Source
 from hookproof.util.errors import HookproofError
 

@@ -5,10 +5,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from hookproof.claude.protocol.components import local_components
 from hookproof.claude.protocol.documents import HOOKS_FILE, MANIFEST
 from hookproof.claude.protocol.handlers import Declared, LoadFailure, read_hooks
+from hookproof.claude.protocol.local_files import read_local
 from hookproof.claude.protocol.schema import Object, parse_json
-from hookproof.claude.protocol.settings import Config, load, local_components, read_local
+from hookproof.claude.protocol.settings import Config, load
 from hookproof.claude.protocol.sources import Plugin, Source
 
 MARKETPLACE = ".claude-plugin/marketplace.json"

@@ -12,7 +12,8 @@ from hookproof.cases.case import Case
 from hookproof.cases.loader import load_cases
 from hookproof.claude import drivers
 from hookproof.claude.protocol.handlers import LoadFailure
-from hookproof.claude.protocol.settings import load, read_local
+from hookproof.claude.protocol.local_files import read_local
+from hookproof.claude.protocol.settings import load
 from hookproof.engine.cell import OpenCell
 from hookproof.engine.driver import Driver
 from hookproof.engine.options import Options

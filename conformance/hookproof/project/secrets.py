@@ -11,8 +11,8 @@ from urllib.parse import unquote
 
 from hookproof.check.layout import load_folder
 from hookproof.claude.protocol.handlers import Handler
+from hookproof.claude.protocol.local_files import read_local
 from hookproof.claude.protocol.schema import as_text, parse_json
-from hookproof.claude.protocol.settings import read_local
 from hookproof.claude.protocol.sources import Source
 from hookproof.util import masking
 from hookproof.util.errors import HookproofError

@@ -13,8 +13,8 @@ from hookproof.check.rules.section import Section, at_key
 from hookproof.claude.protocol.documents import HOOKS_FILE, MANIFEST, read_settings
 from hookproof.claude.protocol.events import event_named
 from hookproof.claude.protocol.handlers import Handler
+from hookproof.claude.protocol.local_files import read_local
 from hookproof.claude.protocol.matchers import identity, matches, matches_all
-from hookproof.claude.protocol.settings import read_local
 from hookproof.claude.protocol.sources import Source
 from hookproof.claude.protocol.tools import TOOLS
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
+from hookproof.claude.protocol.front_matter import front_matter_hooks
 from hookproof.claude.protocol.handlers import (
     Declared,
     Effect,
@@ -18,7 +19,7 @@ from hookproof.claude.protocol.handlers import (
 )
 from hookproof.claude.protocol.schema import Object, Schema, as_text, faults, parse_json
 from hookproof.claude.protocol.settings_keys import SETTINGS_KEYS
-from hookproof.claude.protocol.sources import Plugin, Source, front_matter_hooks
+from hookproof.claude.protocol.sources import Plugin, Source
 from hookproof.util.errors import HookproofError
 from hookproof.util.json_spans import JsonPath, without_extras
 

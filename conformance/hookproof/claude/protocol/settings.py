@@ -1,9 +1,6 @@
 """The hooks of a session: every layer's, added up, less those that a setting switches off."""
 
-import codecs
-import os
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -12,15 +9,9 @@ from msgspec.structs import replace
 from hookproof.claude.protocol.documents import Read, read_front_matter, read_plugin, read_settings
 from hookproof.claude.protocol.handlers import Declared, Handler, LoadFailure
 from hookproof.claude.protocol.schema import Object, as_text
-from hookproof.claude.protocol.sources import Layer, Plugin, Source
-from hookproof.util.files import read_bytes
+from hookproof.claude.protocol.sources import Layer, Source
 
 HOOKS_FOLDER = ".claude/hooks"  # where a project keeps its scripts, by custom
-_COMPONENTS: dict[str, Layer] = {
-    "skills/*/SKILL.md": "skill",
-    "commands/**/*.md": "skill",
-    "agents/**/*.md": "agent",
-}
 
 
 class Config(Struct, frozen=True):
@@ -97,21 +88,3 @@ def _switched_off(settings: list[tuple[Source, Object]]) -> LoadFailure | None:
         if "disableAllHooks" in keys and source.layer != "project":  # which cannot overrule the user
             break
     return None
-
-
-def decoded(data: bytes) -> str:
-    """Claude Code also reads UTF-16, as Windows PowerShell writes it."""
-    return data.decode("utf-16-le" if data.startswith(codecs.BOM_UTF16_LE) else "utf-8", "replace")
-
-
-def read_local(path: str) -> str | None:
-    """A `Read` for this machine's disk."""
-    return decoded(read_bytes(Path(path))) if os.path.isfile(path) else None
-
-
-def local_components(folder: str, plugin: Plugin | None = None) -> Iterator[Source]:
-    """The skills and agents in a `.claude` folder or a plugin. Claude Code ignores a plugin agent's hooks."""
-    for pattern, layer in _COMPONENTS.items():
-        for path in sorted(Path(folder).glob(pattern)):
-            if not (plugin and layer == "agent") and (text := read_local(str(path))) is not None:
-                yield Source(layer, str(path), text, plugin)

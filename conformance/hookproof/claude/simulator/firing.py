@@ -15,10 +15,11 @@ from hookproof.claude import session_files
 from hookproof.claude.protocol import launch
 from hookproof.claude.protocol.conditions import wildcard
 from hookproof.claude.protocol.handlers import Handler
+from hookproof.claude.protocol.local_files import decoded
 from hookproof.claude.protocol.matchers import select
 from hookproof.claude.protocol.outcome import Verdict, combine, finished, interpret
 from hookproof.claude.protocol.schema import Object, as_text
-from hookproof.claude.protocol.settings import Config, decoded, load
+from hookproof.claude.protocol.settings import Config, load
 from hookproof.claude.protocol.tools import as_hooks_see
 from hookproof.claude.simulator import transcript
 from hookproof.claude.stdin import payload_for, stdin_for
