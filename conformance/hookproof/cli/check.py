@@ -9,6 +9,7 @@ from hookproof.check.fixes import plan_repairs
 from hookproof.check.policy import Policy
 from hookproof.check.rulebook import RULES
 from hookproof.cli.policy_flags import policy_flags, settle_baseline, trial_rules
+from hookproof.cli.user_flag import user_flag
 from hookproof.project.secrets import hide_secrets
 from hookproof.reports.findings import render, render_repair, tally
 from hookproof.util.files import locked
@@ -19,7 +20,7 @@ _MOST_ROUNDS = 50  # one fix can uncover, or overlap, another
 
 @click.command("check")
 @click.argument("path", default=".", type=click.Path(path_type=Path))
-@click.option("--user", is_flag=True, help="Also read ~/.claude.")
+@user_flag
 @click.option("--fix", is_flag=True, help="Apply the mechanical fixes.")
 @click.option("--dry-run", is_flag=True, help="With --fix: show the fixes, and change nothing.")
 @policy_flags

@@ -15,6 +15,7 @@ from hookproof.claude.protocol.handlers import Handler
 from hookproof.claude.protocol.launch import refusal
 from hookproof.claude.protocol.matchers import identity, matches_all, regex_error
 from hookproof.cli.policy_flags import trial_rules
+from hookproof.cli.user_flag import user_flag
 from hookproof.project.secrets import hide_secrets
 from hookproof.reports.terminal import paint
 from hookproof.util.masking import masked_data
@@ -26,7 +27,7 @@ _COLOURS = {"dead": "red", "faulty": "yellow"}
 
 @click.command("list")
 @click.argument("path", default=".", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--user", is_flag=True, help="Add your own hooks, from ~/.claude.")
+@user_flag
 @click.option("--format", "style", type=click.Choice(["text", "json"]), default="text")
 def command(path: Path, user: bool, style: str) -> int:
     """Show the merged hooks, the layer of each, and which are dead and why. Nothing is run.

@@ -33,10 +33,14 @@ class Project:
 
     has_own_handlers = True
 
-    def __init__(self, folder: Path, installed: bool = True, is_plugin: bool | None = None) -> None:
+    def __init__(
+        self, folder: Path, installed: bool = True, is_plugin: bool | None = None, *, user: bool = False
+    ) -> None:
+        """With `user`, each workspace also has the user's settings, managed policy and enabled plugins."""
         if not folder.is_dir():
             raise HookproofError(f"{folder}: no such folder")
         self.folder = folder.resolve()
+        self.user = user
         self.spellings = list(dict.fromkeys([str(self.folder), os.path.abspath(folder)]))
         self.is_plugin = (folder / MANIFEST).is_file() if is_plugin is None else is_plugin
         self.name = self.folder.name or "project"
