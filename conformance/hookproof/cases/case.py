@@ -85,6 +85,7 @@ class Case(Table, frozen=True):
     steps: list[Step] = []
     clauses: list[str] = []
     about: str = ""
+    kind: str = ""  # its row in the table of decisions that sets implementations side by side
     root: Annotated[str, Meta(pattern=r"^(?!(.*/)?\.{0,2}(/|$))[^\x00\n]+$")] | None = None
     # Why the real CLI must not, or cannot, run this case.
     not_on_claude: str | None = None

@@ -30,4 +30,6 @@ class Git(Table, frozen=True):
     modified: dict[str, str] = {}
     staged: dict[str, str] = {}
     untracked: dict[str, str] = {}
+    stashed: dict[str, str] = {}  # the files of one stash
+    unmerged: dict[Branch, dict[str, str]] = {}  # other branches, each with the files of its one commit
     worktree: Branch | None = None  # the branch of a second worktree, which is <worktree>

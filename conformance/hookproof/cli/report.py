@@ -23,7 +23,7 @@ _BY_SUFFIX = {".md": "markdown", ".svg": "svg"}
 # How each kind of report starts.
 _STARTS = {
     "html": re.compile(rb"\s*<!doctype html>.*<title>hookproof: ", re.DOTALL),
-    "markdown": re.compile(rb"(\|.*\n)*\n?## \S+ (Passed|Failed).*\n\n\d+ passed, "),
+    "markdown": re.compile(rb"(\|.*\n|\n)*## \S+ (Passed|Failed).*\n\n\d+ passed, "),
     "svg": re.compile(rb'\s*<svg [^>]*aria-label="hookproof: '),
 }
 

@@ -13,7 +13,7 @@ from hookproof.cases.content import Table
 from hookproof.cases.toml import Document
 from hookproof.claude.itself import ClaudeCode
 from hookproof.claude.protocol.settings import HOOKS_FOLDER
-from hookproof.suites.suite import Suite, hook_suites, suite_names
+from hookproof.suites.suite import Suite, hook_suites, shipped_suite, suite_names
 from hookproof.util.errors import HookproofError
 from hookproof.util.files import MIB, read_bytes
 from hookproof.util.paths import REFERENCE
@@ -23,6 +23,7 @@ REFERENCES = "the reference hooks"
 MOST_BYTES = 128 * MIB
 _BY_SUFFIX = {".py": "python3", ".js": "node", ".mjs": "node", ".cjs": "node", ".pl": "perl", ".sh": "sh"}
 _STANDARD_FOLDERS = ("/bin", "/usr/bin", "/usr/local/bin")
+_CLAIMS_COMMENT = re.compile(rb"^[ \t]*(?:#|//|--|;)+ *hookproof claims:([\w \t,-]*)", re.MULTILINE)
 _PLAIN_NAME = re.compile(r"[\w./+-]+", re.ASCII)
 
 
@@ -35,6 +36,7 @@ class Hook(Struct, frozen=True):
     files: tuple[str, ...] = ()
     # Flags that only make the interpreter start faster. The launch matrix leaves them out.
     tuning: tuple[str, ...] = ()
+    claims: tuple[str, ...] = ()  # the optional parts of the spec that it is held to
 
     @property
     def path(self) -> str:
@@ -56,6 +58,7 @@ class Implementation(Struct, frozen=True):
 
 class SuiteEntry(Table, frozen=True):
     command: Annotated[list[str], Meta(min_length=1)]
+    claims: list[str] | None = None  # left out: what a comment in the script says
 
 
 class ImplementationFile(Table, frozen=True):
@@ -83,10 +86,11 @@ def _references(suites: list[Suite]) -> Implementation:
         if suite.folder and suite.manifest.script not in [one.manifest.script for one in hook_suites()]:
             raise HookproofError(f"{suite.argument} has no reference hook: name the implementation to judge")
     scripts = {suite.name: str(suite.manifest.script) for suite in suites}
-    hooks = {
-        name: Hook(("python3",), script, files=(script,), tuning=("-IS",)) for name, script in scripts.items()
-    }
     files = {script: read_bytes(REFERENCE / script) for script in scripts.values()}
+    hooks = {
+        name: Hook(("python3",), script, files=(script,), tuning=("-IS",), claims=_claims_in(files[script]))
+        for name, script in scripts.items()
+    }
     return Implementation(REFERENCES if suites else ClaudeCode.name, hooks, files, is_shipped=True)
 
 
@@ -100,9 +104,15 @@ def _single_script(path: Path, suites: list[Suite]) -> Implementation:
     name = path.name
     if not _PLAIN_NAME.fullmatch(name):  # the launch matrix also spells the name without quotes
         name = f"hook{path.suffix}" if path.suffix in _BY_SUFFIX else "hook"
-    hook = Hook(_interpreter(path, source), name, files=(name,))
+    hook = Hook(_interpreter(path, source), name, files=(name,), claims=_claims_in(source))
     executable = frozenset() if hook.interpreter else frozenset([name])
     return Implementation(path.name, {suite.name: hook for suite in suites}, {name: source}, executable)
+
+
+def _claims_in(source: bytes) -> tuple[str, ...]:
+    """A comment such as `# hookproof claims: gate` travels with every copy of the script."""
+    names = b" ".join(_CLAIMS_COMMENT.findall(source)).decode()
+    return tuple(names.replace(",", " ").split())
 
 
 def _interpreter(path: Path, source: bytes) -> tuple[str, ...]:
@@ -130,7 +140,12 @@ def _described(path: Path, suites: list[Suite]) -> Implementation:
     folder = path.parent
     chosen = _chosen(document, list(described.suites), suites)
     shared = [file for entry in described.files for file in _files_below(document, folder, entry)]
-    hooks = {name: _hook(document, folder, described.suites[name].command, shared) for name in chosen}
+    hooks = {name: _hook(document, folder, described.suites[name], shared) for name in chosen}
+    for suite in suites or map(shipped_suite, chosen):
+        for claim in described.suites[suite.name].claims or []:
+            if claim not in suite.claims:
+                known = ", ".join(suite.claims) or "none"
+                raise document.error(f"the {suite.name} suite has no claim `{claim}`; it has {known}", claim)
     names = sorted({file for hook in hooks.values() for file in hook.files})
     if sum((folder / name).stat().st_size for name in names) > MOST_BYTES:
         raise document.error(f"the files come to more than {MOST_BYTES // MIB} MiB", "files")
@@ -227,8 +242,9 @@ def _is_inside(name: str) -> bool:
     return not name.startswith("/") and ".." not in PurePosixPath(name).parts
 
 
-def _hook(document: Document, folder: Path, command: list[str], shared: list[str]) -> Hook:
+def _hook(document: Document, folder: Path, entry: SuiteEntry, shared: list[str]) -> Hook:
     """The first word that names a file is the script."""
+    command = entry.command
     for index, word in enumerate(command):
         if _is_inside(word) and os.path.isfile(folder / word):
             if not _PLAIN_NAME.fullmatch(word):
@@ -237,6 +253,9 @@ def _hook(document: Document, folder: Path, command: list[str], shared: list[str
                 )
             script = os.path.normpath(word)
             files = tuple(dict.fromkeys([script, *shared]))
-            return Hook(tuple(command[:index]), script, tuple(command[index + 1 :]), files)
+            hook = Hook(tuple(command[:index]), script, tuple(command[index + 1 :]), files)
+            if entry.claims is None:
+                return replace(hook, claims=_claims_in(read_bytes(folder / script, MOST_BYTES)))
+            return replace(hook, claims=tuple(entry.claims))
     cause = f"no word of the command {command} names a file in {folder}; a compiled port must be built first"
     raise document.error(cause, "command")

@@ -36,7 +36,11 @@ def plan_suites(
     implementation: Implementation, suites: list[Suite], sets: Sequence[str] = (), keyword: str | None = None
 ) -> Plan:
     _reject_unknown_failures(implementation, suites)
-    cases = [planned_for(implementation, suite, case) for suite in suites for case in suite.cases(sets)]
+    cases = [
+        planned_for(implementation, suite, case)
+        for suite in suites
+        for case in _binding_cases(implementation, suite, sets)
+    ]
     for name, times in Counter(planned.id for planned in cases).most_common(1):
         if times > 1:
             raise HookproofError(f"{times} cases have the id `{name}`")
@@ -47,6 +51,32 @@ def plan_suites(
         sets=list(sets),
         keyword=keyword,
     )
+
+
+def _unclaimed(implementation: Implementation | None, suite: Suite) -> list[str]:
+    hook = implementation.hooks.get(suite.name) if implementation else None
+    return [claim for claim in suite.claims if hook and claim not in hook.claims]
+
+
+def _binding_cases(implementation: Implementation | None, suite: Suite, sets: Sequence[str]) -> list[Case]:
+    left_out = _unclaimed(implementation, suite)
+    free_of = {clause.id for clause in suite.spec if clause.claim in left_out}
+    return [case for case in suite.cases(sets) if free_of.isdisjoint(case.clauses)]
+
+
+def binding_ids(plan: Plan, sets: Sequence[str] = ()) -> list[str]:
+    """The cases that the plan's subject is held to, before any filter."""
+    implementation = implementation_of(plan)
+    return [case.id for suite in plan.suites for case in _binding_cases(implementation, suite, sets)]
+
+
+def unclaimed_parts(plan: Plan) -> list[str]:
+    implementation = implementation_of(plan)
+    return [
+        f"{claim}, of the suite {suite.name}"
+        for suite in plan.suites
+        for claim in _unclaimed(implementation, suite)
+    ]
 
 
 def planned_for(implementation: Implementation, suite: Suite, case: Case) -> PlannedCase:

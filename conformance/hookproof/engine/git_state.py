@@ -41,6 +41,13 @@ if [ -n "$second_branch" ] && [ ! -e "$second_tree/.git" ]; then
     git worktree add --quiet --force "$second_tree" "$second_branch"
 fi
 """
+_STASH = "git stash push --quiet --include-untracked"
+_BRANCH_OFF = """\
+git add --all
+commit=$(git commit-tree -p HEAD -m "Work on $1" "$(git write-tree)")
+git update-ref "refs/heads/$1" "$commit"
+git reset --quiet --hard
+"""
 # A fixture's time is fixed, and git would overlook a change that keeps the size.
 _STAGE = """\
 staged=$1
@@ -65,9 +72,20 @@ def set_up(workspace: Workspace, git: Git) -> None:
     new = [name for name in map(_in_the_first_tree, git.modified) if workspace.read(name) is None]
     workspace.write(dict.fromkeys(new, ""))
     _run(workspace, _COMMIT, git.branch or "", git.worktree or "", workspace.locate(WORKTREE))
+    for branch, committed in git.unmerged.items():
+        _change(workspace, committed)
+        _run(workspace, _BRANCH_OFF, branch)
+    if git.stashed:
+        _change(workspace, git.stashed)
+        _run(workspace, _STASH)
     if files := git.staged | git.modified | git.untracked:
-        workspace.write(files)
-        _run(workspace, _STAGE, str(len(git.staged)), *map(workspace.locate, files))
+        _change(workspace, files, staged=len(git.staged))
+
+
+def _change(workspace: Workspace, files: dict[str, str], staged: int = 0) -> None:
+    """Write the files, and stage so many of the first."""
+    workspace.write(files)
+    _run(workspace, _STAGE, str(staged), *map(workspace.locate, files))
 
 
 def _in_the_first_tree(name: str) -> str:

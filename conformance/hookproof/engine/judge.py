@@ -65,6 +65,10 @@ def _mismatches(expect: Expect, seen: Observation, whole_tree: bool) -> Iterator
             yield from _file_mismatches(path, match, seen.changes.get(path))
     if expect.other_files == "unchanged" or (whole_tree and expect.other_files is None):
         yield from _stray_changes(covered, seen.changes)
+    elif expect.other_files == "project-unchanged":
+        # Paths in the project are relative; all others start with a folder's name, or are absolute.
+        inside = {path: change for path, change in seen.changes.items() if not path.startswith(("<", "/"))}
+        yield from _stray_changes(covered, inside)
 
 
 def _of(check: Check | None, mismatches: Iterable[Mismatch]) -> Iterator[Mismatch]:

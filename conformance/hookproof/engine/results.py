@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
+from hookproof.cases.expect import Decision
 from hookproof.engine.proof import Proof
 from hookproof.suites.suite import Check
 
@@ -32,6 +33,7 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="case"):
     cell: Proof
     clauses: list[str] = []
     exits: list[int | None] = []  # of the handlers, step by step
+    decision: Decision | None = None  # of the last step that ran, if the case has a kind
     mismatches: list[Mismatch] = []
     broken: list[str] = []  # the clauses that the mismatches are against
     sent: str = ""  # in the step that went wrong

@@ -40,6 +40,8 @@ def run_case(cell: OpenCell, subject: Subject, planned: PlannedCase, records: Re
                 if len(planned.case.steps) > 1:
                     mismatches = [replace(one, step=number) for one in mismatches]
                 result = _with_step(result, seen, mismatches, subject.has_own_handlers)
+                if planned.case.kind:
+                    result = replace(result, decision=seen.decision)
                 if seen.record:
                     records[planned.id] = replace(seen.record, as_expected=not mismatches)
                 if mismatches:

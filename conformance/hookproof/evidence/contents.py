@@ -5,7 +5,7 @@ from msgspec.structs import asdict, replace
 
 from hookproof import __version__
 from hookproof.conform.implementation import Hook, Implementation
-from hookproof.conform.planning import implementation_of, plan_suites
+from hookproof.conform.planning import binding_ids, implementation_of, plan_suites
 from hookproof.engine.options import Options
 from hookproof.engine.plan import Plan
 from hookproof.engine.proof import Host, Proof, System
@@ -103,7 +103,7 @@ def _deselected(plan: Plan) -> list[str]:
     if plan.keyword:
         return []
     chosen = {planned.id for planned in plan.cases}
-    return [case.id for suite in plan.suites for case in suite.cases(plan.sets) if case.id not in chosen]
+    return [name for name in binding_ids(plan, plan.sets) if name not in chosen]
 
 
 def sources(run: Run) -> dict[str, bytes]:

@@ -47,7 +47,8 @@ def fingerprint(suite: Suite) -> Fingerprint:
 
     parts = {}
     for clause in suite.spec:
-        parts[f"clause {clause.id}"] = _hash([clause.level, clause.review_only, clause.text])
+        claim = [clause.claim] if clause.claim else []
+        parts[f"clause {clause.id}"] = _hash([clause.level, clause.review_only, clause.text, *claim])
     for case in suite.cases():
         parts[f"case {case.id}"] = _hash([_without_defaults(case), sets.get(case.id, [])])
     return Fingerprint(suite_sha256(suite), parts)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from hookproof.conform.planning import binding_ids
 from hookproof.engine.results import Status
 from hookproof.engine.runner import Run
 from hookproof.project.recorded import RunTerms, recorded_project
@@ -25,7 +26,7 @@ def omissions(run: Run) -> Iterator[Omission]:
 def _filtered_from_suites(run: Run) -> Iterator[Omission]:
     plan = run.plan
     chosen = {planned.id for planned in plan.cases}
-    everything = [case.id for suite in plan.suites for case in suite.cases()]
+    everything = binding_ids(plan)
     missing = [name for name in everything if name not in chosen]
     if not missing:
         return

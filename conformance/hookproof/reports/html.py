@@ -5,6 +5,7 @@ from msgspec import Struct
 from hookproof.engine.proof import Proof
 from hookproof.engine.results import Result, Summary
 from hookproof.engine.runner import Run
+from hookproof.reports.decisions import decisions_by_kind
 from hookproof.reports.failures import blamed_clauses, by_cause, case_of, portable_command
 from hookproof.reports.grid import grid, side_by_side
 from hookproof.reports.launch_grid import LaunchTable, launch_tables
@@ -41,7 +42,8 @@ def html_report(verdicts: list[RunVerdict], hash_of: str = "the bundle") -> str:
     runs = [verdict.run for verdict in verdicts]
     sections = [_section(verdict) for verdict in verdicts]
     comparison = side_by_side(runs) if len(runs) > 1 else {}
-    return render("report.html", sections=sections, comparison=comparison, hash_of=hash_of)
+    kinds = decisions_by_kind(runs)
+    return render("report.html", sections=sections, comparison=comparison, kinds=kinds, hash_of=hash_of)
 
 
 def _section(verdict: RunVerdict) -> PageSection:

@@ -1,15 +1,19 @@
 """A summary for a CI job."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 from hookproof.engine.results import Result, Summary
 from hookproof.engine.runner import Run
+from hookproof.reports.decisions import Decisions, decisions_by_kind
 from hookproof.reports.failures import by_cause
 from hookproof.reports.grid import grid, side_by_side, tally
 from hookproof.reports.verdict import RunVerdict
 from hookproof.reports.wording import tone
 from hookproof.util.text import count, one_line, printable
+
+Entry = TypeVar("Entry")
 
 _MARKS = {"pass": "✅", "warn": "⚠️", "fail": "❌"}
 _LISTED = 30
@@ -21,7 +25,10 @@ def markdown_report(verdicts: list[RunVerdict]) -> str:
     parts = []
     if len(verdicts) > 1:
         runs = [verdict.run for verdict in verdicts]
-        parts.append(_table("", [run.plan.subject.name for run in runs], side_by_side(runs)))
+        names = [run.plan.subject.name for run in runs]
+        parts.append(_table("", names, side_by_side(runs), _score))
+        if kinds := decisions_by_kind(runs):
+            parts.append(_table("Who blocks, asks or passes", names, kinds, _decided))
     for verdict in verdicts:
         parts += filter(None, _section(verdict))
     return "\n\n".join(parts) + "\n"
@@ -35,7 +42,7 @@ def _section(verdict: RunVerdict) -> Iterator[str]:
 
     columns = grid(run)
     rows = {str(cell): [column[cell] for column in columns.values()] for cell in run.cells}
-    yield _table("Cell", list(columns), rows)
+    yield _table("Cell", list(columns), rows, _score)
     yield "\n".join(_causes(run))
 
 
@@ -69,10 +76,12 @@ def _cause(group: list[Result]) -> str:
     return f"- {_MARKS[first.status]} {_code(first.id)}{more}: {sent}{'; '.join(mismatches)}"
 
 
-def _table(corner: str, columns: list[str], rows: dict[str, list[Summary]]) -> str:
+def _table(
+    corner: str, columns: list[str], rows: dict[str, list[Entry]], show: Callable[[Entry], str]
+) -> str:
     lines = [_row([corner, *map(_code, columns)]), _row(["---"] * (1 + len(columns)))]
-    for name, summaries in rows.items():
-        lines.append(_row([_code(name), *map(_score, summaries)]))
+    for name, entries in rows.items():
+        lines.append(_row([_code(name), *map(show, entries)]))
     return "\n".join(lines)
 
 
@@ -82,6 +91,10 @@ def _row(texts: list[str]) -> str:
 
 def _score(summary: Summary) -> str:
     return f"{_MARKS[tone(summary)]} {tally(summary)}" if summary.judged else "-"
+
+
+def _decided(decisions: Decisions) -> str:
+    return f"{_MARKS[decisions.tone]} {decisions.text}" if decisions.text else "-"
 
 
 def _text(text: str) -> str:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from textwrap import indent
 
-from hookproof.conform.planning import has_a_hook
+from hookproof.conform.planning import has_a_hook, unclaimed_parts
 from hookproof.engine.proof import Proof
 from hookproof.engine.results import Result, Status, Summary
 from hookproof.engine.runner import Run
@@ -29,6 +29,7 @@ def text_report(run: Run, command: list[str]) -> str:
         "\n".join(_changed_behaviours(run)),
         "\n".join(_reasons(run.results)),
         "\n".join(_refusal_notes(run.results)),
+        "\n".join(f"not claimed, so not judged: {printable(part)}" for part in unclaimed_parts(run.plan)),
         paint(str(summary), _colour(summary), bold=True),
     ]
     return "\n\n".join(filter(None, parts))

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from hookproof.conform.planning import implementation_of
+from hookproof.conform.planning import implementation_of, unclaimed_parts
 from hookproof.engine.results import Summary
 from hookproof.engine.runner import Run
 from hookproof.reports.wording import Tone, setting, system_text
@@ -72,6 +72,8 @@ class RunVerdict(Struct, frozen=True, kw_only=True):
         yield Ground("Results", self._results())
         for suite in self.against:
             yield Ground("Against", suite)
+        for part in unclaimed_parts(self.run.plan):
+            yield Ground("Not claimed", part)
         if self.faults:
             yield Ground("Bundle", "NOT whole: it is incomplete, or at odds with itself")
         else:

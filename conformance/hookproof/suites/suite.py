@@ -20,7 +20,7 @@ from hookproof.util.paths import SUITES
 # - `scope.link` **MUST** The sentence, which may go on
 #   over indented lines.
 _CLAUSE = re.compile(
-    r"^- `([\w.-]+)` \*\*(MUST|SHOULD)(, review-only)?\*\* (.+(?:\n  +\S.*)*)",
+    r"^- `([\w.-]+)` \*\*(MUST|SHOULD)(?:, if it claims ([\w-]+))?(, review-only)?\*\* (.+(?:\n  +\S.*)*)",
     re.MULTILINE,
 )
 
@@ -30,6 +30,7 @@ class Clause(Struct, frozen=True):
     level: Literal["MUST", "SHOULD"]
     text: str
     review_only: bool = False
+    claim: str = ""  # it binds only an implementation that claims this
 
 
 class Spec:
@@ -39,8 +40,8 @@ class Spec:
         self.origin = origin
         self.text = decode(data, origin)
         self.clauses: dict[str, Clause] = {}
-        for name, level, review_only, sentence in _CLAUSE.findall(self.text):
-            self.clauses[name] = Clause(name, level, " ".join(sentence.split()), bool(review_only))
+        for name, level, claim, review_only, sentence in _CLAUSE.findall(self.text):
+            self.clauses[name] = Clause(name, level, " ".join(sentence.split()), bool(review_only), claim)
 
     def clauses_of(self, case: Case) -> tuple[Clause, ...]:
         if unknown := set(case.clauses) - self.clauses.keys():
@@ -149,6 +150,11 @@ class Suite:
     @property
     def clauses(self) -> dict[str, Clause]:
         return self.spec_file.clauses
+
+    @property
+    def claims(self) -> list[str]:
+        """The parts of the spec that an implementation may leave out."""
+        return sorted({clause.claim for clause in self.spec if clause.claim})
 
     def ships(self, case: Case) -> bool:
         """Whether hookproof itself has this very case."""
