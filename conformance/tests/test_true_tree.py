@@ -146,7 +146,8 @@ def test_each_change_is_named(send, write, sandbox):
 
 
 SPOILING = [
-    *("echo x >> a", "ln a $HOME/b && echo x >> $HOME/b", "mv lib other", "mv lib/b a", "chmod 700 lib"),
+    "! ln a $HOME/b || echo x >> $HOME/b",  # no link leads out of an overlay
+    *("echo x >> a", "mv lib other", "mv lib/b a", "chmod 700 lib"),
     *("mkdir -p new/deep && touch new/deep/file", "rm -r lib && ln -s /etc lib", "touch -d 2001-01-01 a"),
     *("cd lib && rm b && mkdir b", "ln -s lib link && echo x > link/b", "rm -r ./*"),
 ]
