@@ -12,7 +12,9 @@ from hookproof.project import CASES_FOLDER
 
 if TYPE_CHECKING:
     from hookproof.testing import Hooks
+    from hookproof.testing.open_cells import OpenCells
 
+_IS_TOO_OLD = not hasattr(pytest, "version_tuple")  # new in pytest 7
 _FLAG: dict[str, Any] = {"action": "store_true"}
 _OPTIONS: dict[str, dict[str, Any]] = {
     "shell": {"action": "append", "metavar": "dash,bash,ash", "help": "What /bin/sh is."},
@@ -25,6 +27,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "no-sandbox": {**_FLAG, "help": "Run hooks as you, on a copy."},
     "claude": {"metavar": "PATH", "help": "Drive the cases through this Claude Code."},
     "timeout": {"type": float, "metavar": "SECONDS", "help": "When a hook has hung."},
+    "jobs": {"type": int, "metavar": "N", "help": "How many cases run at once, without xdist."},
     "project": {"metavar": "PATH", "help": "The project of the claude_hooks fixture. Default: the rootdir."},
     "suite": {"action": "append", "metavar": "NAME|FOLDER", "help": "Also collect this suite, or `all`."},
     "set": {
@@ -46,21 +49,22 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     if any(config.getoption(f"--hookproof-{name}") for name in _OPTIONS):
-        from hookproof.testing.open_cells import OpenCells
-
-        OpenCells.of(config)  # a wrong option is a usage error, before any worker starts
+        _open_cells(config)  # a wrong option is a usage error, before any worker starts
     if (path := config.getoption("hookproof_evidence")) and not is_nested():
         from hookproof.testing.recorder import Recorder
 
         config.pluginmanager.register(Recorder(config, path))
 
 
-def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    if file_path.suffix != ".toml" or file_path.parent.name != CASES_FOLDER or is_nested():
-        return None
-    from hookproof.testing.items import CaseFileNode
+if not _IS_TOO_OLD:  # an older pytest would refuse to start, because it knows no `file_path`
 
-    return CaseFileNode.from_parent(parent, path=file_path)
+    def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+        if file_path.suffix != ".toml" or file_path.parent.name != CASES_FOLDER or is_nested():
+            return None
+        from hookproof.testing.items import CaseFileNode
+        from hookproof.testing.recognition import is_case_file
+
+        return CaseFileNode.from_parent(parent, path=file_path) if is_case_file(file_path) else None
 
 
 @pytest.hookimpl(tryfirst=True)  # before -k and --lf choose
@@ -75,26 +79,32 @@ def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.It
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "_hookproof_cell" in metafunc.fixturenames:
-        from hookproof.testing.open_cells import OpenCells, label
+        cells = _open_cells(metafunc.config).cells(["normal"])
+        if len(cells) > 1:
+            from hookproof.testing.open_cells import label
 
-        if len(cells := OpenCells.of(metafunc.config).cells(["normal"])) > 1:
             metafunc.parametrize("_hookproof_cell", cells, ids=label)
 
 
 @pytest.fixture
 def _hookproof_cell(pytestconfig: pytest.Config) -> object:
-    from hookproof.testing.open_cells import OpenCells
-
-    return OpenCells.of(pytestconfig).cells(["normal"])[0]
+    return _open_cells(pytestconfig).cells(["normal"])[0]
 
 
 @pytest.fixture
 def claude_hooks(pytestconfig: pytest.Config, _hookproof_cell: Any) -> Hooks:
     """Send events through the project's Claude Code hooks, each in a new workspace."""
     from hookproof.testing import Hooks
-    from hookproof.testing.open_cells import OpenCells
 
     if is_nested():
         pytest.skip(NESTED_NOTE)
     folder = Path(pytestconfig.getoption("hookproof_project") or pytestconfig.rootpath)
-    return Hooks(OpenCells.of(pytestconfig), _hookproof_cell, folder)
+    return Hooks(_open_cells(pytestconfig), _hookproof_cell, folder)
+
+
+def _open_cells(config: pytest.Config) -> OpenCells:
+    if _IS_TOO_OLD:
+        raise pytest.UsageError(f"hookproof needs pytest 7 or later, and this is {pytest.__version__}")
+    from hookproof.testing.open_cells import OpenCells
+
+    return OpenCells.of(config)

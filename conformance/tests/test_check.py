@@ -286,6 +286,8 @@ def test_sarif_follows_its_schema(hookproof, write):
     folder = write(project(matcher="[bash", command="./g.sh"), "my project")
     log = json.loads(hookproof("check", folder.name, "--format", "sarif", cwd=folder.parent).stdout)
     jsonschema.validate(log, schema)
+    for rule in log["runs"][0]["tool"]["driver"]["rules"]:  # GitHub's code scanning requires all three
+        assert all(rule[key]["text"] for key in ("shortDescription", "fullDescription", "help"))
     results = log["runs"][0]["results"]
     assert [one["ruleId"] for one in results] == ["matcher-never-matches", "relative-path"]
     place = results[0]["locations"][0]["physicalLocation"]

@@ -7,7 +7,7 @@ from typing import Any, get_args
 import click
 
 from hookproof.backends.backend import Mode
-from hookproof.cli.choices import LISTS, ChoiceError, choose_cells, choose_options
+from hookproof.cli.choices import LISTS, MOST_WORKERS, ChoiceError, choose_cells, choose_options
 from hookproof.engine.options import Options
 
 
@@ -40,7 +40,9 @@ _FLAGS = [
     click.option(
         "--execute", is_flag=True, help="With --claude and --containers: let tool calls really run."
     ),
-    click.option("-j", "--jobs", "workers", type=click.IntRange(1, 256), metavar="N", help="Workers."),
+    click.option(
+        "-j", "--jobs", "workers", type=click.IntRange(1, MOST_WORKERS), metavar="N", help="Workers."
+    ),
     click.option("--timeout", type=float, metavar="SECONDS", help="When a hook has hung."),
     click.option("-x", "--exit-first", is_flag=True, help="Stop at the first failure."),
     click.option("--keep", is_flag=True, help="Leave the trees of failed cases to look at."),

@@ -15,6 +15,7 @@ LISTS = {
     "mode": ("normal|optimized", "normal,optimized"),
     "python": (r"3\.\d+(\.\d+)?", "3.10,3.14"),
 }
+MOST_WORKERS = 256
 _SHORTEST_TIMEOUT, _LONGEST_TIMEOUT = 0.01, 3600
 
 

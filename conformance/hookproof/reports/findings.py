@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from hookproof import __version__
-from hookproof.check.finding import Finding
+from hookproof.check.finding import Finding, Rule
 from hookproof.check.fixes import Repair
 from hookproof.claude.protocol.events import EVENTS, event_named
 from hookproof.reports.terminal import paint
@@ -121,14 +121,19 @@ def as_json(finding: Finding) -> dict[str, object]:
 
 def _sarif(findings: Sequence[Finding], root: Path) -> dict[str, object]:
     rules = sorted({finding.rule for finding in findings}, key=lambda rule: rule.id)
-    described = [
-        {"id": rule.id, "shortDescription": {"text": rule.summary}, "help": {"text": rule.advice}}
-        for rule in rules
-    ]
     results = [_sarif_result(finding, rules.index(finding.rule), root) for finding in findings]
-    driver = {"name": "hookproof", "version": __version__, "rules": described}
+    driver = {"name": "hookproof", "version": __version__, "rules": list(map(_sarif_rule, rules))}
     run = {"tool": {"driver": driver}, "results": results}
     return {"$schema": SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}
+
+
+def _sarif_rule(rule: Rule) -> dict[str, object]:
+    return {
+        "id": rule.id,
+        "shortDescription": {"text": rule.summary},
+        "fullDescription": {"text": f"{rule.summary} {rule.advice}"},
+        "help": {"text": rule.advice},
+    }
 
 
 def _sarif_result(finding: Finding, rule_index: int, root: Path) -> dict[str, object]:

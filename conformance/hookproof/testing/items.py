@@ -13,12 +13,12 @@ from hookproof.conform.planning import choose_suites, plan_suites
 from hookproof.engine.plan import Plan
 from hookproof.engine.planned_case import PlannedCase
 from hookproof.engine.results import Result
-from hookproof.engine.run_case import run_case
 from hookproof.engine.runner import Run
 from hookproof.executor.messages import ExecutorError
 from hookproof.project.own_cases import cases_in
 from hookproof.reports.failures import explain, rerun_command
 from hookproof.testing.open_cells import OpenCells, Refused, as_pytest_options, label
+from hookproof.testing.running_ahead import RunningAhead, RunsACase
 from hookproof.util.errors import HookproofError
 from hookproof.util.files import read_bytes
 from hookproof.util.masking import spare
@@ -29,7 +29,7 @@ class MissedShould(pytest.PytestWarning):
     """A case whose clauses are all SHOULD did not hold."""
 
 
-class CaseItem(pytest.Item):
+class CaseItem(RunsACase):
     def __init__(
         self, *, planned: PlannedCase, plan: Plan, cell: Cell, command: list[str], **node: Any
     ) -> None:
@@ -38,9 +38,8 @@ class CaseItem(pytest.Item):
         self.result: Result | None = None
 
     def runtest(self) -> None:
-        cell, records = OpenCells.of(self.config).opened(self.plan, self.cell)
         try:
-            result = run_case(cell, self.plan.subject, self.planned, records)
+            result = RunningAhead.of(self.config).result_of(self)
         except (HookproofError, ExecutorError) as error:
             raise pytest.fail.Exception(f"hookproof: {printable(str(error))}", pytrace=False) from None
         self.result = result
@@ -53,7 +52,8 @@ class CaseItem(pytest.Item):
         if result.status == "xfail":
             pytest.xfail(result.reason)
         if result.status != "pass":
-            run = Run(plan=self.plan, options=cell.options, cells=[], results=[], records={})
+            options = OpenCells.of(self.config).options
+            run = Run(plan=self.plan, options=options, cells=[], results=[], records={})
             explanation = explain(result, self.planned, rerun_command(run, self.command, result))
             if result.status == "fail":
                 pytest.fail(explanation, pytrace=False)

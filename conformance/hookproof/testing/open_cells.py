@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pytest
 
 from hookproof.backends.backend import Cell, Mode
-from hookproof.cli.choices import ChoiceError, choose_cells, choose_options
+from hookproof.cli.choices import MOST_WORKERS, ChoiceError, choose_cells, choose_options
 from hookproof.engine.cell import OpenCell
 from hookproof.engine.plan import Plan
 from hookproof.engine.run_case import Records
@@ -47,8 +47,11 @@ class OpenCells:
         self._given = {
             name.removeprefix(_PREFIX): values[name] for name in values if name.startswith(_PREFIX)
         }
+        jobs = self._given["jobs"]
+        if jobs is not None and not 1 <= jobs <= MOST_WORKERS:
+            raise pytest.UsageError(f"--hookproof-jobs must be from 1 to {MOST_WORKERS}")
         try:
-            self.options = choose_options(self._given)
+            self.options = choose_options({**self._given, "workers": jobs})
             self.cells(["normal"])
         except ChoiceError as error:
             raise pytest.UsageError(as_pytest_options(str(error))) from None
@@ -75,6 +78,15 @@ class OpenCells:
         return self._projects[folder]
 
     def opened(self, plan: Plan, cell: Cell) -> Opened:
+        if isinstance(found := self._open(plan, cell), HookproofError):
+            pytest.fail(f"hookproof: {as_pytest_options(str(found))}", pytrace=False)
+        return found
+
+    def if_it_opens(self, plan: Plan, cell: Cell) -> OpenCell | None:
+        found = self._open(plan, cell)
+        return found.cell if isinstance(found, Opened) else None
+
+    def _open(self, plan: Plan, cell: Cell) -> Opened | HookproofError:
         key = id(plan), cell
         if key not in self._opened:
             try:
@@ -82,6 +94,4 @@ class OpenCells:
                 self._opened[key] = Opened(open_cell, {})
             except HookproofError as error:  # a cell that does not open is not tried for every case
                 self._opened[key] = error
-        if isinstance(found := self._opened[key], HookproofError):
-            pytest.fail(f"hookproof: {as_pytest_options(str(found))}", pytrace=False)
-        return found
+        return self._opened[key]

@@ -56,7 +56,7 @@ class Recorder:
             self._said = f"hookproof: no evidence was written: {error}"
             session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         if self._said:
             terminalreporter.write_line(printable(self._said))
 
