@@ -78,11 +78,10 @@ def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.It
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    if "_hookproof_cell" in metafunc.fixturenames:
-        cells = _open_cells(metafunc.config).cells(["normal"])
-        if len(cells) > 1:
-            from hookproof.testing.open_cells import label
+    if "_hookproof_cell" in metafunc.fixturenames and not _IS_TOO_OLD:
+        from hookproof.testing.open_cells import label
 
+        if len(cells := _open_cells(metafunc.config).cells(["normal"])) > 1:
             metafunc.parametrize("_hookproof_cell", cells, ids=label)
 
 
