@@ -97,6 +97,39 @@ def test_an_edited_script_is_never_lost(hookproof, write):
     assert ((root / SCRIPT).read_text(), (root / SETTINGS).read_text()) == ("# mine", "{}")
 
 
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_a_copy_from_an_earlier_release_is_replaced_or_deleted(hookproof, write, repository, line_end):
+    script = ".claude/hooks/spec_gate.py"
+    released = (repository / "conformance/tests/stored/1/spec_gate.py.txt").read_bytes()
+    root = write({script: released.replace(b"\n", line_end)})
+    assert hookproof("add", "gate", root).returncode == 0
+    assert (root / script).read_bytes() == (repository / "reference/spec_gate.py").read_bytes()
+    write({script: released.replace(b"\n", line_end)})
+    hookproof("remove", "gate", root)
+    assert tree(root) == {}
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["no-such-runner", "test"], "`no-such-runner` is not on the PATH"),
+        (["CI=1", "no-such-runner"], "`no-such-runner` is not on the PATH"),
+        (["set -e; ls&&CI=1 no-such-runner | cat"], "`no-such-runner` is not on the PATH"),
+        (["./gone.sh --all"], "`./gone.sh` does not exist"),
+        (["./not executable"], "`./not executable` is not executable"),
+        (["check"], "`check` is not on the PATH"),
+        (["./check && ./built-by-check"], None),
+        ([". .venv/bin/activate && no-such-runner"], None),
+        (["no-such-runner || ./check"], None),
+    ],
+)
+def test_a_command_that_cannot_start_is_not_called_alive(hookproof, write, words, cause):
+    root = write({"check": "#!/bin/sh\n", "not executable": ""})
+    added = hookproof("add", "stop-gate", root, "--", *words)
+    assert (added.returncode, "Alive" in added.stdout) == ((1, False) if cause else (0, True))
+    assert (cause or "") in added.stdout
+
+
 def test_dry_run_shows_the_diff_and_changes_nothing(hookproof, write):
     root = write({SETTINGS: json.dumps(THEIRS, indent=2)})
     for verb, sign in (("add", "+"), ("remove", "-")):
@@ -174,8 +207,8 @@ def test_add_runs_nothing_of_the_users(hookproof, write, tmp_path):
 def test_a_new_command_replaces_the_old_one(hookproof, write):
     root = write({"README": ""})
     for given, written in (
-        (["make a && make b"], ["make a && make b"]),
-        (["CI=1", "npm", "test", "--", "--local"], ["env", "CI=1", "npm", "test", "--", "--local"]),
+        (["ls a && ls b"], ["ls a && ls b"]),
+        (["CI=1", "ls", "--", "--local"], ["env", "CI=1", "ls", "--", "--local"]),
     ):
         assert hookproof("add", "stop-gate", root, "--", *given).returncode == 0
         assert [shlex.split(command)[3:] for command in commands(root / SETTINGS, "Stop")] == [written]
@@ -204,7 +237,7 @@ def test_a_failed_write_leaves_nothing_behind(hookproof, write):
 
 
 @pytest.mark.parametrize("settings", ['{"disableAllHooks": true}', '{"permissions": 3}'])
-def test_a_hook_that_the_host_would_not_run_is_not_called_alive(hookproof, write, settings):
+def test_a_hook_that_claude_code_would_not_run_is_not_called_alive(hookproof, write, settings):
     added = hookproof("add", "guard", write({SETTINGS: settings}))
     assert added.returncode == 1
     assert "switched off" in added.stdout

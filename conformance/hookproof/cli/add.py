@@ -6,7 +6,9 @@ import click
 
 from hookproof.cli.installing import carry_out, dry_run_flag, local_flag, open_installation
 from hookproof.install.first_firing import fire_once, first_event_of, obstacle, takes_command
+from hookproof.install.missing_program import why_unstartable
 from hookproof.reports.failures import explain
+from hookproof.util.masking import masked
 from hookproof.util.text import printable
 
 
@@ -32,7 +34,8 @@ def command(name: str, path: Path, local: bool, dry_run: bool, words: list[str])
     """Install a reference hook and merge its settings.
 
     NAME is formatter, gate, guard, audit, stop-gate, stop-loop or rules. The new handler is then fired once
-    in a throw-away tree. None of your own hooks or commands is run.
+    in a throw-away tree. None of your own hooks or commands is run. An unedited copy from an earlier
+    release is replaced.
 
     \b
     Examples:
@@ -49,6 +52,9 @@ def command(name: str, path: Path, local: bool, dry_run: bool, words: list[str])
         click.echo(
             printable(f"The hook is installed but switched off: {failure.file}:{failure.line}: {failure}")
         )
+        return 1
+    if words and (cause := why_unstartable(words, path)):
+        click.echo(printable(masked(f"The hook is installed but cannot run your command: {cause}")))
         return 1
     result = fire_once(name, installation)
     if result.status != "pass":

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from hookproof.claude.protocol.settings import HOOKS_FOLDER
 from hookproof.install import settings_text
+from hookproof.install.released_scripts import is_released
 from hookproof.suites.suite import Suite
 from hookproof.util.errors import HookproofError
 from hookproof.util.files import decode, read_bytes, read_text, write_atomically
@@ -77,8 +78,9 @@ class Installation:
             self.notes.append(f"Kept your own handler for {self.script}; `hookproof test` tries it")
         merged = settings_text.with_handlers(self._text, self.script, self.installs, words)
         changes = []
-        if not (self.root / self.script_name).exists():
-            changes.append(FileChange(self.script_name, None, self.source))
+        installed = self._read(self.script_name)
+        if installed is None or _with_unix_line_ends(installed) != self.source:
+            changes.append(FileChange(self.script_name, installed, self.source))
         if merged != self._text:
             changes.append(FileChange(self.settings_name, self._settings, merged))
         return changes
@@ -100,7 +102,7 @@ class Installation:
         elif self._is_shared(self.script_name):
             self.notes.append(f"Kept {self.script_name}: other projects may share its folder")
         else:
-            changes.append(FileChange(self.script_name, self.source, None))
+            changes.append(FileChange(self.script_name, self._read(self.script_name), None))
         return changes
 
     def apply(self, changes: Sequence[FileChange]) -> None:
@@ -138,8 +140,16 @@ class Installation:
         return real.parent.name == ".claude" and real.parent.parent != root
 
     def _is_edited(self) -> bool:
-        """Line ends do not count, because git may have changed them."""
+        """Whether the script is there, and is neither today's reference nor that of a release."""
         path = self.root / self.script_name
-        return path.is_symlink() or (
-            path.exists() and read_bytes(path).replace(b"\r\n", b"\n") != self.source.encode()
-        )
+        if path.is_symlink():
+            return True
+        if not path.exists():
+            return False
+        text = _with_unix_line_ends(read_bytes(path).decode(errors="replace"))
+        return text != self.source and not is_released(self.script, text.encode())
+
+
+def _with_unix_line_ends(text: str) -> str:
+    """Line ends are no edit, because git may have changed them."""
+    return text.replace("\r\n", "\n")
