@@ -27,9 +27,19 @@ def text(holder: object, field: str) -> str:
     return os.fsdecode(value.encode())  # names are UTF-8 whatever the locale
 
 
-def is_within(path: str, folder: str) -> bool:
+def spelling(path: str, root: str) -> str:
+    """The path as the root's disk compares it. A Mac's ignores letter case, and how accents are stored."""
+    if not any(os.path.exists(os.path.join(root, marker)) for marker in (".GIT", ".CLAUDE")):
+        return path
+    import unicodedata
+
+    return unicodedata.normalize("NFD", path).casefold()
+
+
+def is_within(path: str, folder: str, root: str) -> bool:
     """Whether a resolved path is the folder or lies below it, wherever the folder's links lead."""
-    return os.path.join(path, "").startswith(os.path.join(os.path.realpath(folder), ""))
+    folder = spelling(os.path.realpath(folder), root)
+    return os.path.join(spelling(path, root), "").startswith(os.path.join(folder, ""))
 
 
 def find_root(start: str) -> str:
@@ -44,9 +54,10 @@ def find_root(start: str) -> str:
 def roots_for(root: str, target: str) -> list[str]:
     """The root, and the worktree of it that holds the target. Each is gated by its own SPEC.md."""
     worktrees = os.path.realpath(os.path.join(root, ".claude", "worktrees"))
-    if not is_within(target, worktrees):
+    if not is_within(os.path.dirname(target), worktrees, root):
         return [root]
-    return [root, os.path.join(worktrees, os.path.relpath(target, worktrees).split("/")[0])]
+    name = target.split("/")[worktrees.count("/") + 1]
+    return [root, os.path.join(worktrees, name)]
 
 
 def is_open(root: str) -> bool:
@@ -66,14 +77,18 @@ def reason_to_block(event: object) -> str:
         path = os.path.join(text(event, "cwd"), path)
     target = os.path.realpath(path)
     closed = [root for root in roots_for(find_root(start), target) if not is_open(root)]
+    user_folder = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
     for root in closed:
         spec = os.path.join(root, "SPEC.md")
         for protected, what in (
             (os.path.join(root, "src"), "nothing below src/ may change"),
             (spec, "the agent may not write the spec"),
             (__file__, "the gate itself may not change"),
+            (os.path.join(root, ".claude/settings.json"), "the settings may not change"),
+            (os.path.join(root, ".claude/settings.local.json"), "the settings may not change"),
+            (os.path.join(user_folder, "settings.json"), "the settings may not change"),
         ):
-            if is_within(target, protected):
+            if is_within(target, protected, root):
                 return REASON.format(what=what, spec=spec)
     raise SkipError("the file is not below a gated src/" if closed else "SPEC.md exists")
 

@@ -44,3 +44,12 @@ def test_relative_path_starts_at_the_events_cwd(root):
 
 def test_bad_utf8_elsewhere_in_the_event_does_not_open_the_gate(root):
     assert run_gate(root, "src/a.py", note="\udcff").returncode == 2
+
+
+@pytest.mark.parametrize(
+    "path", ["Src/new.py", "spec.md", ".claude/Hooks/Spec_Gate.py", ".Claude/settings.JSON"]
+)
+def test_letter_case_counts_only_where_the_disk_tells_it_apart(root, path):
+    assert run_gate(root, path).returncode == 0
+    (root / ".CLAUDE").symlink_to(".claude")  # as a disk that ignores case answers
+    assert run_gate(root, path).returncode == 2

@@ -32,14 +32,30 @@ until [ -e "$root/.git" ] || [ -e "$root/.claude" ]; do
     [ -n "$root" ] || skip "no project"
     root=${root%/*}
 done
-[ ! -f "$root/SPEC.md" ] || skip "SPEC.md exists"
+# A pattern tells SPEC.md from spec.md where the disk does not.
+for spec in "$root"/SPEC.m[d]; do
+    [ ! -f "$spec" ] || skip "SPEC.md exists"
+done
 
-resolve "$path"
+# spell PATH: set $resolved to the path as the disk compares it. A Mac's ignores letter case.
+spell() {
+    resolve "$1"
+    if [ -e "$root/.GIT" ] || [ -e "$root/.CLAUDE" ]; then
+        resolved=$(printf %s "$resolved" | tr '[:upper:]' '[:lower:]')
+    fi
+}
+
+protect() {
+    spell "$1"
+    case $target in "$resolved"/*) block "$2"; esac
+}
+
+spell "$path"
 target=$resolved/
-resolve "$root/src"
-case $target in "$resolved"/*) block "Nothing below src/ may change"; esac
-resolve "$root/SPEC.md"
-case $target in "$resolved"/*) block "The gate stays closed"; esac
-resolve "$0"
-case $target in "$resolved"/) block "The gate may not change"; esac
+protect "$root/src" "Nothing below src/ may change"
+protect "$root/SPEC.md" "The gate stays closed"
+protect "$0" "The gate may not change"
+protect "$root/.claude/settings.json" "The settings may not change"
+protect "$root/.claude/settings.local.json" "The settings may not change"
+protect "${CLAUDE_CONFIG_DIR:-${HOME:-}/.claude}/settings.json" "The settings may not change"
 skip "not below src/"
