@@ -27,7 +27,7 @@ class Found(NamedTuple):
 
 
 def command_for(script: str, words: Sequence[str] = ()) -> str:
-    """Shell form, since older versions of Claude Code have no `args`. With -I, no file of the project can shadow a module."""
+    """Shell form, since an older Claude Code has no `args`. With -I, no project file can shadow a module."""
     if len(words) > 1 and re.match(r"\w+=", words[0]):
         words = ["env", *words]
     return f'python3 -IS "$CLAUDE_PROJECT_DIR/{HOOKS_FOLDER}/{script}" {shlex.join(words)}'.rstrip()
