@@ -5,7 +5,7 @@ USER 0
 COPY provide.sh /hookproof/provide.sh
 
 # What hooks expect of a developer's machine. Only those that the base lacks need a network.
-ARG USUAL_TOOLS="bash git jq node perl ps"
+ARG USUAL_TOOLS="bash git jq node npm perl ps"
 RUN sh /hookproof/provide.sh python3 ${USUAL_TOOLS} \
     && if [ -n "${USUAL_TOOLS}" ] && [ ! -e /usr/bin/python3 ]; then ln -s "$(command -v python3)" /usr/bin; fi \
     && echo 'hookproof:x:4242:4242::/tmp:/bin/sh' >> /etc/passwd \

@@ -10,6 +10,7 @@ import signal
 import socket
 import struct
 import subprocess
+import sys
 import tarfile
 import tempfile
 import threading
@@ -23,7 +24,7 @@ from conftest import COMMAND
 from hookproof.backends.backend import Cell
 from hookproof.backends.docker import channel, sharing
 from hookproof.backends.docker.container import Container
-from hookproof.backends.docker.images import cell_image
+from hookproof.backends.docker.images import cell_image, default_base
 from hookproof.executor import tree
 from hookproof.util.errors import HookproofError
 
@@ -128,6 +129,38 @@ def test_an_image_that_cannot_be_had_is_explained(hookproof, engine, empty_regis
     assert ran.returncode == 2
     assert f"pulling {empty_registry}/python:3.99" in ran.stderr
     assert "None could be made: that needs apt-get" in ran.stderr
+
+
+def test_an_official_base_gets_the_node_and_npm_of_a_made_one(engine, empty_registry, monkeypatch, capfd):
+    """Nothing is pulled: images with the layout of the two official ones stand in for them."""
+    python = "{}.{}".format(*sys.version_info)
+    made, label = default_base(engine.api, python), f"hookproof-test-{os.getpid()}"
+
+    def stand_in(name, commands):
+        recipe = f"FROM {made}\nLABEL {label}=1\nRUN cd /usr/local && rm bin/node bin/np? && {commands}"
+        engine.images.build(fileobj=io.BytesIO(recipe.encode()), tag=f"{empty_registry}/{name}", rm=True)
+
+    def versions(image):
+        command = ["sh", "-c", "node --version; npm --version; npx --version"]
+        return engine.containers.run(image, command, remove=True, network_disabled=True).decode().split()
+
+    monkeypatch.setenv("HOOKPROOF_BASE", f"{empty_registry}/python:{{python}}-slim")
+    try:
+        stand_in(f"python:{python}-slim", "true")
+        assert default_base(engine.api, python) == f"{empty_registry}/python:{python}-slim"
+        assert "node:22-slim cannot be pulled" in capfd.readouterr().err
+
+        npm = "lib/node_modules/npm/bin"
+        stand_in(
+            "node:22-slim",
+            f"mkdir -p {npm} && printf '#!/bin/sh\\nexec /opt/node/bin/node \"$@\"' > bin/node && "
+            f"printf '#!/usr/bin/env node\\nrequire(\"/opt/node/{npm}/npm-cli.js\")' > {npm}/npm-cli.js && "
+            f"cp {npm}/npm-cli.js {npm}/npx-cli.js && chmod +x bin/node {npm}/*",
+        )
+        found = versions(default_base(engine.api, python))
+        assert (found, found[0][:4]) == (versions(made), "v22.")
+    finally:
+        engine.images.prune({"label": label, "dangling": False})
 
 
 def test_an_image_without_a_shell_is_explained(hookproof, engine):

@@ -17,7 +17,8 @@ from typing import IO
 from hookproof.util.errors import HookproofError
 
 _DEBIAN = ("?essential", "bash", "busybox", "dash", "git", "jq", "mawk", "perl", "procps")
-_NODE = "nodejs=22"
+NODE_VERSION = 22
+_NODE = f"nodejs={NODE_VERSION}"
 _UNUSED = re.compile(r"usr/share/(doc|info|locale|man)/|opt/\w+/(conda-meta|include|share)/|.*\.a$")
 # What the packages' installation scripts would have made.
 _FILES = {"etc/passwd": "root:x:0:0::/root:/bin/sh\n", "etc/group": "root:x:0:\n"}

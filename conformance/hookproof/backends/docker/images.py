@@ -23,6 +23,7 @@ from hookproof.util.paths import DOCKER
 from hookproof.util.text import announce
 
 DEFAULT_BASE = "python:{python}-slim"
+_NODE_IMAGE = f"node:{base_image.NODE_VERSION}-slim"
 FROM_PACKAGES = "packages"  # as HOOKPROOF_BASE: do not try to pull
 
 
@@ -35,7 +36,7 @@ def cell_image(cell: Cell, image: str | None) -> str:
 @cache
 def _image(own: str | None, python: str | None, shell: str | None) -> str:
     with connect() as engine, explained("build an image"):
-        name = _own_base(engine, own) if own else _default_base(engine, str(python))
+        name = _own_base(engine, own) if own else default_base(engine, str(python))
         # A user's image is what their hooks will meet, so it gets only what a cell cannot do without.
         arguments = {"SH": program_for(shell) if shell else ""} | ({"USUAL_TOOLS": ""} if own else {})
         recipe = [(DOCKER / file).read_text() for file in ("Dockerfile", "provide.sh")]
@@ -54,24 +55,42 @@ def _own_base(engine: docker.APIClient, name: str) -> str:
     return name
 
 
-def _default_base(engine: docker.APIClient, python: str) -> str:
+def default_base(engine: docker.APIClient, python: str) -> str:
     wanted = (os.environ.get("HOOKPROOF_BASE") or DEFAULT_BASE).replace("{python}", python)
     made = _tag("base", [python], base_image.RECIPE)
     if wanted != FROM_PACKAGES and _id(engine, wanted):
-        return wanted
+        return _with_node(engine, wanted, python)
     with _turn_to_get(engine, made) as missing:
         if not missing:
             return made
         refusal = "HOOKPROOF_BASE says not to" if wanted == FROM_PACKAGES else _pull(engine, wanted)
-        if not refusal:
-            return wanted
-        try:
-            _make_base(engine, made, python)
-        except HookproofError as error:
-            raise HookproofError(
-                f"no image for Python {python}. None was pulled: {refusal}\nNone could be made: {error}"
-            ) from None
-    return made
+        if refusal:
+            try:
+                _make_base(engine, made, python)
+            except HookproofError as error:
+                raise HookproofError(
+                    f"no image for Python {python}. None was pulled: {refusal}\nNone could be made: {error}"
+                ) from None
+            return made
+    return _with_node(engine, wanted, python)
+
+
+def _with_node(engine: docker.APIClient, base: str, python: str) -> str:
+    """An official image gets the Node.js that a made one has, from the node image of the same registry."""
+    official = DEFAULT_BASE.format(python=python)
+    if base.rpartition("/")[2] != official:
+        return base
+    node = base.removesuffix(official) + _NODE_IMAGE
+    recipe = "node.Dockerfile"
+    tag = _tag("base", [python, "node"], _id(engine, base), node, (DOCKER / recipe).read_text())
+    with _turn_to_get(engine, tag) as missing:
+        if not missing:
+            return tag
+        if refusal := _pull(engine, node):
+            announce(f"{node} cannot be pulled, so hooks get the older Node.js of {base}'s system: {refusal}")
+            return base
+        _build(engine, tag, path=str(DOCKER), dockerfile=recipe, buildargs={"BASE": base, "NODE": node})
+    return tag
 
 
 def _make_base(engine: docker.APIClient, tag: str, python: str) -> None:
