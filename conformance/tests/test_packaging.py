@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import newer_python_names
 import pytest
 import yaml
 from conftest import COMMAND, require
@@ -49,6 +50,11 @@ def test_an_installed_copy_works_elsewhere(source, engine, tmp_path):
     hookproof("add gate")
     assert (project / ".claude/hooks/spec_gate.py").exists()
     hookproof(f"test {one_cell}")
+
+
+def test_the_table_of_newer_python_names_is_current():
+    written = newer_python_names.NEWER_NAMES.read_text()
+    assert written == newer_python_names.table(), "run conformance/tests/newer_python_names.py"
 
 
 @pytest.fixture

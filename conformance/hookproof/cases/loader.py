@@ -10,6 +10,7 @@ from hookproof.cases.case import Case, Step, default_event
 from hookproof.cases.content import Table, listed, size
 from hookproof.cases.expect import Decision
 from hookproof.cases.toml import Document
+from hookproof.util.lazy_pattern import lazy_pattern
 
 Raw = dict[str, Any]
 
@@ -17,7 +18,7 @@ MOST_VARIANTS = 10_000
 MOST_CONTENT = 256 << 20
 _DECISIONS: dict[str, Raw] = {decision: {"decision": decision} for decision in get_args(Decision)}
 _STEP_KEYS = frozenset(Step.__struct_fields__)
-_CASE_HEADER = re.compile(r"^[ \t]*\[\[\s*case\s*\]\]", re.MULTILINE)
+_CASE_HEADER = lazy_pattern(r"^[ \t]*\[\[\s*case\s*\]\]", re.MULTILINE)
 
 
 class CaseFile(Table, frozen=True):

@@ -16,9 +16,10 @@ from hookproof.check.rules import portability
 from hookproof.check.rules.configuration import UNKNOWN_RULE
 from hookproof.util.errors import HookproofError
 from hookproof.util.files import read_bytes
+from hookproof.util.lazy_pattern import lazy_pattern
 
 POLICY_FILE = ".hookproof.toml"
-_COMMENT = re.compile(r"(?:#|//)\s*hookproof:\s*ignore\[([\w\s,-]+)\]")
+_COMMENT = lazy_pattern(r"(?:#|//)\s*hookproof:\s*ignore\[([\w\s,-]+)\]")
 
 
 class Silence(Struct, forbid_unknown_fields=True):

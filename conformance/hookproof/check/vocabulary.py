@@ -2,19 +2,21 @@
 
 import re
 
+from hookproof.util.lazy_pattern import lazy_pattern
+
 # A message that says no.
-REFUSAL = re.compile(
+REFUSAL = lazy_pattern(
     r"\bblock(?:ed|ing)\b|\bden(?:ied|y)\b|\brefus|\bnot (?:allowed|permitted)|forbidden|prohibited",
     re.IGNORECASE,
 )
 # A message that only advises.
-ADVICE = re.compile(
+ADVICE = lazy_pattern(
     r"warn|\b(?:note|notice|hint|tip|remind\w*|consider|heads.up|fyi|non-blocking)\b|⚠", re.IGNORECASE
 )
 # A message about what was not done.
-DRY_RUN = re.compile(r"\bwould\b|skip", re.IGNORECASE)
+DRY_RUN = lazy_pattern(r"\bwould\b|skip", re.IGNORECASE)
 # Code that is meant to block, in any language.
-BLOCK = re.compile(r"""\b(exit|exitCode|return|SystemExit)[ (=]+2\b|["'](deny|block)\\?["']""")
+BLOCK = lazy_pattern(r"""\b(exit|exitCode|return|SystemExit)[ (=]+2\b|["'](deny|block)\\?["']""")
 
 # What tutorials and other agents call each field of the event.
 WRONG_FIELD_NAMES = {

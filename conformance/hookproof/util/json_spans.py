@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from hookproof.util.lazy_pattern import lazy_pattern
+
 JsonPath = tuple[str | int, ...]
 
 _STRING = r'"(?:[^"\\]|\\.)*+"?'
 _COMMENT = r"//[^\n]*+|/\*.*?(?:\*/|\Z)"
-_TOKEN = re.compile(rf'{_STRING}|[\[\]{{}}]|[^\s\ufeff,:\[\]{{}}"]+', re.DOTALL)
-_STRING_OR_COMMENT = re.compile(rf"{_STRING}|({_COMMENT})", re.DOTALL)
-_STRING_OR_LAST_COMMA = re.compile(rf"{_STRING}|(,)(?=\s*+[\]}}])", re.DOTALL)
+_TOKEN = lazy_pattern(rf'{_STRING}|[\[\]{{}}]|[^\s\ufeff,:\[\]{{}}"]+', re.DOTALL)
+_STRING_OR_COMMENT = lazy_pattern(rf"{_STRING}|({_COMMENT})", re.DOTALL)
+_STRING_OR_LAST_COMMA = lazy_pattern(rf"{_STRING}|(,)(?=\s*+[\]}}])", re.DOTALL)
 _DEEPEST = 12  # no value that matters to hooks lies deeper
 
 

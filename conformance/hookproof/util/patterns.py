@@ -14,6 +14,7 @@ from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Literal
 
 from hookproof.util.errors import HookproofError
+from hookproof.util.lazy_pattern import lazy_pattern
 from hookproof.util.text import clip
 
 if TYPE_CHECKING:
@@ -23,8 +24,8 @@ Dialect = Literal["python", "javascript"]
 
 _MOST_STEPS = 10_000_000  # some hundredths of a second
 _CHARACTERS_PER_SECOND = 1_000_000  # a long text gets more than the one second that all get
-_ESCAPE = re.compile(r"\\.", re.DOTALL)
-_REPEATED_GROUP = re.compile(r"\)[*+{]|\(\?[a-z]*x")  # in verbose mode, blanks could hide one
+_ESCAPE = lazy_pattern(r"\\.", re.DOTALL)
+_REPEATED_GROUP = lazy_pattern(r"\)[*+{]|\(\?[a-z]*x")  # in verbose mode, blanks could hide one
 _turn = threading.Lock()
 
 

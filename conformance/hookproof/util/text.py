@@ -1,12 +1,12 @@
 """Making text from hooks and users safe to show."""
 
-import re
 import sys
 
+from hookproof.util.lazy_pattern import lazy_pattern
 from hookproof.util.masking import masked, safe_cut
 
 # Controls, bidirectional overrides, undecodable bytes, and the two characters that XML forbids.
-_UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_UNPRINTABLE = lazy_pattern("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def printable(text: str) -> str:

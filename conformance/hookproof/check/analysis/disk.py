@@ -1,7 +1,6 @@
 """The files that a handler uses, looked up on this machine."""
 
 import os
-import re
 from pathlib import Path
 
 from hookproof.check.analysis.flow import Flow
@@ -13,6 +12,7 @@ from hookproof.check.rules.startup import DEV_STREAM, NO_TERMINAL
 from hookproof.check.vocabulary import DESKTOP_PROGRAMS
 from hookproof.util.errors import HookproofError
 from hookproof.util.files import MIB, read_bytes
+from hookproof.util.lazy_pattern import lazy_pattern
 
 _DESCRIPTORS = {
     "/dev/stdin": 0,
@@ -20,9 +20,9 @@ _DESCRIPTORS = {
     "/dev/stderr": 2,
     **{f"{folder}/{number}": number for folder in ("/dev/fd", "/proc/self/fd") for number in range(3)},
 }
-_STANDS_FOR_SEVERAL = re.compile(r"[*?]|\{.*,.*\}")
-_INSTALLED_IN_A_CHECKOUT = re.compile(r"(^|/)(node_modules|\.?venv|vendor)/")
-_INSTALLED_ON_A_MACHINE = re.compile(r"/(usr|opt|snap|nix|Applications|Library|home/linuxbrew)/")
+_STANDS_FOR_SEVERAL = lazy_pattern(r"[*?]|\{.*,.*\}")
+_INSTALLED_IN_A_CHECKOUT = lazy_pattern(r"(^|/)(node_modules|\.?venv|vendor)/")
+_INSTALLED_ON_A_MACHINE = lazy_pattern(r"/(usr|opt|snap|nix|Applications|Library|home/linuxbrew)/")
 
 
 def descriptor(flow: Flow, path: Value) -> int | None:

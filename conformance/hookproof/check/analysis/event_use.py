@@ -18,9 +18,10 @@ from hookproof.check.facts.values import (
     lift,
 )
 from hookproof.check.rules.inputs import NEVER_TRUE
+from hookproof.util.lazy_pattern import lazy_pattern
 
-_BACKSPACE = re.compile(r"\x08[\w(]|[\w)]\x08")
-_LIST_OF_WORDS = re.compile(r"(\^?)\(?([\w|]+)\)?(\$?)")
+_BACKSPACE = lazy_pattern(r"\x08[\w(]|[\w)]\x08")
+_LIST_OF_WORDS = lazy_pattern(r"(\^?)\(?([\w|]+)\)?(\$?)")
 _MOST_FIELDS = 4  # that one comparison is put down to
 
 

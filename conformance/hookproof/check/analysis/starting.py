@@ -24,6 +24,7 @@ from hookproof.check.rules.startup import (
     WRONG_INTERPRETER,
 )
 from hookproof.check.vocabulary import DESKTOP_PROGRAMS
+from hookproof.util.lazy_pattern import lazy_pattern
 from hookproof.util.shebang import read_shebang
 
 
@@ -57,9 +58,9 @@ _WRAPPERS = ("env", "nohup", "nice", "time", "timeout", "stdbuf")
 _NODE_RUNNERS = ("npx", "bunx")
 _PYTHON_RUNNERS = ("uv", "poetry", "pipenv", "pdm", "pipx")
 _LAUNCHERS = (*INTERPRETERS, *_WRAPPERS, *_NODE_RUNNERS, *_PYTHON_RUNNERS)
-_FOLDER_OF_PROGRAMS = re.compile(r"(/usr|/usr/local|/opt/.+)?/bin")
-_LAUNCHER_WORD = re.compile(r"-.+|\w+=.*|[\d.]+[smh]?")  # a flag, a variable or a duration
-_TAKES_A_VALUE = re.compile(r"--(with|python|project|directory|env-file|import)|-[rWX]|-[a-z]*o")
+_FOLDER_OF_PROGRAMS = lazy_pattern(r"(/usr|/usr/local|/opt/.+)?/bin")
+_LAUNCHER_WORD = lazy_pattern(r"-.+|\w+=.*|[\d.]+[smh]?")  # a flag, a variable or a duration
+_TAKES_A_VALUE = lazy_pattern(r"--(with|python|project|directory|env-file|import)|-[rWX]|-[a-z]*o")
 
 
 def start(flow: Flow, argv: list[Value], *, managed: bool = False) -> None:

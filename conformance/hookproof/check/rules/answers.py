@@ -14,6 +14,7 @@ from hookproof.check.finding import Finding
 from hookproof.check.rules.section import Section
 from hookproof.claude.protocol.events import Event
 from hookproof.claude.protocol.output import Note, is_an_answer
+from hookproof.util.lazy_pattern import lazy_pattern
 
 SECTION = Section("Output")
 
@@ -41,8 +42,8 @@ INVALID_JSON = SECTION.rule(
     summary="The answer is not valid JSON.",
     advice="Build it with jq or a JSON library.",
 )
-_SPEAKS_TO_THE_HOST = re.compile("decision|Decision|hookSpecific|continue|systemMessage")
-_HOLE_IN_THE_STRUCTURE = re.compile(rf'(^|[^\w ":])\s*{HOLE}')
+_SPEAKS_TO_THE_HOST = lazy_pattern("decision|Decision|hookSpecific|continue|systemMessage")
+_HOLE_IN_THE_STRUCTURE = lazy_pattern(rf'(^|[^\w ":])\s*{HOLE}')
 
 
 @SECTION.checks_endings
@@ -116,13 +117,13 @@ IGNORED_FIELD = SECTION.rule(
     summary="Claude Code does not read this field, or not at this level.",
     advice="Put an event's own fields in `hookSpecificOutput`, beside `hookEventName`.",
 )
-_REAL_FIELD = re.compile(
+_REAL_FIELD = lazy_pattern(
     r"permission_?[dD]ecision\b|additional_?[cC]ontext|updated_?[iI]nput|hook_specific_output"
 )
-_INVENTED_FIELD = re.compile(
+_INVENTED_FIELD = lazy_pattern(
     r"`(block|blocked|deny|allow|approved?|action|behavior|context|feedback|permission|decision)`|\.decision$"
 )
-_SAYS_GO_ON = re.compile(r'"(allow|approved?|continue|proceed)"(?!: false)|"(block|blocked|deny)": false')
+_SAYS_GO_ON = lazy_pattern(r'"(allow|approved?|continue|proceed)"(?!: false)|"(block|blocked|deny)": false')
 
 
 @SECTION.checks_endings

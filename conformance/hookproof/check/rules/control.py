@@ -1,6 +1,5 @@
 """Faults in whether, and how, a hook blocks."""
 
-import re
 from collections.abc import Iterator
 
 from hookproof.check.advice import how_to_be_heard, how_to_block
@@ -13,6 +12,7 @@ from hookproof.check.finding import Finding
 from hookproof.check.rules.section import Section
 from hookproof.check.vocabulary import ADVICE, BLOCK, REFUSAL
 from hookproof.claude.protocol.events import STOPS
+from hookproof.util.lazy_pattern import lazy_pattern
 
 SECTION = Section("Control")
 
@@ -47,7 +47,7 @@ EXIT_CODE = SECTION.rule(
     summary="The hook refuses with a code other than 2, which does not block.",
     advice="Exit 2.",
 )
-_REPORTS_ITS_OWN_TROUBLE = re.compile(r"(?i)not (found|installed)|usage|non-block")
+_REPORTS_ITS_OWN_TROUBLE = lazy_pattern(r"(?i)not (found|installed)|usage|non-block")
 
 
 @SECTION.checks_endings
@@ -101,8 +101,8 @@ UNHEARD = SECTION.rule(
     summary="The hook prints a message where nobody reads it, and does not block.",
     advice="Print it where this event has it read, or block.",
 )
-_OPENS_WITH_A_REFUSAL = re.compile(r"(?i)\W*(blocked|denied|refus)")
-_REFUSAL_IN_A_MESSAGE = re.compile(r'(?i)"(systemMessage|\w*reason)": "\W*(blocked|denied|refus)')
+_OPENS_WITH_A_REFUSAL = lazy_pattern(r"(?i)\W*(blocked|denied|refus)")
+_REFUSAL_IN_A_MESSAGE = lazy_pattern(r'(?i)"(systemMessage|\w*reason)": "\W*(blocked|denied|refus)')
 
 
 @SECTION.checks_endings
@@ -187,7 +187,7 @@ CANNOT_BLOCK = SECTION.rule(
     summary="The hook blocks in a way that does not stop this event.",
     advice="Block in the way that this event takes, or on an event that comes before the action.",
 )
-_ALL_IS_WELL = re.compile(r"(?i)\b(ok|pass\w*|done|complete\w*|clean|success\w*|good|fine|no )")
+_ALL_IS_WELL = lazy_pattern(r"(?i)\b(ok|pass\w*|done|complete\w*|clean|success\w*|good|fine|no )")
 
 
 def _cannot_block(given: Given, place: Location, message: str, *, certain: bool = True) -> Finding:
@@ -297,7 +297,7 @@ STOP_LOOP = SECTION.rule(
     summary="A Stop hook blocks again after its own block.",
     advice="Exit 0 when `stop_hook_active` is true.",
 )
-_STOP_FLAG = re.compile("stop_hook_active")
+_STOP_FLAG = lazy_pattern("stop_hook_active")
 
 
 @SECTION.checks_endings

@@ -14,6 +14,7 @@ from hookproof.claude.protocol.handlers import Handler
 from hookproof.claude.protocol.matchers import exact_names, matches, matches_all, regex_error
 from hookproof.claude.protocol.tools import TOOLS, tool_named
 from hookproof.util.json_spans import JsonPath
+from hookproof.util.lazy_pattern import lazy_pattern
 
 SECTION = Section("Matchers")
 
@@ -140,8 +141,8 @@ IF_AFTER_CD = SECTION.rule(
     summary="The path in an `if` stops matching when the agent changes folder.",
     advice="Start the path with `/`, which is the project's root, or with `**/`.",
 )
-_SECOND_RULE = re.compile(r"\)\s*(\|\|?|&&|,|or|and)?\s*[A-Z]\w*\(")  # `Bash(a) || Bash(b)`
-_RELATIVE_FOLDER = re.compile(r"(\./)?[\w.-]+/.")
+_SECOND_RULE = lazy_pattern(r"\)\s*(\|\|?|&&|,|or|and)?\s*[A-Z]\w*\(")  # `Bash(a) || Bash(b)`
+_RELATIVE_FOLDER = lazy_pattern(r"(\./)?[\w.-]+/.")
 
 
 @SECTION.checks_handler

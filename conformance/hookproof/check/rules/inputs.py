@@ -12,6 +12,7 @@ from hookproof.check.rules.section import Section
 from hookproof.check.vocabulary import WRONG_FIELD_NAMES
 from hookproof.claude.protocol.events import COMMON_FIELDS, EVENTS
 from hookproof.claude.protocol.tools import TOOLS, response, tool_named
+from hookproof.util.lazy_pattern import lazy_pattern
 
 SECTION = Section("Input")
 
@@ -157,13 +158,13 @@ INPUT_NOT_ON_STDIN = SECTION.rule(
     summary="The event is expected in a variable, an argument or a `{{template}}`.",
     advice="Read the event as JSON from stdin.",
 )
-_TEMPLATE = re.compile(r"\{\{ *(tool[\w.]*|file\w*|path|command|prompt) *\}\}")
-_EVENT_VARIABLE = re.compile(
+_TEMPLATE = lazy_pattern(r"\{\{ *(tool[\w.]*|file\w*|path|command|prompt) *\}\}")
+_EVENT_VARIABLE = lazy_pattern(
     r"(CLAUDE_(HOOK_)?)?(TOOL_\w+|USER_PROMPT)|CLAUDE_(FILE\w*|COMMAND|BASH_COMMAND|PROMPT|HOOK_\w+|EVENT\w*)"
 )
-_PLAIN_VARIABLE = re.compile(r"(?i)(edited_|changed_)?file(_?(path|name))?s?|command|prompt")
+_PLAIN_VARIABLE = lazy_pattern(r"(?i)(edited_|changed_)?file(_?(path|name))?s?|command|prompt")
 # `[ "$1" = --quiet ]`, or a `case "$1"` with a flag among its patterns.
-_TAKES_FLAGS = re.compile(r"""(1|2|1:-)[]}]?"? *=+ *["']?-|case "?\$\{?1\b.*\s+.*(?<![\w*])--?[a-z-]+\)""")
+_TAKES_FLAGS = lazy_pattern(r"""(1|2|1:-)[]}]?"? *=+ *["']?-|case "?\$\{?1\b.*\s+.*(?<![\w*])--?[a-z-]+\)""")
 
 
 @SECTION.checks_code

@@ -1,12 +1,12 @@
 """Faults in how a hook names its files. The analysis reports most of them, as it opens each file."""
 
-import re
 from collections.abc import Iterator
 
 from hookproof.check.facts.gathered import Facts
 from hookproof.check.facts.given import Given
 from hookproof.check.finding import Finding
 from hookproof.check.rules.section import Section
+from hookproof.util.lazy_pattern import lazy_pattern
 
 SECTION = Section("Paths and quoting")
 
@@ -15,7 +15,7 @@ MISSING_SCRIPT = SECTION.rule(
     summary="A file that the hook needs does not exist.",
     advice="Correct the path.",
 )
-_GUESSED_ROOT = re.compile(
+_GUESSED_ROOT = lazy_pattern(
     r"CLAUDE_(PROJECT_(ROOT|PATH)|PLUGIN_(DIR|PATH|ROOT)|SKILL_(DIR|ROOT|PATH)|WORKSPACE\w*)"
 )
 

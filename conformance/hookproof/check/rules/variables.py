@@ -9,6 +9,7 @@ from hookproof.check.facts.gathered import Facts
 from hookproof.check.facts.given import Given
 from hookproof.check.finding import Finding
 from hookproof.check.rules.section import Section
+from hookproof.util.lazy_pattern import lazy_pattern
 
 SECTION = Section("Variables")
 
@@ -30,9 +31,9 @@ _GUESSES = {
     "CLAUDE_STOP_HOOK_ACTIVE": "stop_hook_active",
 }
 _ENV_FILE = "CLAUDE_ENV_FILE"
-_EXPORT = re.compile(r"\bexport +([A-Z][A-Z0-9_]+)=")
-_USUALLY_SET = re.compile(r".*PATH|.*HOME|LANG|LC_\w+|TZ|TMPDIR|EDITOR|CI")
-_COMMENT_LINE = re.compile(r"\s*(#|//|/?\*)")
+_EXPORT = lazy_pattern(r"\bexport +([A-Z][A-Z0-9_]+)=")
+_USUALLY_SET = lazy_pattern(r".*PATH|.*HOME|LANG|LC_\w+|TZ|TMPDIR|EDITOR|CI")
+_COMMENT_LINE = lazy_pattern(r"\s*(#|//|/?\*)")
 
 
 def _code_of(given: Given, facts: Facts) -> Iterator[tuple[Location, str]]:

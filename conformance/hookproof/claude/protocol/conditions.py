@@ -7,10 +7,11 @@ from functools import lru_cache
 
 from hookproof.claude.protocol.schema import Object
 from hookproof.claude.protocol.tools import tool_named
+from hookproof.util.lazy_pattern import lazy_pattern
 from hookproof.util.patterns import search
 
-_RULE = re.compile(r"([^(]+)\((.*)\)", re.DOTALL)
-_ONLY_A_NAME = re.compile(r"[^\s*]+(?: \*|:\*|\*)")
+_RULE = lazy_pattern(r"([^(]+)\((.*)\)", re.DOTALL)
+_ONLY_A_NAME = lazy_pattern(r"[^\s*]+(?: \*|:\*|\*)")
 
 
 def split_rule(rule: str) -> tuple[str, str | None]:

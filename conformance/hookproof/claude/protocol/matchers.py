@@ -9,10 +9,11 @@ from hookproof.claude.protocol.events import event_named
 from hookproof.claude.protocol.handlers import Handler
 from hookproof.claude.protocol.schema import Object
 from hookproof.claude.protocol.tools import tool_named
+from hookproof.util.lazy_pattern import lazy_pattern
 from hookproof.util.patterns import search
 
-_NAMES = re.compile(r"[A-Za-z0-9_|, -]+")
-_STRICT_NAMES = re.compile(r"[A-Za-z0-9_|]+")
+_NAMES = lazy_pattern(r"[A-Za-z0-9_|, -]+")
+_STRICT_NAMES = lazy_pattern(r"[A-Za-z0-9_|]+")
 _STRICT_EVENTS = ("FileChanged", "StopFailure")
 
 

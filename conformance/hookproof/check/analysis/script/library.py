@@ -1,7 +1,6 @@
 """What the functions of Python's and Node's standard libraries do with the event, files and output."""
 
 import os
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -25,6 +24,7 @@ from hookproof.check.facts.values import (
     made_from,
 )
 from hookproof.check.rules.inputs import INPUT_NOT_ON_STDIN, INPUT_NOT_PARSED
+from hookproof.util.lazy_pattern import lazy_pattern
 
 REGEX = "<regex>"  # a compiled regular expression is a dict with its pattern under this key
 SEARCHES = ("search", "match", "fullmatch", "findall", "finditer", "test", "exec")
@@ -61,12 +61,12 @@ def _follows(*names: str) -> Callable[[Function], Function]:
 # Functions that we do not follow
 
 _STARTS_A_PROGRAM = ("subprocess", "child_process", "os.system")
-_ACTS = re.compile(
+_ACTS = lazy_pattern(
     r"subprocess|child_process|shutil|urllib|http|fetch$|socket|net\.|sqlite3|smtplib"
     r"|(os|fs|fs/promises)\.(system|write|append|copy|cp|mk|make|re(name|move|place)|rm|unlink|createWrite)"
 )
 _ARGUMENT_PARSERS = ("argparse", "getopt", "optparse", "util.parseArgs", "minimist", "yargs")
-_SPEAKS_OR_ENDS = re.compile(
+_SPEAKS_OR_ENDS = lazy_pattern(
     r"(sys|process)\.(stdout|stderr|exit)|print$|pprint|atexit|warnings\.warn$|traceback\.print"
     r"|contextlib\.redirect|os\.(dup|exec|fdopen|kill)"
 )

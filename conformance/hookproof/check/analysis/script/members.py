@@ -2,7 +2,6 @@
 
 import ast
 import os
-import re
 from pathlib import Path
 
 from hookproof.check.analysis.event_use import member
@@ -19,10 +18,11 @@ from hookproof.check.facts.values import (
     made_from,
 )
 from hookproof.check.rules.inputs import INPUT_NOT_PARSED
+from hookproof.util.lazy_pattern import lazy_pattern
 
 _MAIN_FIELDS = ("tool_input", "tool_name", "prompt", "stop_hook_active")
 _AS_GOOD_AS_THEIR_OWNER = ("buffer", "fd", "promises", "default")
-_OUTLETS = re.compile(r"sys\.(std\w+|excepthook|exit)|builtins\.print|console\.\w+|process\.(std.*|exit)")
+_OUTLETS = lazy_pattern(r"sys\.(std\w+|excepthook|exit)|builtins\.print|console\.\w+|process\.(std.*|exit)")
 
 
 def attribute(program: Program, value: Value, name: str) -> Value:

@@ -3,7 +3,6 @@
 import ast
 import builtins
 import json
-import re
 import sys
 import warnings
 from functools import cache
@@ -14,9 +13,10 @@ from hookproof.check.analysis.flow import Flow
 from hookproof.check.rules.startup import SYNTAX_ERROR
 from hookproof.util.errors import HookproofError
 from hookproof.util.files import read_text
+from hookproof.util.lazy_pattern import lazy_pattern
 
 _BINDING_FIELDS = ("id", "name", "asname", "arg", "rest")
-_MAKES_NAMES = re.compile(rb"import +\*|NameError|\b(builtins|globals|locals|exec|gettext|WindowsError)\b")
+_MAKES_NAMES = lazy_pattern(rb"import +\*|NameError|\b(builtins|globals|locals|exec|gettext|WindowsError)\b")
 
 
 @cache

@@ -1,27 +1,25 @@
-"""What a Python script uses that the Python of macOS lacks. The library's names are looked up in vermin."""
+"""What a Python script uses that the Python of macOS lacks."""
 
 import ast
 import builtins
+import json
 import re
 from collections.abc import Iterator
 from functools import cache
+from pathlib import Path
 
 from hookproof.check.analysis.code import Code
 from hookproof.check.analysis.flow import Flow
 from hookproof.check.analysis.script.modules import python_tree
-from hookproof.check.rules.portability import MACOS_PYTHON, NOT_ON_MACOS
+from hookproof.check.rules.portability import NOT_ON_MACOS
+from hookproof.util.lazy_pattern import lazy_pattern
 
 Version = tuple[int, int]
-_ASKS_FOR_THE_VERSION = re.compile(r"\b(version_info|hexversion|python_version)|bin/activate")
+NEWER_NAMES = Path(__file__).with_name("newer_names.json")  # written by tests/newer_python_names.py
+_ASKS_FOR_THE_VERSION = lazy_pattern(r"\b(version_info|hexversion|python_version)|bin/activate")
 _SYNTAX = {"Match": ("`match`", (3, 10)), "TryStar": ("`except*`", (3, 11)), "TypeAlias": ("`type`", (3, 12))}
 _TYPES = {name for name, value in vars(builtins).items() if isinstance(value, type)}
-# Most hooks use no other names than these old ones, and are checked without loading vermin.
-_EVERYDAY = re.compile(
-    r"|__future__.*|json(\.(load|dump).*)?|sys(\.(std.*|exit|argv|path.*))?|pathlib(\.Path)?"
-    r"|re(\.(search|match|compile|sub|I.*))?|subprocess(\.run.*)?"
-    r"|os(\.(environ.*|getenv|path(\.(join|exists|dirname|basename))?))?"
-)
-_MISSING_NAME = re.compile("ImportError|ModuleNotFoundError|AttributeError")
+_MISSING_NAME = lazy_pattern("ImportError|ModuleNotFoundError|AttributeError")
 _ADVICE = (
     "Write it for Python 3.9, or start it with a Python that you name, such as `python3.12` or `uv run`."
 )
@@ -59,7 +57,7 @@ def _too_new(data: bytes) -> list[tuple[int, str, Version, str]]:
         if type(node).__name__ in _SYNTAX and isinstance(node, ast.stmt):
             found.append((node.lineno, *_SYNTAX[type(node).__name__], _ADVICE))
     for line, name in _library_names(nodes):
-        if _EVERYDAY.fullmatch(name) or name not in _newer_names():
+        if name not in _newer_names():
             continue
         module, _, member = name.partition(".")
         if not member or module not in _newer_names():  # a new module is named once, where it is imported
@@ -149,10 +147,8 @@ def _library_names(nodes: list[ast.AST]) -> Iterator[tuple[int, str]]:
 
 @cache
 def _newer_names() -> dict[str, Version]:
-    import vermin
-
-    config = vermin.Config()
-    names = vermin.MOD_REQS(config) | vermin.MOD_MEM_REQS(config)
-    names |= {f"{name}({keyword}=)": since for (name, keyword), since in vermin.KWARGS_REQS(config).items()}
-    # Each has a version of Python 2 and one of Python 3.
-    return {name: since for name, (_, since) in names.items() if since and since > MACOS_PYTHON}
+    names: dict[str, Version] = {}
+    for version, added in json.loads(NEWER_NAMES.read_bytes()).items():
+        major, minor = map(int, version.split("."))
+        names |= dict.fromkeys(added, (major, minor))
+    return names

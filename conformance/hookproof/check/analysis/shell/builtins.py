@@ -14,9 +14,10 @@ from hookproof.check.facts.values import EVENT_TEXT, UNKNOWN, UNSURE, Value, con
 from hookproof.check.rules.control import BLOCK_SWALLOWED
 from hookproof.check.rules.inputs import MANGLED_INPUT
 from hookproof.check.rules.startup import SYNTAX_ERROR
+from hookproof.util.lazy_pattern import lazy_pattern
 
 Builtin = Callable[[Shell, list[Value]], None]
-_SPEAKS_OR_EXITS = re.compile(r"\b(exit|echo|printf|cat|jq)\b")
+_SPEAKS_OR_EXITS = lazy_pattern(r"\b(exit|echo|printf|cat|jq)\b")
 
 
 def run_command(shell: Shell, words: list[Value]) -> None:

@@ -12,6 +12,7 @@ from hookproof.check.analysis.code import Code, first_error, text
 from hookproof.check.analysis.flow import Flow
 from hookproof.check.finding import Edit
 from hookproof.check.rules.startup import BASHISM, LINE_ENDINGS, SYNTAX_ERROR
+from hookproof.util.lazy_pattern import lazy_pattern
 from hookproof.util.syntax_nodes import descendants
 
 # At these, dash stops with exit 2. It goes on after the other features of bash.
@@ -24,17 +25,17 @@ _BASH_SYNTAX = {
     "c_style_for_statement": "`for ((...))`",
     "expansion": "this substitution",
 }
-_BASH_SUBSTITUTION = re.compile(r"\$\{(\w+(/|\^|,|:[\d ])|!)")
+_BASH_SUBSTITUTION = lazy_pattern(r"\$\{(\w+(/|\^|,|:[\d ])|!)")
 _BASH_BUILTINS = ("source", "shopt", "mapfile", "readarray", "let")
-_KNOWS_ITS_SHELL = re.compile(rb'BASH_VERSION|\bexec .*bash.* "?\$\{?0')
-_TRIES_PIPEFAIL = re.compile(rb"\( *set -o pipefail[^)\n]*\)")  # in a subshell, which may fail
+_KNOWS_ITS_SHELL = lazy_pattern(rb'BASH_VERSION|\bexec .*bash.* "?\$\{?0')
+_TRIES_PIPEFAIL = lazy_pattern(rb"\( *set -o pipefail[^)\n]*\)")  # in a subshell, which may fail
 
 _PAIRS = (("if", "fi"), ("do", "done"), ("case", "esac"))
 # Escapes, comments, strings and here-documents, any of which may hold an `if` of awk or of English.
-_NO_CODE = re.compile(
+_NO_CODE = lazy_pattern(
     r"""\\.|(?<!\S)#[^\n]*|'[^']*+'|"(?:[^"\\]|\\.)*+"|(?<!<)<<-? *['"]?(\w+).*?(?:^\s*\1$|\Z)""", re.S | re.M
 )
-_KEYWORD = re.compile(r"(?:^|[;&|({]|\b(?:then|else|do)\b)[ \t]*(?=(if|fi|do|done|case|esac)\b)", re.M)
+_KEYWORD = lazy_pattern(r"(?:^|[;&|({]|\b(?:then|else|do)\b)[ \t]*(?=(if|fi|do|done|case|esac)\b)", re.M)
 
 
 @cache

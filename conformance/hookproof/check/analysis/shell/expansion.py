@@ -11,11 +11,12 @@ from hookproof.check.analysis.shell.shell import Shell, statements_in
 from hookproof.check.facts import values
 from hookproof.check.facts.values import UNKNOWN, Either, Field, Value, concat, lift, made_from
 from hookproof.check.rules.locations import UNQUOTED_PATH
+from hookproof.util.lazy_pattern import lazy_pattern
 
 _EXPANSIONS = ("simple_expansion", "expansion", "command_substitution")
-_ESCAPE_IN_A_STRING = re.compile(r'\\([$`"\\])|\\\n')
-_ESCAPE_IN_A_HEREDOC = re.compile(r"\\([$`\\])|\\\n")
-_PARAMETER = re.compile(
+_ESCAPE_IN_A_STRING = lazy_pattern(r'\\([$`"\\])|\\\n')
+_ESCAPE_IN_A_HEREDOC = lazy_pattern(r"\\([$`\\])|\\\n")
+_PARAMETER = lazy_pattern(
     r"\$\{(?P<name>\w+|[@*?#])(\[[@*0]\])?(?P<operator>:?[-=?+]|%/\*|)(?P<rest>.*)\}", re.DOTALL
 )
 

@@ -11,6 +11,7 @@ from hookproof.check.facts import values
 from hookproof.check.facts.values import UNSURE, Value, concat, made_from
 from hookproof.check.rules.inputs import NEVER_TRUE
 from hookproof.check.rules.portability import UNPORTABLE_FLAG
+from hookproof.util.lazy_pattern import lazy_pattern
 
 _LETTER_OF = {
     "regexp": "e",
@@ -29,11 +30,11 @@ _LETTER_OF = {
     "version": "V",
     "help": "V",
 }
-_AFTER_A_LETTER_WITH_A_VALUE = re.compile("(?<=[efmABC])")
-_PERL_ONLY = re.compile(r"(?<!\\)\(\?[!=<]")
-_PERL_AND_MACOS = re.compile(r"(?<!\\)\\d|(?<!\\)\(\?[:i]")
+_AFTER_A_LETTER_WITH_A_VALUE = lazy_pattern("(?<=[efmABC])")
+_PERL_ONLY = lazy_pattern(r"(?<!\\)\(\?[!=<]")
+_PERL_AND_MACOS = lazy_pattern(r"(?<!\\)\\d|(?<!\\)\(\?[:i]")
 # Operators of extended expressions. A `|` next to a blank or before a shell is meant as a pipe.
-_EXTENDED = re.compile(
+_EXTENDED = lazy_pattern(
     r"(?<=[\w$])\|(?=[\w^]|\\\.)(?!((ba|da|z)?sh|sudo|python3?|tee|xargs)\b)|((?<=\\[sSw])|(?<=:\]\]))\+"
 )
 

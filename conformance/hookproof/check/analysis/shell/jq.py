@@ -10,10 +10,11 @@ from hookproof.check.facts import logic, values
 from hookproof.check.facts.logic import choose
 from hookproof.check.facts.routes import How
 from hookproof.check.facts.values import UNKNOWN, Encoded, Value, concat, lift, made_from
+from hookproof.util.lazy_pattern import lazy_pattern
 
 NOTHING = ()  # no output at all
-_TOKEN = re.compile(r'(?:\s|#.*)*(\.?[A-Za-z_]\w*|[$@]\w+|\d+(?:\.\d+)?|//|[=!<>|+]=|"|\S|$)')
-_STRING_PART = re.compile(r'(?:[^"\\]|\\[^(])*', re.DOTALL)
+_TOKEN = lazy_pattern(r'(?:\s|#.*)*(\.?[A-Za-z_]\w*|[$@]\w+|\d+(?:\.\d+)?|//|[=!<>|+]=|"|\S|$)')
+_STRING_PART = lazy_pattern(r'(?:[^"\\]|\\[^(])*', re.DOTALL)
 _LEVELS = ("|", ",", "//", "= |= +=", "or", "and", "== != < > <= >=", "+ -", "* / %")  # the loosest first
 _PRECEDENCE = {operator: level for level, operators in enumerate(_LEVELS) for operator in operators.split()}
 _TESTS: dict[str, How] = {

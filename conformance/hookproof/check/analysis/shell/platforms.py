@@ -13,16 +13,17 @@ from hookproof.check.analysis.flow import Flow
 from hookproof.check.analysis.shell.dialect import parse_shell
 from hookproof.check.finding import Rule
 from hookproof.check.rules.portability import LINUX_PATHS, NEWER_BASH, NOT_ON_MACOS, TOOL_FORMS, Form
+from hookproof.util.lazy_pattern import lazy_pattern
 from hookproof.util.syntax_nodes import ancestors, descendants
 
 _ASKS_FOR_THE_PLATFORM = r"\buname\b|OSTYPE|[Dd]arwin|sw_vers|gnubin"
 _ASKS_FOR_THE_BASH = "BASH_VERS"
-_BEFORE_A_PROGRAM = re.compile(
+_BEFORE_A_PROGRAM = lazy_pattern(
     r"env|exec|command|nohup|nice|time|xargs|g?timeout|-.*|\w+=.*|[\d.]+[smh]?|\{\}"
 )
-_SILENCES_ERRORS = re.compile(r"2>|&>")
-_GIVES_UP = re.compile(r"\b(exit|return|continue|break)\b|\$\?|>&2")
-_ONLY_A_CONSTANT = re.compile(r"(true|:|echo\b|printf\b|\w+=)[^$]*")
+_SILENCES_ERRORS = lazy_pattern(r"2>|&>")
+_GIVES_UP = lazy_pattern(r"\b(exit|return|continue|break)\b|\$\?|>&2")
+_ONLY_A_CONSTANT = lazy_pattern(r"(true|:|echo\b|printf\b|\w+=)[^$]*")
 
 
 class _Use(Struct, frozen=True):

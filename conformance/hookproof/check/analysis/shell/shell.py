@@ -1,6 +1,5 @@
 """One shell process: its options, arguments and functions."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import zip_longest
@@ -12,9 +11,10 @@ from hookproof.check.analysis.flow import MOST_DEPTH, Flow
 from hookproof.check.analysis.shell.dialect import check_dialect, parse_shell
 from hookproof.check.analysis.starting import INHERITED_ERREXIT
 from hookproof.check.facts.values import UNKNOWN, Value
+from hookproof.util.lazy_pattern import lazy_pattern
 
 Follow = Callable[["Shell", Node, Sequence[Node]], None]
-_ASSIGNED = re.compile(r"\b(\w+)\s*(?:\+\+|--|[-+*/%|&^]?=(?!=))|(?:\+\+|--)\s*(\w+)")
+_ASSIGNED = lazy_pattern(r"\b(\w+)\s*(?:\+\+|--|[-+*/%|&^]?=(?!=))|(?:\+\+|--)\s*(\w+)")
 
 
 def statements_in(node: Node) -> list[Node]:

@@ -25,9 +25,10 @@ from hookproof.check.facts.values import (
 )
 from hookproof.check.rules.inputs import MANGLED_INPUT
 from hookproof.check.rules.locations import UNQUOTED_PATH
+from hookproof.util.lazy_pattern import lazy_pattern
 
 Utility = Callable[[Flow, list[Value]], None]
-_CONVERSION = re.compile(r"(%[-\d.]*[a-z%])")
+_CONVERSION = lazy_pattern(r"(%[-\d.]*[a-z%])")
 _JQ_VALUES = {"--arg": 2, "--argjson": 2, "--slurpfile": 2, "--rawfile": 2, "--indent": 1}  # how many follow
 
 
