@@ -40,7 +40,7 @@ def hookproof():
             check=False,
             **options,
         )
-        assert "hookproof/cli/main.py" not in done.stderr, done.stderr
+        assert "hookproof/__main__.py" not in done.stderr, done.stderr
         return Ran(done.args, done.returncode, done.stdout, done.stderr)
 
     return run

@@ -12,7 +12,7 @@ import tomllib
 from pathlib import Path
 
 from hookproof.check.rulebook import SECTIONS
-from hookproof.cli.policy_flags import trial_rules
+from hookproof.cli.checking import trial_rules
 
 FOLDER = Path(__file__).with_name("rules")
 PAGE = Path(__file__).parents[2] / "docs/rules.md"

@@ -14,7 +14,7 @@ from hookproof.claude.protocol.events import EVENTS
 from hookproof.claude.protocol.handlers import Handler
 from hookproof.claude.protocol.launch import refusal
 from hookproof.claude.protocol.matchers import identity, matches_all, regex_error
-from hookproof.cli.policy_flags import trial_rules
+from hookproof.cli.checking import trial_rules
 from hookproof.cli.user_flag import user_flag
 from hookproof.project.secrets import hide_secrets
 from hookproof.reports.terminal import paint

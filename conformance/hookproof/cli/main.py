@@ -1,18 +1,10 @@
-"""Find the command, run it, and turn what goes wrong into an exit code."""
+"""Find the command, and run it."""
 
-import gc
-import io
-import os
-import signal
-import sys
 from importlib import import_module
 
 import click
 
 from hookproof import __version__
-from hookproof.executor.messages import ExecutorError
-from hookproof.util.errors import HookproofError
-from hookproof.util.text import printable
 
 COMMANDS = (
     "test",
@@ -54,27 +46,12 @@ def hookproof() -> None:
     """
 
 
-def run() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    for number in (signal.SIGTERM, signal.SIGHUP):  # these clean up as Ctrl-C does
-        if signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, signal.default_int_handler)
-    gc.set_threshold(50_000)  # imports and cases make many objects and no garbage
+def run() -> int:
     try:
-        code = hookproof.main(prog_name="hookproof", standalone_mode=False)
-        sys.stdout.flush()
+        code: int = hookproof.main(prog_name="hookproof", standalone_mode=False)
     except click.ClickException as error:
         error.show()
-        code = 2
+        return 2
     except click.Abort:
-        print("hookproof: interrupted", file=sys.stderr)
-        code = 130
-    except (HookproofError, ExecutorError, OSError) as error:
-        print(f"hookproof: {printable(str(error))}", file=sys.stderr)
-        if isinstance(error, OSError):  # stdout itself may be what failed; do not try it again on exit
-            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        code = 2
-    gc.freeze()  # spares the collection on exit
-    sys.exit(code)
+        raise KeyboardInterrupt from None
+    return code

@@ -1,6 +1,6 @@
 """The flags of `check` and `test` that say which findings count."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -8,10 +8,9 @@ from typing import Any
 import click
 
 from hookproof.check.baseline import BASELINE_FILE
-from hookproof.check.finding import Finding, Rule
-from hookproof.check.policy import Policy, load_policy
+from hookproof.check.policy import load_policy
+from hookproof.cli.checking import trial_rules
 from hookproof.util.errors import HookproofError
-from hookproof.util.text import count, printable
 
 _FLAGS = [
     click.option("--ignore", metavar="RULE[:GLOB]", multiple=True, help="Switch a rule off. Repeatable."),
@@ -24,13 +23,6 @@ _FLAGS = [
     ),
     click.option("--write-baseline", is_flag=True, help="Accept today's findings: put them in the baseline."),
 ]
-
-
-def trial_rules() -> Iterable[Rule]:
-    """Imported late, since `check` seldom needs them."""
-    from hookproof.trials import catalogue
-
-    return catalogue.rules()
 
 
 def policy_flags(command: Callable[..., int]) -> Callable[..., int]:
@@ -46,16 +38,3 @@ def policy_flags(command: Callable[..., int]) -> Callable[..., int]:
     for flag in reversed(_FLAGS):
         flag(with_policy)
     return with_policy
-
-
-def settle_baseline(
-    policy: Policy, findings: list[Finding], *, write: bool, only_static: bool = False
-) -> list[Finding]:
-    """The findings that are left to report. Says on stderr how many the baseline holds."""
-    if write:
-        policy.accept(only_static=only_static)
-        findings = policy.apply(findings)
-    if write or policy.accepted:
-        held = count(len(policy.accepted), "finding")
-        click.echo(printable(f"{held} left out, as accepted in {policy.baseline_file}"), err=True)
-    return findings

@@ -13,7 +13,8 @@ from hookproof.backends.nesting import NESTED_NOTE, is_nested
 from hookproof.check.finding import Finding
 from hookproof.check.policy import Policy
 from hookproof.cli.cell_flags import cell_flags
-from hookproof.cli.policy_flags import policy_flags, settle_baseline
+from hookproof.cli.checking import settle_baseline
+from hookproof.cli.policy_flags import policy_flags
 from hookproof.cli.running import conclude, evidence_flag, keyword_flag, print_report, sign_flag
 from hookproof.engine.options import Options
 from hookproof.engine.results import Result

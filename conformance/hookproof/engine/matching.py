@@ -1,6 +1,5 @@
 """Check a text against a match, and describe how it differs."""
 
-import hashlib
 import json
 import os
 from collections.abc import Iterator
@@ -22,6 +21,8 @@ def mismatch(what: str, expected: str, observed: str, diff: str = "") -> Mismatc
 
 
 def sha256(text: str) -> str:
+    import hashlib
+
     return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 
@@ -29,6 +28,8 @@ def _version(shell: str) -> str:
         packages = _read("/var/lib/dpkg/status")
         found = re.search(rb"\nPackage: dash\n(?:.+\n)*?Version: ([\w.:+~-]+)", packages)
     if found is None:
+        import hashlib
+
         return f"sha256:{hashlib.sha256(program).hexdigest()[:12]}"
     return found[1].decode()
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import os
 import shutil
 import stat
@@ -143,6 +142,8 @@ def read_all(folder: str) -> str:
 
 
 def sha256(path: str) -> str | None:
+    import hashlib  # it loads OpenSSL, which most runs do not need
+
     if not os.path.isfile(path):
         return None
     with open(path, "rb") as stream:

@@ -6,18 +6,22 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-import click
-
 from hookproof.util.text import announce
 
 _FIRST_TICK, _TICK_IN_PLACE, _TICK_IN_A_LOG = 3.0, 0.5, 10.0  # seconds
+_COLOUR_CODES = {"red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
 _CLEAR_LINE = "\x1b[K"
 
 
 def paint(text: str, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
     if not sys.stdout.isatty() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
         return text
-    return click.style(text, fg=colour, bold=bold or None, dim=dim or None)
+    codes = [_COLOUR_CODES[colour]] if colour else []
+    if bold:
+        codes.append(1)
+    if dim:
+        codes.append(2)
+    return "".join(f"\x1b[{code}m" for code in codes) + f"{text}\x1b[0m"
 
 
 @contextmanager

@@ -4,7 +4,6 @@ There is one list for the whole process, so that no output has to be handed it: 
 masks whatever passes through it, and `text.clip` never cuts a secret in two. JSON takes `masked_data`.
 """
 
-import html
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -70,6 +69,8 @@ def _spellings(part: str) -> str:
         return part
     if part.isspace():
         return rf"(?:\s|\\{{1,4}}[nrt ]|%20|%0[9AD]|\+){{1,{2 * len(part)}}}"
+    import html
+
     data = part.encode(errors="replace")
     units = part.encode("utf-16-be", "replace").hex(" ", 2).split()
     escapes = [

@@ -1,5 +1,6 @@
 """Start the keeper of `executor.local_main`, and have it fork executors."""
 
+import atexit
 import itertools
 import json
 import os
@@ -19,7 +20,9 @@ from hookproof.executor.messages import EXECUTOR_ENV, RUN_FOLDER, Terms
 from hookproof.util.errors import HookproofError
 from hookproof.util.paths import PACKAGE
 
-_MAIN = f"""import sys
+# What it imports stays for good. The collector would only walk that, and copy it in each fork.
+_MAIN = f"""import gc, sys
+gc.set_threshold(50_000)
 sys.path.append({str(PACKAGE.parent)!r})
 from hookproof.executor.local_main import main
 main()"""
@@ -72,6 +75,7 @@ class Keeper:
         name = f"{RUN_FOLDER}{os.urandom(5).hex()}"
         self.folder = f"{neutral_folder()}/{name}"
         self.second_disk = f"/dev/shm/{name}-other" if os.access("/dev/shm", os.W_OK) else None
+        self.search_path = _search_path()
         self._numbers, self._sending = itertools.count(), threading.Lock()
         self._control, theirs = socket.socketpair()
         with theirs:
@@ -80,7 +84,7 @@ class Keeper:
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 cwd="/",
-                env={"PATH": os.pathsep.join(map(os.path.abspath, os.get_exec_path())), **EXECUTOR_ENV},
+                env={"PATH": self.search_path, **EXECUTOR_ENV},
                 start_new_session=True,  # so that it outlives a signal to our process group
             )
 
@@ -102,3 +106,23 @@ class Keeper:
         """When this returns, no process and no file of the run is left."""
         self._control.close()
         self._process.wait()
+
+
+_started_ahead: list[Keeper] = []
+
+
+def start_ahead() -> None:
+    """A keeper takes a third as long to start as a command does, and can do that on another core."""
+    with suppress(HookproofError):  # whoever needs one will meet this error again
+        _started_ahead.append(keeper := Keeper())
+        atexit.register(keeper.close)
+
+
+def new_keeper() -> Keeper:
+    if _started_ahead and _started_ahead[0].search_path == _search_path():  # a flag can change it
+        return _started_ahead.pop()
+    return Keeper()
+
+
+def _search_path() -> str:
+    return os.pathsep.join(map(os.path.abspath, os.get_exec_path()))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from hookproof.backends.backend import Backend, Request
 from hookproof.backends.local.escape_attempt import prove
-from hookproof.backends.local.keeper import Keeper, UnavailableError
+from hookproof.backends.local.keeper import Keeper, UnavailableError, new_keeper
 from hookproof.backends.local.local_backend import LocalBackend, landlock_limit
 from hookproof.executor.messages import Mechanism
 from hookproof.executor.sandbox import landlock, spawn
@@ -19,12 +19,12 @@ _UNCONFINED = "none, so hooks run as you"
 
 
 def open_unconfined(request: Request) -> Backend:
-    return LocalBackend(Keeper(), request, "none", _UNCONFINED)
+    return LocalBackend(new_keeper(), request, "none", _UNCONFINED)
 
 
 def open_sandbox(request: Request) -> Backend:
     """The strongest mechanism that proves itself. Only hookproof's own hooks may do without one."""
-    keeper, causes = Keeper(), []
+    keeper, causes = new_keeper(), []
     with ExitStack() as cleanup:
         cleanup.callback(keeper.close)
         for mechanism in _mechanisms():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import stat
 
@@ -15,6 +14,8 @@ def traits(path: str) -> dict[str, str]:
     """What a case may depend on, by the words for it. Empty if there is no file."""
     if not os.path.isfile(path):
         return {}
+    import hashlib
+
     status, text = os.stat(path), tree.read(path) or ""
     return {
         "bytes": hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest(),
