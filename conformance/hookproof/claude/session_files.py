@@ -1,4 +1,4 @@
-"""The set-up that a step's `session` asks for, which Claude Code model and the real CLI share."""
+"""The set-up that a step's `session` asks for, which the simulator and the real CLI share."""
 
 import copy
 import json

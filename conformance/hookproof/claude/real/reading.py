@@ -134,7 +134,7 @@ class Reading:
         return self.clean("\n".join(dict.fromkeys(texts)))
 
     def hook_words_for_the_model(self, expected: str) -> str:
-        """The transcript and Claude Code model tell the hooks' words. Only a request proves their arrival."""
+        """The transcript and the simulator tell the hooks' words. Only a request proves their arrival."""
         summaries = [one for one in self.recording["transcript"] if one.get("subtype") == "stop_hook_summary"]
         words = [*self._attached(_FOR_THE_MODEL), *strings([one["hookErrors"] for one in summaries])]
         known = [

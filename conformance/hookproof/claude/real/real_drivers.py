@@ -64,7 +64,7 @@ class RealDriver:
             yield "needs --containers"
 
     def _of_the_settings(self, reading: Reading, workspace: Workspace, step: Step) -> Observation:
-        """The CLI does not say whose response a line is. Claude Code model knows who matched, in order."""
+        """The CLI does not say whose response a line is. The simulator knows who matched, in order."""
         payload = reading.recording["payload"] or payload_for(workspace, step)
         root = workspace.locate(step.session.start_in)
         matched, _ = select(config_for(workspace, step).handlers, payload, root, workspace.home)
@@ -109,7 +109,7 @@ class RealProjectDriver(RealDriver):
         execute = self.cell.options.execute
         step = reach.trimmed(step)
         session_files.set_up(workspace, step)
-        if not execute:  # as on Claude Code model, earlier calls are not made, but their `cd`s count
+        if not execute:  # as on the simulator, earlier calls are not made, but their `cd`s count
             step = replace(arrived(workspace, step), before=[])
         step = file_tools.completed(workspace, step)
         draft = ScriptDraft(self.binary, workspace, step)

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from hookproof.cases.world import Git
 from hookproof.check.finding import Finding, Rule
 from hookproof.check.vocabulary import BEFORE_ANY_CD
 from hookproof.trials.reaction import Attempt, Reaction
 from hookproof.trials.relation import relation
 from hookproof.trials.relations.spaces import spaces
 from hookproof.trials.same_outcome import SUBFOLDER, Variation, same_outcome
+from hookproof.trials.surroundings.opening import misses_a_repository, where_possible
 from hookproof.trials.trial import Trial
 
 CD = Rule(
@@ -24,10 +26,18 @@ def cd(trial: Trial) -> Iterator[Finding]:
     if trial.event in BEFORE_ANY_CD:
         return
     # One that was sent from another worktree has changed folder already.
-    for base in (seen for seen in trial.examples if seen.step.cwd == "<root>"):
+    for example in (seen for seen in trial.examples if seen.step.cwd == "<root>"):
+        base = _in_an_ordinary_project(trial, example)
         moved = Attempt(replace(base.step, cwd=f"<root>/{SUBFOLDER}"), watched=bool(base.changed))
         may_differ = not _decides_about_a_file(base) and _goes_by_the_events_folder(trial, base, moved)
         yield from same_outcome(trial, CD, [Variation("after a `cd`", base, moved, may_differ)])
+
+
+def _in_an_ordinary_project(trial: Trial, seen: Reaction) -> Reaction:
+    if not misses_a_repository(seen):
+        return seen
+    (in_a_repository,) = where_possible(trial.launch_all, [replace(seen.step, git=Git())])
+    return in_a_repository or seen
 
 
 def _decides_about_a_file(base: Reaction) -> bool:

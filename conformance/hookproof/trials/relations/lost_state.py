@@ -15,6 +15,7 @@ from hookproof.trials.relation import relation
 from hookproof.trials.relations.harmless import harmless
 from hookproof.trials.same_outcome import SUBFOLDER
 from hookproof.trials.shared_files import own_file, usual_reactions
+from hookproof.trials.surroundings.opening import misses_a_repository
 from hookproof.trials.trial import Trial
 
 LOST_STATE = Rule(
@@ -98,6 +99,8 @@ def _keeps_state_by_process(seen: Reaction, path: str) -> bool:
 
 def _lost_by_a_cd(trial: Trial, handover: _Handover, usual: Reaction) -> Iterator[Finding]:
     if not handover.shape.startswith("<root>/") or _outcome(usual) == _outcome(handover.looking):
+        return
+    if misses_a_repository(usual):
         return
     earlier, later = (
         replace(one.step, cwd=f"<root>/{SUBFOLDER}") for one in (handover.writing, handover.looking)

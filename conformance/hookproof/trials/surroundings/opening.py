@@ -144,6 +144,12 @@ def asks_git(seen: Reaction) -> bool:
     return any(posixpath.basename(argv[0]) == "git" for argv in seen.started)
 
 
+def misses_a_repository(seen: Reaction) -> bool:
+    """For a plugin that finds the project's top by git: the project made up for it is an empty folder."""
+    looks_for_one = asks_git(seen) or "<root>/.git" in seen.paths("missed")
+    return seen.target.project.is_plugin and seen.step.git is None and looks_for_one
+
+
 def _with_git(target: Target, stimuli: Stimuli, reactions: list[Reaction]) -> Iterator[tuple[Reaction, Step]]:
     for seen in _a_few([seen for seen in reactions if seen.step.git is None and asks_git(seen)]):
         files = example_files(stimuli)
