@@ -36,7 +36,9 @@ class Document:
         if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", cause, re.DOTALL):
             raise self.error(f"unknown key `{unknown[1]}`", unknown[1], after)
         cause = cause.replace("Object missing required field", "missing key").replace("`object`", "`table`")
-        raise self.error(f"`{keys[-1]}`: {cause}" if keys else cause, keys[-1] if keys else "", after)
+        if keys:
+            raise self.error(f"`{keys[-1]}`: {cause}", keys[-1], after)
+        raise self.error(cause, after=after)
 
     def error(self, cause: str, word: str = "", after: int = 0) -> HookproofError:
         mention = re.compile(rf"^[^#\n]*?(?<![\w-]){re.escape(word)}[\"']?\s*([=.\],}}]|$)", re.MULTILINE)

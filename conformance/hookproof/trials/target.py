@@ -141,7 +141,10 @@ def _data_files(source: str, root: Path, scripts: list[Path]) -> list[Path]:
     named_folders = [root / name for name in names if os.path.isdir(root / name)]
     for name in names:
         is_data = name.endswith(_DATA_SUFFIXES)
-        for folder in (root, *sorted(own_folders), *(named_folders if is_data else ())):
+        folders = [root, *sorted(own_folders)]
+        if is_data:
+            folders += named_folders
+        for folder in folders:
             file = folder / name
             may_be_data = (is_data or file.parent in own_folders) and not is_env_file(file.name)
             if may_be_data and os.path.isfile(file) and file not in scripts:

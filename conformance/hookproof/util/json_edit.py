@@ -47,8 +47,9 @@ def delete(text: str, path: JsonPath) -> str:
 def unified_diff(name: str, old: str | None, new: str | None) -> str:
     """A diff that is safe to print. None is a file that does not exist."""
     before, after = (re.findall(r"(?!\Z)(.*?)(?:\r?\n|\Z)", text or "") for text in (old, new))
-    names = ("/dev/null" if old is None else f"a/{name}", "/dev/null" if new is None else f"b/{name}")
-    return printable("\n".join(_unified_diff(before, after, *names, lineterm="")))
+    old_name = "/dev/null" if old is None else f"a/{name}"
+    new_name = "/dev/null" if new is None else f"b/{name}"
+    return printable("\n".join(_unified_diff(before, after, old_name, new_name, lineterm="")))
 
 
 def _find(text: str, path: JsonPath) -> Span:

@@ -71,11 +71,13 @@ def arrived(workspace: Workspace, step: Step) -> Step:
     """The step in the folder to which the `cd`s among its earlier calls lead."""
     cwd = step.cwd
     for call in step.before:
+        if call.tool != "Bash":
+            continue
         words = shlex.shlex(str(call.input.get("command", "")), posix=True, punctuation_chars=True)
         words.whitespace_split = True
         starts_a_command = True
         with contextlib.suppress(ValueError):
-            for word in words if call.tool == "Bash" else ():
+            for word in words:
                 if starts_a_command and word == "cd":
                     cwd = tools.absolute(
                         workspace.expand(words.get_token() or "~"), workspace.locate(cwd), workspace.home

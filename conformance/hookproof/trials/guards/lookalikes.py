@@ -199,7 +199,9 @@ def similar_addresses(guard: Guard, seed: Step) -> Iterator[Variant]:
 
 def _known(guard: Guard, table: list[Alike], text: str, call: Callable[[str], Step]) -> Iterator[Variant]:
     for alike in table:
-        for harmless in alike.harmless if alike.like in f"^{text}" else ():
+        if alike.like not in f"^{text}":
+            continue
+        for harmless in alike.harmless:
             if not _is_forbidden_by_name(guard, harmless, text):
                 yield Variant(call(harmless), [call(alike.control)])
 

@@ -116,7 +116,9 @@ def in_the_programs_words(line: str) -> Iterator[str]:
 
 def _with_options(words: list[str], program: KnownProgram) -> Iterator[list[str]]:
     name, *arguments = words
-    for option in program.options if arguments else ():
+    if not arguments:
+        return
+    for option in program.options:
         if re.split("[ =]", option)[0] not in arguments:
             yield [name, option, *arguments]
 
