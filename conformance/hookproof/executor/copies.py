@@ -16,6 +16,7 @@ from hookproof.executor.neighbours import link_neighbours
 from hookproof.executor.writing import writing
 
 _LARGEST_SCRIPT = 1 << 20
+_READ_AT_ONCE = 1 << 16
 _SLICE = 1.0  # seconds of copying between two reports of progress
 SCRIPT_SUFFIX = r"\.(sh|bash|py|js|mjs|cjs|ts|pl|rb)$"
 # The files through which a hook finds the project: settings, scripts, a virtual environment's, and git's.
@@ -89,8 +90,10 @@ class Copy:
             link_neighbours(self.originals[0], place)
 
     def _source(self, path: str) -> str:
-        folder = next(folder for folder in self._sources if places.is_within(path, folder))
-        return self._sources[folder] + path[len(folder) :]
+        for folder, source in self._sources.items():
+            if places.is_within(path, folder):
+                return source + path[len(folder) :]
+        raise ExecutorError(f"{path} is in none of the copied folders")
 
     def _put(self, path: str) -> bool:
         """Copy one of the user's paths, and say whether it is a folder."""
@@ -103,7 +106,7 @@ class Copy:
             elif stat.S_ISLNK(status.st_mode):
                 os.symlink(self._link_text(path, os.readlink(source)), copy)
             elif stat.S_ISREG(status.st_mode):
-                self._copy_file(path, status)
+                self._copy_file(path, source, status)
             else:
                 return False
         except (FileNotFoundError, PermissionError):  # gone meanwhile, or closed to a hook as well
@@ -120,16 +123,16 @@ class Copy:
             return text
         return os.fsdecode(self._relocated(os.fsencode(target)))
 
-    def _copy_file(self, path: str, status: os.stat_result) -> None:
-        source, copy = self._source(path), self.mirror + path
-        may_lead = status.st_mode & 0o100 or _LEADS_A_HOOK.search(path)
+    def _copy_file(self, path: str, source: str, status: os.stat_result) -> None:
+        copy = self.mirror + path
         with writing(status.st_mode):
-            if may_lead and status.st_size <= _LARGEST_SCRIPT:
-                with open(source, "rb") as original, open(copy, "xb") as stream:
-                    pointer = gitfiles.absolute_pointer(path) if path.endswith("/.git") else None
-                    stream.write(self._relocated(pointer or original.read()))
-            else:
+            if status.st_size > _LARGEST_SCRIPT:
                 shutil.copyfile(source, copy)
+            elif status.st_mode & 0o100 or _LEADS_A_HOOK.search(path):
+                pointer = gitfiles.absolute_pointer(path) if path.endswith("/.git") else None
+                _write_new(copy, self._relocated(pointer or _read(source)))
+            else:
+                _write_new(copy, _read(source))
         os.chmod(copy, status.st_mode & 0o777)
         os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))
 
@@ -186,6 +189,27 @@ class Copy:
                     pending.append(entry.path)
                 elif not (entry.is_symlink() and os.readlink(entry.path) == entry.path[len(self.mirror) :]):
                     tree.remove(entry.path)
+
+
+def _read(path: str) -> bytes:
+    """For small files, `open` and `shutil` make twice the system calls that the copying needs."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        data = b""
+        while more := os.read(descriptor, _READ_AT_ONCE):
+            data += more
+        return data
+    finally:
+        os.close(descriptor)
+
+
+def _write_new(path: str, data: bytes) -> None:
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    try:
+        while data:
+            data = data[os.write(descriptor, data) :]
+    finally:
+        os.close(descriptor)
 
 
 def _traits(status: os.stat_result) -> tuple[int, ...]:
