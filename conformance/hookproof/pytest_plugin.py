@@ -36,6 +36,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "help": "Also collect this set of the suite.",
     },
     "impl": {"metavar": "PATH", "help": "The implementation that suites judge. Default: the references."},
+    "user": {**_FLAG, "help": "Add your user settings, managed policy and enabled plugins."},
     "strict": {**_FLAG, "help": "A missed SHOULD fails."},
     "evidence": {"metavar": "FILE.zip", "help": "Write the bundle of the cases that ran."},
 }

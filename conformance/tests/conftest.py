@@ -138,6 +138,12 @@ def settings(command, event="UserPromptSubmit", **keys):
     return {".claude/settings.json": json.dumps({"hooks": {event: [{"hooks": [handler]}]}, **keys})}
 
 
+def nobodys_setup(empty):
+    """The variables with which --user finds nothing of this machine's."""
+    moved = ("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_PLUGIN_CACHE_DIR", "CLAUDE_CODE_PLUGIN_DIRS")
+    return {"HOME": str(empty), "HOOKPROOF_MANAGED_DIR": str(empty), **dict.fromkeys(moved, "")}
+
+
 def git(folder, *commands):
     for words in commands:
         identity = ["-c", "user.name=t", "-c", "user.email=t@example.invalid"]

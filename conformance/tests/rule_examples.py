@@ -1,8 +1,8 @@
 """The examples in rules/ID.toml, and the part of docs/rules.md that is made from them.
 
 An `[[example]]` has `about`, the `broken` files, and the `repaired` ones that are laid over them. It may name
-its `severity`, and the broken files that are `not_executable` in spite of their `#!`. A `[[lookalike]]` has
-`about` and `files`.
+its `severity`, and the broken files that are `not_executable` in spite of their `#!`. `user = true` has it
+checked with --user. A `[[lookalike]]` has `about` and `files`.
 
 Run this file to bring that page up to date.
 """

@@ -8,6 +8,7 @@ from importlib.metadata import distribution
 
 import jsonschema
 import pytest
+from conftest import nobodys_setup
 from rule_examples import tables
 
 from hookproof.check.checker import survey
@@ -54,7 +55,7 @@ def test_a_shared_script_may_read_the_fields_of_each_event(write):
 
 def test_the_users_settings_are_read_only_when_asked(hookproof, write):
     home = write(project(command='"$HOME/.claude/gone.sh"'), "home")
-    arguments, env = ("check", write(project()), "--format", "json"), {"HOME": str(home)}
+    arguments, env = ("check", write(project()), "--format", "json"), nobodys_setup(home)
     assert json.loads(hookproof(*arguments, env=env).stdout) == {"findings": []}
     ran = hookproof(*arguments, "--user", env=env)
     found = [(one["rule"], one["file"]) for one in json.loads(ran.stdout)["findings"]]

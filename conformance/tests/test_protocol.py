@@ -47,7 +47,7 @@ def test_the_real_cli_passes_every_case(hookproof, claude):
 def test_the_real_cli_passes_the_managed_cases_in_a_container(hookproof, claude, engine):
     ran = hookproof(*PROTOCOL, "--claude", claude, "--containers", "--shell", "dash", "-k", "/managed/")
     assert not_passed(ran) == {}
-    assert len(ran.cases) == 5
+    assert len(ran.cases) == sum("settings.managed" in case.clauses for case in CASES)
 
 
 def payloads(claude=None):

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from click.testing import CliRunner
+from conftest import nobodys_setup
 from rule_examples import CHAPTERS, FOLDER, PAGE, page, tables
 
 from hookproof.check.rulebook import RULES
@@ -20,12 +21,13 @@ def each(kind):
 
 
 @pytest.fixture
-def findings(hookproof):
+def findings(hookproof, tmp_path):
     """The rule and severity of each. `check` runs in this process, since it has hundreds of examples."""
 
-    def find(rule, folder):
+    def find(rule, folder, user=False):
         if rule in RULES:
-            ran = CliRunner().invoke(check, [str(folder), "--format", "json"], catch_exceptions=False)
+            arguments = [str(folder), "--format", "json", *(["--user"] if user else [])]
+            ran = CliRunner().invoke(check, arguments, env=nobodys_setup(tmp_path), catch_exceptions=False)
         else:
             ran = hookproof("test", folder, "--format", "json")
         assert ran.stdout, ran.stderr
@@ -49,14 +51,14 @@ def test_an_example_is_found_and_its_repair_is_not(findings, write, rule, exampl
     broken = write(example["broken"], "broken")
     for name in example.get("not_executable", ()):
         (broken / name).chmod(0o644)
-    found = findings(rule, broken)
+    found = findings(rule, broken, example.get("user"))
     assert rule in {name for name, _ in found}
     if example.get("severity") == "error":
         assert (rule, "error") in found
     elif example.get("severity") == "warning":
         assert {severity for _, severity in found} == {"warning"}
     repaired = write(example["broken"] | example["repaired"], "repaired")
-    assert not complaints(rule, findings(rule, repaired))
+    assert not complaints(rule, findings(rule, repaired, example.get("user")))
 
 
 @each("lookalike")

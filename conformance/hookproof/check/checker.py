@@ -33,7 +33,13 @@ class Survey(Struct, frozen=True):
     findings: list[Finding]
     handlers: list[Handler]  # the dead ones too
     checked: list[CheckedHandler]
-    looked: list[str]  # where, for hooks
+    folder: Folder
+
+    @property
+    def looked(self) -> list[str]:
+        """Where, for hooks."""
+        places = self.folder.places
+        return [*PLACES, *filter(None, [places.config, places.managed])]
 
 
 def survey(path: Path, policy: Policy, user: bool = False) -> Survey:
@@ -56,8 +62,11 @@ def survey(path: Path, policy: Policy, user: bool = False) -> Survey:
         )
         for given, facts in followed
     ]
-    looked = [*PLACES, "~/.claude/settings.json"] if user else list(PLACES)
-    return Survey(policy.apply(findings), handlers, checked, looked)
+    # A trial mends its throw-away copy all the same.
+    findings = [
+        replace(one, edit=None) if one.edit and not folder.may_fix(one.file) else one for one in findings
+    ]
+    return Survey(policy.apply(findings), handlers, checked, folder)
 
 
 def _follow(folder: Folder, handler: Handler) -> tuple[Given, Facts]:

@@ -62,12 +62,12 @@ class Repair(Struct):
 
 
 def plan_repairs(findings: Iterable[Finding], root: Path) -> list[Repair]:
-    """Only of files below the root. Of two edits that overlap, one is left for the next round."""
+    """Of two edits that overlap, one is left for the next round."""
     edits: dict[Path, list[tuple[Edit, Finding]]] = defaultdict(list)
     for finding in findings:
         if finding.edit:
             edits[(root / finding.file).resolve()].append((finding.edit, finding))
-    repairs = [_repair(path, edits[path]) for path in edits if path.is_relative_to(root.resolve())]
+    repairs = [_repair(path, edits[path]) for path in edits]
     return [repair for repair in repairs if repair.findings]
 
 

@@ -7,11 +7,13 @@ from msgspec import Struct
 
 from hookproof.claude.protocol.components import local_components
 from hookproof.claude.protocol.documents import HOOKS_FILE, MANIFEST
-from hookproof.claude.protocol.handlers import Declared, LoadFailure, read_hooks
+from hookproof.claude.protocol.handlers import Declared, Handler, LoadFailure, read_hooks
 from hookproof.claude.protocol.local_files import read_local
+from hookproof.claude.protocol.places import Places, callers_places
 from hookproof.claude.protocol.schema import Object, parse_json
 from hookproof.claude.protocol.settings import Config, load
 from hookproof.claude.protocol.sources import Plugin, Source
+from hookproof.executor.gitfiles import main_checkout
 
 MARKETPLACE = ".claude-plugin/marketplace.json"
 PLACES = (
@@ -26,12 +28,32 @@ class Folder(Struct, frozen=True):
     root: Path
     plugins: list[Path]  # the root itself, if it is one, and those that its marketplace lists
     config: Config
+    places: Places
 
     @property
     def sources(self) -> list[Source]:
         """The files that Claude Code reads hooks or settings from."""
         settings = [source for source, _ in self.config.settings]
         return list(dict.fromkeys([*settings, *(handler.source for handler in self.config.handlers)]))
+
+    @property
+    def own_handlers(self) -> list[Handler]:
+        return [one for one in self.config.handlers if not self.is_from_the_users_setup(one)]
+
+    def is_from_the_users_setup(self, handler: Handler) -> bool:
+        """Whether only --user brings it in."""
+        if handler.plugin:
+            return handler.plugin.enabled_as is not None
+        if handler.layer in ("skill", "agent"):
+            return not handler.file.startswith(f"{self.root}/.claude/")
+        return handler.layer in ("user", "managed")
+
+    def may_fix(self, file: str) -> bool:
+        """An installed plugin and a policy are somebody else's, even if they lie below the root."""
+        path = (self.root / file).resolve()
+        others = (self.places.plugins, self.places.managed)
+        is_anothers = any(path.is_relative_to(os.path.realpath(other)) for other in others if other)
+        return path.is_relative_to(self.root) and not is_anothers
 
 
 class _Listed(Struct, frozen=True):
@@ -43,24 +65,33 @@ class _Listed(Struct, frozen=True):
 
 
 def load_folder(root: Path, user: bool) -> Folder:
-    """With `user`, the hooks of ~/.claude too."""
+    """With `user`, also the user's settings, managed policy and enabled plugins."""
     file = str(root / MARKETPLACE)
     marketplace = Source("plugin", file, read_local(file) or "{}")
     listed, from_the_marketplace = _read_marketplace(marketplace, root)
     own = [root] if is_a_plugin(root) else []
     plugins = list(dict.fromkeys([*own, *(entry.folder for entry in listed)]))
 
-    home = str(Path.home()) if user else None
+    # No session starts in a plugin, so the settings of the repository around it are nothing to it.
+    checkout = None if plugins else main_checkout(str(root), str(Path.home()))
+    places = callers_places(str(root), checkout) if user else Places(start=str(root), checkout=checkout)
     components = list(local_components(f"{root}/.claude"))
-    if home:
-        components += local_components(f"{home}/.claude")
+    if places.config not in (None, f"{root}/.claude"):
+        components += local_components(str(places.config))
     for plugin in plugins:
         components += local_components(str(plugin), Plugin(str(plugin), plugin.name))
-    config = load(read_local, str(root), home=home, plugins=list(map(str, plugins)), components=components)
+    config = load(
+        read_local,
+        str(root),
+        places=places,
+        plugins=list(map(str, plugins)),
+        components=components,
+        components_of=lambda plugin: local_components(plugin.root, plugin),
+    )
 
     handlers = config.handlers + from_the_marketplace.handlers
     load_failures = config.load_failures + from_the_marketplace.load_failures
-    return Folder(root, plugins, Config(handlers, load_failures, config.settings))
+    return Folder(root, plugins, Config(handlers, load_failures, config.settings, config.enabled), places)
 
 
 def is_a_plugin(folder: Path) -> bool:

@@ -13,8 +13,9 @@ from hookproof.cases.session import Place, Scripted
 from hookproof.claude.protocol.events import AFTER_A_TOOL, AGENT_ID
 from hookproof.claude.protocol.launch import WITH_AN_ENV_FILE
 from hookproof.claude.protocol.payloads import SESSION_ID
+from hookproof.claude.protocol.places import Places, whole_set
 from hookproof.engine.workspace import Workspace
-from hookproof.executor import tree
+from hookproof.executor import gitfiles, tree
 from hookproof.executor.claude import mcp_stub
 from hookproof.util.errors import HookproofError
 
@@ -130,6 +131,17 @@ def without_the_real_cli(case: Case) -> str | None:
 
 def layers(step: Step) -> set[Place]:
     return {*step.session.settings, *(hook.layer for hook in step.session.hooks.values())}
+
+
+def places(workspace: Workspace, step: Step) -> Places:
+    """Where the step's session finds the user's settings and plugins, and managed policy."""
+
+    def names_in(folder: str) -> list[str]:
+        return workspace.executor.call(tree.names_in, workspace.locate(folder))
+
+    root = workspace.locate(step.session.start_in)
+    checkout = workspace.executor.call(gitfiles.main_checkout, root, workspace.home)
+    return whole_set(names_in, workspace.env(step, {}), root, checkout=checkout, managed=MANAGED)
 
 
 def plugin_folders(workspace: Workspace, step: Step) -> list[str]:

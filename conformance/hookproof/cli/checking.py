@@ -8,6 +8,7 @@ from hookproof.check.checker import Survey, survey
 from hookproof.check.finding import Finding, Rule
 from hookproof.check.fixes import plan_repairs
 from hookproof.check.policy import Policy, load_policy
+from hookproof.cli.notes import print_notes
 from hookproof.project.secrets import hide_secrets
 from hookproof.reports.findings import render, render_repair, tally
 from hookproof.util.files import locked
@@ -33,6 +34,7 @@ def check(
     hide_secrets(path, user=user, in_subfolders=False)
     found = _fix(path, policy, user) if fix and not dry_run else survey(path, policy, user)
     findings = settle_baseline(policy, found.findings, write=write_baseline, only_static=True)
+    print_notes(found.folder)
     print(render(findings, style, path), end="")
     beside_the_report = sys.stdout if style == "text" else sys.stderr
     if dry_run:

@@ -12,9 +12,12 @@ from msgspec.structs import replace
 from hookproof.backends.backend import Cell
 from hookproof.cases.case import Step, default_event
 from hookproof.cases.expect import Expect
+from hookproof.check.layout import load_folder
 from hookproof.claude.protocol.events import EVENTS
 from hookproof.claude.protocol.tools import tool_named
 from hookproof.cli.cell_flags import cell_flags
+from hookproof.cli.notes import print_notes
+from hookproof.cli.user_flag import user_flag
 from hookproof.engine.observation import Observation
 from hookproof.engine.options import Options
 from hookproof.engine.plan import Plan
@@ -53,6 +56,7 @@ _PATIENCE = 60.0  # seconds, for a handler whose own time-out is longer
 @click.option("--from", "captured", metavar="FILE", help="Send this captured event; - reads stdin.")
 @click.option("--payload", is_flag=True, help="Also show the event as the hooks got it.")
 @click.option("--save", is_flag=True, help=f"Keep the event and its outcome in {CASES_FOLDER}/saved.toml.")
+@user_flag
 @cell_flags(["normal"])
 @click.option("--format", "style", type=click.Choice(["text", "json"]), default="text")
 def command(
@@ -62,6 +66,7 @@ def command(
     git: str | None,
     payload: bool,
     save: bool,
+    user: bool,
     cells: list[Cell],
     options: Options,
     style: str,
@@ -81,8 +86,9 @@ def command(
     """
     if len({(cell.mode, cell.python) for cell in cells}) > 1 or (len(cells) > 1 and not options.containers):
         raise click.UsageError("fire uses one cell; `hookproof test` takes several")
-    hide_secrets(path)
-    project = Project(path, installed=False)
+    hide_secrets(path, user=user)
+    project = Project(path, installed=False, user=user)
+    print_notes(load_folder(project.folder, user))
     step = within_project(project, _step(project, captured, flags))
     step = _in_its_world(step, stubs, git)
 

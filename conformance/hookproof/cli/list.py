@@ -1,13 +1,15 @@
 """hookproof list"""
 
 import json
-import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 
+from hookproof.check import scope
 from hookproof.check.checker import Survey, survey
+from hookproof.check.layout import Folder
 from hookproof.check.policy import load_policy
 from hookproof.check.rules.filters import IF_NEVER_HOLDS, MATCHER_IS_A_RULE, MATCHER_NEVER_MATCHES
 from hookproof.claude.protocol.events import EVENTS
@@ -45,10 +47,37 @@ def command(path: Path, user: bool, style: str) -> int:
     entries = [_entry(handler, found, path) for handler in handlers]
     problems = [f"{one.file}:{one.line}: {one.message}" for one in found.findings if one.severity == "error"]
     if style == "json":
-        click.echo(json.dumps(masked_data({"handlers": entries, "problems": problems}), indent=2))
+        report = {"handlers": entries, "problems": problems, **_scope(found.folder)}
+        click.echo(json.dumps(masked_data(report), indent=2))
     else:
         click.echo(_text(entries, problems, found), color=None)
+        for line in _scope_as_text(found.folder):
+            click.echo(printable(line))
     return 0
+
+
+def _scope(folder: Folder) -> dict[str, Any]:
+    settings = [
+        {
+            "file": _shown(one.file, folder.root),
+            "layer": one.layer,
+            "applies": not one.why_not,
+            "why": one.why_not,
+        }
+        for one in scope.settings_files(folder)
+    ]
+    plugins = [
+        {"id": one.id, "folder": one.root or None, "loaded": not one.why_not, "why": one.why_not}
+        for one in folder.config.enabled
+    ]
+    return {"settings": settings, "plugins": plugins}
+
+
+def _scope_as_text(folder: Folder) -> Iterator[str]:
+    yield from scope.notes(folder)
+    for plugin in folder.config.enabled:
+        if plugin.why_not:
+            yield f"The plugin {plugin.id} is not loaded: {plugin.why_not}."
 
 
 def _entry(handler: Handler, found: Survey, path: Path) -> dict[str, Any]:
@@ -62,6 +91,7 @@ def _entry(handler: Handler, found: Survey, path: Path) -> dict[str, Any]:
         "async": handler.is_async,
         "timeout": handler.timeout,
         "layer": handler.layer,
+        "plugin": handler.plugin and handler.plugin.id,
         "file": _shown(handler.file, path),
         "line": handler.line,
         "state": state,
@@ -70,8 +100,7 @@ def _entry(handler: Handler, found: Survey, path: Path) -> dict[str, Any]:
 
 
 def _shown(file: str, path: Path) -> str:
-    relative = os.path.relpath(file, path)
-    return file if relative.startswith("../") else relative
+    return scope.shown(Path(file), path)
 
 
 def _state(handler: Handler, found: Survey, path: Path) -> tuple[str, str | None]:
@@ -106,7 +135,10 @@ def _text(entries: list[dict[str, Any]], problems: list[str], found: Survey) -> 
             *([entry["type"]] if entry["type"] != "command" else []),
             *(["async"] if entry["async"] else []),
         ]
-        place = paint(printable(f"{entry['layer']}, {entry['file']}:{entry['line']}"), dim=True)
+        owner = entry["layer"]
+        if entry["plugin"] and not entry["plugin"].endswith("@inline"):
+            owner += f" {entry['plugin']}"
+        place = paint(printable(f"{owner}, {entry['file']}:{entry['line']}"), dim=True)
         lines.append(f"  {printable(', '.join(traits))}  ({place})")
         lines.append(f"    {printable(clip(' '.join(entry['command'].split()), 200))}")
         if entry["why"]:

@@ -14,8 +14,10 @@ from hookproof.check.finding import Finding
 from hookproof.check.policy import Policy
 from hookproof.cli.cell_flags import cell_flags
 from hookproof.cli.checking import settle_baseline
+from hookproof.cli.notes import print_notes
 from hookproof.cli.policy_flags import policy_flags
 from hookproof.cli.running import conclude, evidence_flag, keyword_flag, print_report, sign_flag
+from hookproof.cli.user_flag import user_flag
 from hookproof.engine.options import Options
 from hookproof.engine.results import Result
 from hookproof.engine.runner import Run
@@ -57,6 +59,7 @@ def _put_own_environment_last(ctx: click.Context, param: click.Parameter, is_giv
     callback=_put_own_environment_last,
     help="Put hookproof's own environment last on the PATH, so that hooks get your python3.",
 )
+@user_flag
 @policy_flags
 @keyword_flag
 @cell_flags(["normal"])
@@ -68,6 +71,7 @@ def command(
     files: tuple[Path, ...],
     init: bool,
     save: bool,
+    user: bool,
     policy: Policy,
     write_baseline: bool,
     keyword: str | None,
@@ -92,8 +96,9 @@ def command(
         click.echo(f"hookproof: {NESTED_NOTE}", err=style != "text")
         return 0
     try:
-        project_run = ProjectRun(path, files, keyword, policy)
+        project_run = ProjectRun(path, files, keyword, policy, user)
     except NoHooksError as error:
+        print_notes(error.folder)
         if style == "json" or (error.warnings and style != "junit"):
             _print_findings(error.warnings, [], style, path)
         raise
@@ -101,6 +106,8 @@ def command(
         return _init(project_run, cells[0], options)
     options = replace(options, strict=policy.strict)  # so that a missed SHOULD fails
     rerun = ["hookproof", "test", str(path), *(f"--cases={file}" for file in files)]
+    rerun += ["--user"] if user else []
+    print_notes(project_run.survey.folder)
     try:
         with ticking(project_run.progress):
             outcome = project_run.run(cells, options, lambda _: None)

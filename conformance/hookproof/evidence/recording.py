@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from hookproof.backends.backend import Cell
+from hookproof.check import scope
 from hookproof.check.finding import Finding
 from hookproof.check.policy import POLICY_FILE
 from hookproof.engine.runner import Run
@@ -37,6 +38,7 @@ def as_recorded(run: Run, tested: ProjectRun, cells: Sequence[Cell], only_cases:
     terms = _terms_of_cases(run, tested) if only_cases else _terms_of_test(tested)
     terms = replace(
         terms,
+        included=list(map(one_line, scope.included(tested.survey.folder))) if tested.user else None,
         shell_named=any(cell.shell for cell in cells),
         python_named=any(cell.python for cell in cells),
     )
@@ -80,16 +82,27 @@ def _hashes(tested: ProjectRun) -> dict[str, str]:
     files = {Path(handler.file) for handler in tested.survey.handlers}
     files |= {script for checked in tested.survey.checked for script in checked.scripts}
     # A short .env file could be guessed from its hash.
-    names = [tested.project.relative(file) for file in files if not is_env_file(file.name)]
-    names += [POLICY_FILE, f"{CASES_FOLDER}/spec.md"]
+    files = {file for file in files if not is_env_file(file.name)}
+    files |= {tested.project.folder / name for name in (POLICY_FILE, f"{CASES_FOLDER}/spec.md")}
 
     hashes = {}
-    for name in sorted(names):
-        if name.startswith(("/", "../")):  # it is this machine's, and no part of a checkout
-            continue
-        with suppress(HookproofError):
-            hashes[one_line(name)] = digest(read_bytes(tested.path / name, 128 * MIB))
-    return hashes
+    for file in files:
+        if name := _portable_name(file, tested):
+            with suppress(HookproofError):
+                hashes[one_line(name)] = digest(read_bytes(file, 128 * MIB))
+    return dict(sorted(hashes.items()))
+
+
+def _portable_name(file: Path, tested: ProjectRun) -> str | None:
+    """None if it is this machine's, and no part of a checkout or of what --user adds."""
+    relative = tested.project.relative(file)
+    if not relative.startswith("../"):
+        return relative
+    for plugin in tested.survey.folder.config.enabled:
+        if plugin.root and file.is_relative_to(plugin.root):
+            return f"<{plugin.id}>/{file.relative_to(plugin.root)}"
+    setup = tested.project.user_setup
+    return setup.name_of(str(file)) if setup else None
 
 
 def _name(folder: Path) -> str:

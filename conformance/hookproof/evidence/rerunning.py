@@ -63,14 +63,15 @@ def rerun_project(
 def _as_tested(recorded: RecordedProject, terms: RunTerms, checkout: Path, keyword: str | None) -> ProjectRun:
     policy = load_policy(checkout, terms.ignore, catalogue.rules)
     policy.baseline = frozenset(terms.baseline)
+    user = terms.included is not None
     if not terms.cases_given:
-        return ProjectRun(checkout, [], keyword, policy)
+        return ProjectRun(checkout, [], keyword, policy, user)
 
     with tempfile.TemporaryDirectory() as folder:
         files = {Path(folder, Path(name).name): data for name, data in recorded.case_files.items()}
         for file, data in files.items():
             file.write_bytes(data)
-        return ProjectRun(checkout, list(files), keyword, policy)
+        return ProjectRun(checkout, list(files), keyword, policy, user)
 
 
 def _options(run: Run, flags: Flags) -> Options:

@@ -16,6 +16,24 @@ def history_folder(dot_git: str) -> str:
     return os.path.realpath(os.path.join(own, common))
 
 
+def repository_of(folder: str, home: str) -> str | None:
+    """The top of its worktree. One in the home folder or in / tracks somebody's settings, and is none."""
+    while folder not in ("/", os.path.realpath(home)):
+        if os.path.lexists(f"{folder}/.git"):
+            return folder
+        folder = os.path.dirname(folder)
+    return None
+
+
+def main_checkout(folder: str, home: str) -> str | None:
+    """The top of the worktree that the others of this folder's repository were added to."""
+    top = repository_of(folder, home)
+    if top is None or not _named_folder(f"{top}/.git"):
+        return top
+    above, name = os.path.split(history_folder(f"{top}/.git"))
+    return above if name == ".git" else top  # a submodule's history has another name
+
+
 def absolute_pointer(dot_git: str) -> bytes | None:
     """The text of a `.git` file that holds wherever it is moved. None if this is no such file."""
     folder = _named_folder(dot_git)

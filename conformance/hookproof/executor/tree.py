@@ -136,6 +136,13 @@ def read(path: str, limit: int = TEXT_LIMIT) -> str | None:
     return None
 
 
+def names_in(folder: str) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []
+
+
 def read_all(folder: str) -> str:
     """The texts of a folder's files, one after the other in the order of their names."""
     return "".join(read(path) or "" for path in sorted(path for path, _ in scan(folder)))

@@ -7,7 +7,9 @@ from typing import Self
 
 from msgspec import Struct
 
-from hookproof.executor.gitfiles import history_folder
+from hookproof.claude.protocol.layers import LOCAL_SETTINGS
+from hookproof.claude.protocol.local_files import read_local
+from hookproof.executor.gitfiles import history_folder, main_checkout, repository_of
 from hookproof.executor.places import is_within
 from hookproof.util.errors import HookproofError
 
@@ -18,19 +20,16 @@ _HUGE_FILES, _HUGE_BYTES = 50_000, 1 << 30  # too much to copy twice
 
 def folders_around(project: Path) -> list[str]:
     """First the project, or the repository that it is a package of. Then what of it lies elsewhere."""
-    top = _repository_of(project) or project
-    others = (history_folder(f"{top}/.git"), os.path.realpath(project / ".claude"))
-    elsewhere = [other for other in others if os.path.isdir(other) and not is_within(other, str(top))]
-    return [str(top), *elsewhere]
-
-
-def _repository_of(project: Path) -> Path | None:
-    """One in the home folder or in / tracks somebody's settings, and is not the project's."""
-    for folder in (project, *project.parents):
-        if os.path.lexists(folder / ".git"):
-            is_personal = str(folder) in ("/", os.path.realpath(os.path.expanduser("~")))
-            return None if is_personal else folder
-    return None
+    home = os.path.expanduser("~")
+    top = repository_of(str(project), home) or str(project)
+    others = [history_folder(f"{top}/.git"), os.path.realpath(project / ".claude")]
+    checkout = main_checkout(top, home)
+    # Its local settings hold in every worktree, also in one that lies inside it.
+    if checkout and '"hooks"' in (read_local(f"{checkout}/{LOCAL_SETTINGS}") or ""):
+        others.append(f"{checkout}/.claude")
+        top = checkout if is_within(top, checkout) else top
+    elsewhere = [other for other in others if os.path.isdir(other) and not is_within(other, top)]
+    return [top, *elsewhere]
 
 
 class Extent(Struct, frozen=True):

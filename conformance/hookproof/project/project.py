@@ -11,6 +11,7 @@ from hookproof.backends.backend import Needs, Provides
 from hookproof.cases.case import Case
 from hookproof.claude import drivers
 from hookproof.claude.protocol.documents import MANIFEST
+from hookproof.claude.protocol.places import USUAL_MANAGED_FOLDER
 from hookproof.engine.cell import OpenCell
 from hookproof.engine.driver import Driver
 from hookproof.engine.options import Options
@@ -21,6 +22,7 @@ from hookproof.executor import workspaces
 from hookproof.project.extent import folders_around
 from hookproof.project.home import Home, home_for, offline_variables
 from hookproof.project.true_tree import TrueTree
+from hookproof.project.user_setup import UserSetup
 from hookproof.util.errors import HookproofError
 from hookproof.util.files import read_text
 
@@ -34,13 +36,19 @@ class Project:
     has_own_handlers = True
 
     def __init__(
-        self, folder: Path, installed: bool = True, is_plugin: bool | None = None, *, user: bool = False
+        self,
+        folder: Path,
+        installed: bool = True,
+        is_plugin: bool | None = None,
+        *,
+        user: bool = False,
+        with_plugins: bool = True,
     ) -> None:
         """With `user`, each workspace also has the user's settings, managed policy and enabled plugins."""
         if not folder.is_dir():
             raise HookproofError(f"{folder}: no such folder")
         self.folder = folder.resolve()
-        self.user = user
+        self.user_setup = UserSetup(self.folder, with_plugins) if user else None
         self.spellings = list(dict.fromkeys([str(self.folder), os.path.abspath(folder)]))
         self.is_plugin = (folder / MANIFEST).is_file() if is_plugin is None else is_plugin
         self.name = self.folder.name or "project"
@@ -51,27 +59,56 @@ class Project:
     def relative(self, file: str | Path) -> str:
         return min((os.path.relpath(file, spelling) for spelling in self.spellings), key=len)
 
+    def shown(self, file: str) -> str:
+        """As findings name it: from the folder, if it is inside it."""
+        relative = self.relative(file)
+        return file if relative.startswith("../") else relative
+
+    def place_of(self, file: str | Path) -> str:
+        """One of the user's files, as a workspace and a trace name it."""
+        relative = self.relative(file)
+        if relative.startswith("../") and self.user_setup and (name := self.user_setup.name_of(str(file))):
+            return name
+        return f"{PLUGIN if self.is_plugin else '<root>'}/{relative}"
+
     def needs(self, options: Options) -> Needs:
-        return Needs(shared=[*map(Path, self._folders), *drivers.files_of_the_host(options)], own_tmp=True)
+        folders = self._world_folders(in_a_container=True) if options.containers else self._folders
+        return Needs(shared=[*map(Path, folders), *drivers.files_of_the_host(options)], own_tmp=True)
 
     def host(self, options: Options) -> Host | None:
         return drivers.host_for(options)
 
     def driver(self, cell: OpenCell, planned: PlannedCase) -> Driver:
+        policy = self.user_setup.policy_folder if self.user_setup else None
+        if policy and cell.options.claude and not self._real_cli_finds(policy, cell.provides):
+            raise HookproofError(
+                f"the real Claude Code would not find the policy in {policy}: it reads only "
+                f"{USUAL_MANAGED_FOLDER}, for which --containers stands in at the top of a repository"
+            )
         return drivers.project_driver(cell)
+
+    def _real_cli_finds(self, policy: str, provides: Provides) -> bool:
+        """In our images, the usual folder is a link that leads from `work/NAME` to the workspace's policy."""
+        if provides.own_system:
+            return self.is_plugin or self._folders[0] == str(self.folder)
+        return policy == USUAL_MANAGED_FOLDER
 
     @contextmanager
     def workspace(self, cell: OpenCell, planned: PlannedCase) -> Iterator[Workspace]:
         home, tree = self._world(cell.provides)
         case = planned.case
         with tree.turn(cell.provides), cell.empty_workspace(case.has_other_owners) as workspace:
-            shown = tree.show(workspace, self._other_place(workspace, case), cell.provides)
+            shown = tree.show(workspace, self._other_place(workspace, case, cell.provides), cell.provides)
             self._name_folders(workspace, case, shown[self._folders[0]])
             workspace.aliases["<session>"] = _new_session_id()  # hooks keep state in /tmp under this name
             workspace.is_watched = _asks_about_files(case)
-            workspace.setup = {**workspace.setup, "env": self._environment(workspace, cell.provides)}
+            env, added = self._environment(workspace, cell.provides), {}
+            if self.user_setup:
+                env |= self.user_setup.variables(workspace, shown)
+                added = self.user_setup.entries(workspace, shown)
+            workspace.setup = {**workspace.setup, "env": env}
             workspace.create()
-            workspace.put(home.entries(shown, case))
+            workspace.put(home.entries(shown, case, added))
             cwds = {os.path.normpath(workspace.locate(step.cwd)) for step in case.steps}
             cwds.discard(workspace.root)
             if cwds:
@@ -79,15 +116,25 @@ class Project:
             yield workspace
 
     def _world(self, provides: Provides) -> tuple[Home, TrueTree]:
-        """A container has its own runtimes, and nothing of the user's home folder."""
         if provides.own_system not in self._worlds:
-            home = Home() if provides.own_system else home_for(self.folder)
-            folders = [*self._folders, *home.scripts.values()]
+            home, folders = self._home(provides.own_system), self._world_folders(provides.own_system)
             tree = TrueTree(
                 folders, list(home.caches.values()), dict.fromkeys(self.spellings, str(self.folder))
             )
             self._worlds.setdefault(provides.own_system, (home, tree))
         return self._worlds[provides.own_system]
+
+    def _home(self, in_a_container: bool) -> Home:
+        """A container has nothing of the user's home folder, but for the scripts that --user asks for."""
+        if in_a_container and not self.user_setup:
+            return Home()
+        home = home_for(self.folder, self.user_setup.files if self.user_setup else [])
+        return home.for_a_container() if in_a_container else home
+
+    def _world_folders(self, in_a_container: bool) -> list[str]:
+        of_the_user = self.user_setup.folders(in_a_container) if self.user_setup else []
+        scripts = self._home(in_a_container).scripts.values()
+        return list(dict.fromkeys([*self._folders, *scripts, *map(os.path.realpath, of_the_user)]))
 
     def _name_folders(self, workspace: Workspace, case: Case, top: str) -> None:
         folder = top + str(self.folder).removeprefix(self._folders[0])
@@ -99,11 +146,14 @@ class Project:
         else:
             workspace.names["<root>"] = folder
 
-    def _other_place(self, workspace: Workspace, case: Case) -> str | None:
+    def _other_place(self, workspace: Workspace, case: Case, provides: Provides) -> str | None:
         """Where hooks are to find the folder, if not at its own path."""
         if self.is_plugin and (case.root or self._version):
             return f"{workspace.base}/plugins/{case.root or self.name}{self._version}"
-        return case.root and f"{workspace.base}/work/{case.root}"
+        has_a_policy = provides.own_system and self.user_setup and self.user_setup.policy_folder
+        if case.root or (has_a_policy and not self.is_plugin):
+            return f"{workspace.base}/work/{case.root or self.name}"
+        return None
 
     def _environment(self, workspace: Workspace, provides: Provides) -> dict[str, str]:
         env = _LOGIN | workspace.setup["env"]

@@ -29,6 +29,7 @@ class RunTerms(Struct, frozen=True, kw_only=True):
     cases_given: bool = False  # with --cases, in place of the project's own
     shell_named: bool = False
     python_named: bool = False
+    included: list[str] | None = None  # what --user added, if it was given
 
 
 class RecordedProject(Struct, frozen=True):

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from hookproof.check.layout import load_folder
+from hookproof.check.layout import Folder, load_folder
 from hookproof.claude.protocol.handlers import Handler
 from hookproof.claude.protocol.local_files import read_local
 from hookproof.claude.protocol.schema import as_text, parse_json
@@ -52,9 +52,11 @@ def hide_secrets(folder: Path, *, user: bool = False, in_subfolders: bool = True
     if not folder.is_dir():
         return
     root = folder.resolve()
-    config = load_folder(root, user).config
+    loaded = load_folder(root, user)
+    config = loaded.config
     found = [pair for source, _ in config.settings for pair in _settings_env(source)]
     found += [pair for file in _env_files(root, in_subfolders) for pair in _variables_in(file)]
+    found += [pair for file in _users_env_files(loaded) for pair in _variables_in(file)]
     found += [pair for _, value in found for pair in _parts_of(value)]
     found += [pair for handler in config.handlers for pair in _of_handler(handler)]
     masking.hide(value.strip() for name, value in found if _is_secret(name, value.strip(), root))
@@ -87,13 +89,13 @@ def _is_a_path(value: str, root: Path) -> bool:
 
 
 def _settings_env(source: Source) -> Iterator[Named]:
-    """From the text, so that a broken file and a repeated key count too."""
-    if '"env"' not in source.text:
+    """And plugins' options. From the text, so that a broken file and a repeated key count too."""
+    if '"env"' not in source.text and '"pluginConfigs"' not in source.text:
         return
     for path, span in source.json_values:
-        if len(path) == 2 and path[0] == "env":
+        if (*path[:1], len(path)) in (("env", 2), ("pluginConfigs", 4)):
             with suppress(ValueError):
-                yield str(path[1]), as_text(parse_json(source.text[span.start : span.end]))
+                yield str(path[-1]), as_text(parse_json(source.text[span.start : span.end]))
 
 
 def _env_files(root: Path, in_subfolders: bool) -> Iterator[str]:
@@ -103,6 +105,16 @@ def _env_files(root: Path, in_subfolders: bool) -> Iterator[str]:
             if top != root or not in_subfolders:
                 break
             subfolders[:] = set(subfolders) - _NOT_THE_USERS
+
+
+def _users_env_files(folder: Folder) -> Iterator[str]:
+    """Those beside the hooks that --user adds."""
+    if (config := folder.places.config) is None:
+        return
+    plugins = [plugin.root for plugin in folder.config.enabled if plugin.root]
+    for top in (config, str(folder.places.managed), *plugins):
+        for place in (Path(top), Path(top, "hooks")):
+            yield from (str(file) for file in place.glob("*.env*") if is_env_file(file.name))
 
 
 def _rest_of_the_repository(root: Path) -> list[Path]:

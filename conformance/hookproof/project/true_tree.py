@@ -1,6 +1,7 @@
 """Give a workspace a throw-away version of the user's folders: an overlay, or else a copy."""
 
 import itertools
+import os
 import threading
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
@@ -57,6 +58,13 @@ class TrueTree:
     @cached_property
     def _extent(self) -> Extent:
         return Extent.of(self._folders)
+
+
+def shown_at(path: str, shown: dict[str, str]) -> str | None:
+    """Where hooks find the throw-away version of a real path, if there is one."""
+    real = os.path.realpath(path)
+    folder = next((folder for folder in shown if is_within(real, folder)), None)
+    return folder and shown[folder] + real.removeprefix(folder)
 
 
 def _outermost(folders: list[str]) -> list[str]:

@@ -16,7 +16,6 @@ from hookproof.reports.terminal import paint
 from hookproof.util.masking import masked_data
 from hookproof.util.text import clip, count, printable
 
-_LOOKED = ".claude/settings.json, .claude/settings.local.json, or a plugin's own files"
 _COLOURS = {"block": "red", "ask": "yellow", "allow": "green", "none": None}
 
 
@@ -64,7 +63,7 @@ def as_text(delivery: Delivery, with_payload: bool) -> str:
     title = " ".join(str(payload[key]) for key in ("hook_event_name", "tool_name") if key in payload)
     parts = [paint(printable(f"{title}: {count(len(delivery.matched), 'handler')} matched"), bold=True)]
     if not (delivery.matched or delivery.missed):
-        parts.append(f"No handler for this event is in {_LOOKED}.")
+        parts.append("No handler for this event is in the settings and plugins that were read.")
     if with_payload:
         parts.append(printable(json.dumps(payload, indent=2, ensure_ascii=False)))
     parts += [printable(f"{one.file}:{one.line}: {one}") for one in delivery.load_failures]

@@ -9,6 +9,7 @@ from msgspec import Struct
 from hookproof.conform.planning import implementation_of, unclaimed_parts
 from hookproof.engine.results import Summary
 from hookproof.engine.runner import Run
+from hookproof.project.recorded import recorded_project
 from hookproof.reports.wording import Tone, setting, system_text
 from hookproof.util.text import count
 
@@ -72,6 +73,10 @@ class RunVerdict(Struct, frozen=True, kw_only=True):
         yield Ground("Results", self._results())
         for suite in self.against:
             yield Ground("Against", suite)
+        project = recorded_project(self.run.plan)
+        if project and project.terms and project.terms.included is not None:
+            added = ", ".join(project.terms.included) or "no settings, policy or plugin"
+            yield Ground("Included", f"by --user: {added}")
         for part in unclaimed_parts(self.run.plan):
             yield Ground("Not claimed", part)
         if self.faults:

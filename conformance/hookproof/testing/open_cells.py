@@ -72,8 +72,8 @@ class OpenCells:
 
     def project(self, folder: Path) -> tuple[Project, Plan]:
         if folder not in self._projects:
-            hide_secrets(folder)
-            project = Project(folder)
+            hide_secrets(folder, user=self._given["user"])
+            project = Project(folder, user=self._given["user"])
             self._projects[folder] = project, Plan(subject=project, cases=[])
         return self._projects[folder]
 

@@ -4,7 +4,6 @@ Each process that runs cases makes the part of the run that it saw. Under xdist 
 hand theirs over as the files of a bundle, and the parts merge as those of CI jobs do.
 """
 
-from pathlib import Path
 from typing import Any
 
 import pytest
@@ -105,7 +104,7 @@ class Recorder:
             systems={one.cell.proof: one.cell.system for one in opened},
         )
         if isinstance(plan.subject, Project):
-            return _of_a_project(run, plan.subject.folder, chosen)
+            return _of_a_project(run, plan.subject, chosen)
         return _with_only(run, chosen)
 
 
@@ -115,11 +114,12 @@ def _with_only(run: Run, chosen: list[CaseItem]) -> Run:
     return replace(run, plan=plan, results=in_order(run.results, plan))
 
 
-def _of_a_project(run: Run, folder: Path, chosen: list[CaseItem]) -> Run:
+def _of_a_project(run: Run, project: Project, chosen: list[CaseItem]) -> Run:
     from hookproof.evidence.recording import as_recorded
     from hookproof.trials import catalogue
     from hookproof.trials.project_run import ProjectRun
 
-    tested = ProjectRun(folder, [], None, load_policy(folder, [], catalogue.rules))
+    policy = load_policy(project.folder, [], catalogue.rules)
+    tested = ProjectRun(project.folder, [], None, policy, user=project.user_setup is not None)
     run = _with_only(replace(run, plan=tested.plan), chosen)
     return as_recorded(run, tested, [item.cell for item in chosen], only_cases=True)

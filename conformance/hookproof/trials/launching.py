@@ -1,5 +1,6 @@
 """Deliver a trial's events to its one handler. All that a trial knows of the engine is here."""
 
+import os
 import re
 import shlex
 
@@ -78,18 +79,18 @@ def _react(target: Target, workspace: Workspace, step: Step) -> Reaction:
 def _as_declared_in(workspace: Workspace, config: Config, target: Target) -> Handler:
     """There, a path that named the project names the workspace."""
     own = target.handler
-    top = workspace.expand(PLUGIN) if target.project.is_plugin else "<root>"
-    file = f"{top}/{target.project.relative(own.file)}"
-    source = replace(own.source, file=file, plugin=own.plugin and replace(own.plugin, root=top))
+    file = os.path.normpath(workspace.locate(target.project.place_of(own.file)))
+    plugin = own.plugin and replace(own.plugin, root=workspace.expand(PLUGIN), enabled_as=None)
+    source = replace(own.source, file=file, plugin=plugin)
     declared = config.handlers
     if own.layer in ("skill", "agent"):
         declared = read_front_matter(replace(source, text=workspace.read(file) or "")).handlers
-    same = (one for one in declared if (one.file, one.path) == (file, own.path))
+    same = (one for one in declared if (workspace.locate(one.file), one.path) == (file, own.path))
     found = next(same, None)
     # A marketplace declares it outside the plugin, and a mended command is in no file.
     if found is None or found.name == target.declared.name:
-        return replace(own, source=found.source if found else source)
-    return found
+        return replace(own, source=source)
+    return replace(found, source=source)
 
 
 def _unfiltered(handler: Handler, arguments: list[str]) -> Handler:

@@ -61,15 +61,19 @@ class NoHooksError(HookproofError):
         looked = ", ".join(found.looked)
         super().__init__(f"{path}: there are no hooks here that Claude Code loads; looked in {looked}")
         self.warnings = found.findings  # such as of scripts that nothing registers
+        self.folder = found.folder
 
 
 class ProjectRun:
-    def __init__(self, path: Path, files: Sequence[Path], keyword: str | None, policy: Policy) -> None:
-        hide_secrets(path)
+    def __init__(
+        self, path: Path, files: Sequence[Path], keyword: str | None, policy: Policy, user: bool = False
+    ) -> None:
+        hide_secrets(path, user=user)
+        self.user = user
         self.path = path
         self.policy = policy
-        self.project = Project(path)
-        self.survey = survey(path, policy)
+        self.project = Project(path, user=user)
+        self.survey = survey(path, policy, user)
         has_errors = any(finding.severity == "error" for finding in self.survey.findings)
         if not has_errors and all(handler.dead for handler in self.survey.handlers):
             raise NoHooksError(path, self.survey)
@@ -88,8 +92,9 @@ class ProjectRun:
 
     @property
     def own_targets(self) -> list[Target]:
-        """Without those of a marketplace's plugins, which the project's cases do not reach."""
-        return [target for target in self.targets if target.project is self.project]
+        """Without those of a marketplace's plugins, which the project's cases do not reach, or of --user."""
+        targets = (target for target in self.targets if target.project is self.project)
+        return [one for one in targets if not self.survey.folder.is_from_the_users_setup(one.declared)]
 
     def run(self, cells: list[Cell], options: Options, on_result: Callable[[Result], None]) -> Outcome:
         """Ctrl-C ends it with `Interrupted`, which holds the results so far."""
@@ -136,7 +141,7 @@ class ProjectRun:
             event, is_plugin = checked.handler.event, checked.handler.plugin is not None
             key = checked.root.resolve(), is_plugin
             if key not in projects:
-                projects[key] = Project(checked.root, is_plugin=is_plugin)
+                projects[key] = Project(checked.root, is_plugin=is_plugin, user=self.user, with_plugins=False)
             numbers[event] += 1
             name = f"trial/{event}/{numbers[event]}"
             # A fault that no finding reports must show in the trial.
@@ -179,7 +184,7 @@ class ProjectRun:
             return account_of(own)
         is_chosen = any(one.declared is handler and one.id in self._chosen for one in self.targets)
         why_not = without_a_trial(handler) or (INTERRUPTED if is_chosen else "-k leaves it out")
-        return Account(handler, self.project.relative(handler.file), why_not)
+        return Account(handler, self.project.shown(handler.file), why_not)
 
     def _unreached(self, cases: Run) -> list[Finding]:
         all_were_run = cases.results and len(cases.results) == len(self.cases) * len(cases.cells)

@@ -58,7 +58,7 @@ class Target(Struct, frozen=True, eq=False, kw_only=True):
 
     def place_of(self, file: Path) -> str:
         """A file of its project or plugin, as a workspace and a trace name it."""
-        return f"{self._top}/{self.project.relative(file)}"
+        return self.project.place_of(file)
 
     def real_path(self, place: str) -> Path | None:
         """The user's own file, for a name such as `<root>/guard.sh`."""
@@ -99,7 +99,7 @@ def target_for(
         mended_files=mended.files,
         mended_rules=mended.rules,
         scripts=scripts,
-        file=top.relative(handler.file),
+        file=top.shown(handler.file),
         source=source,
         data=list(filter(None, data)),
         arguments=_arguments(handler) if scripts else [],

@@ -12,6 +12,7 @@ from hookproof.claude.protocol.events import event_named
 from hookproof.claude.protocol.handlers import Handler
 from hookproof.claude.protocol.launch import environment, handler_argv
 from hookproof.claude.protocol.matchers import exact_names
+from hookproof.claude.protocol.places import CONFIG_VARIABLE
 from hookproof.claude.protocol.tools import TOOLS
 
 ANY_PROJECT = "/<any project>"  # where a plugin's or a user's hook runs
@@ -30,8 +31,10 @@ class Given:
         self.may_follow_a_cd = handler.event not in BEFORE_ANY_CD
         home = str(Path.home())
         from_the_host = environment(handler, str(root), home, f"{ANY_PROJECT}/env")
-        if self.in_plugin or handler.layer == "user":
+        if self.in_plugin or handler.layer in ("user", "managed"):
             from_the_host["CLAUDE_PROJECT_DIR"] = ANY_PROJECT
+            if config := os.environ.get(CONFIG_VARIABLE):
+                from_the_host[CONFIG_VARIABLE] = config
         self.argv = handler_argv(handler, from_the_host)
         self.environment = {**settings_env, **from_the_host, "HOME": home, "PWD": "."}
 

@@ -74,7 +74,8 @@ _LOSSES = {
     "entry": "Claude Code skips this entry.",
     "file": "Claude Code silently drops the whole file, so none of its hooks run.",
     "plugin": "The plugin fails to load, so none of its hooks run.",
-    "others": "No hook runs.",
+    "others": "`hookproof list` shows the hooks that never run.",
+    "session": "Claude Code refuses to start with this policy.",
 }
 
 

@@ -44,7 +44,7 @@ def hooks_in_the_wrong_file(folder: Folder) -> Iterator[Finding]:
             declared = _script_names(read_settings(source)[0].handlers)
             is_yaml_with_hooks = path.suffix in (".yaml", ".yml") and "PreToolUse:" in source.text
             if declared - loaded or is_yaml_with_hooks:
-                is_meant_for_the_host = ".claude" in str(path.relative_to(base)) or not config.handlers
+                is_meant_for_the_host = ".claude" in str(path.relative_to(base)) or not folder.own_handlers
                 is_a_copy = bool(declared & loaded)
                 message = "Claude Code does not read this file, so its hooks never run."
                 yield Finding(
@@ -73,7 +73,7 @@ _HELPER = re.compile(r"^[._]|(^|[._-])(tests?|spec)[._-]")
 
 @SECTION.checks_folder
 def scripts_that_nothing_registers(folder: Folder) -> Iterator[Finding]:
-    if folder.config.handlers or folder.config.load_failures:
+    if folder.own_handlers or folder.config.load_failures:
         return
     # A plugin that has a hooks file and no handlers has function hooks, whose modules lie beside it.
     plugins = [plugin for plugin in folder.plugins if not (plugin / HOOKS_FILE).exists()]
@@ -114,13 +114,31 @@ _OTHER_AGENTS = {
 
 @SECTION.checks_folder
 def hooks_of_other_agents(folder: Folder) -> Iterator[Finding]:
-    if folder.config.handlers:
+    if folder.own_handlers:
         return
     for pattern, agent in _OTHER_AGENTS.items():
         for path in sorted(folder.root.glob(pattern)):
             if "hooks" in path.name or '"hooks"' in (read_local(str(path)) or ""):
                 message = f"These hooks are for {agent}. Claude Code does not read this file."
                 yield Finding(OTHER_AGENTS_HOOKS, "warning", str(path), 1, message)
+
+
+PLUGIN_NOT_LOADED = SECTION.rule(
+    "plugin-not-loaded",
+    summary="With --user: a plugin is enabled, but Claude Code does not load it, so none of its hooks run.",
+    advice="Install it with `claude plugin install`, or take it out of `enabledPlugins`.",
+)
+
+
+@SECTION.checks_folder
+def enabled_in_vain(folder: Folder) -> Iterator[Finding]:
+    for plugin in folder.config.enabled:
+        if plugin.why_not:
+            source = plugin.enabled_in
+            file = source.file if source else f"{plugin.root}/{MANIFEST}"
+            line = source.line(("enabledPlugins", plugin.id)) if source else 1
+            message = f"The plugin `{plugin.id}` is not loaded: {plugin.why_not}."
+            yield Finding(PLUGIN_NOT_LOADED, "warning", file, line, message)
 
 
 REGISTERED_TWICE = SECTION.rule(

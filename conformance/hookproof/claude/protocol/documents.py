@@ -40,23 +40,29 @@ _MANIFEST_KEYS: Schema = {
 def read_settings(source: Source) -> tuple[Declared, Object]:
     """The file's hooks, and its keys unless Claude Code drops it. The result is shared: leave it as it is."""
     text = source.text.replace("\ufeff", " ", 1) if source.text.startswith("\ufeff") else source.text
-    keys, found = _read(source, text if text.strip() else "{}", SETTINGS_KEYS, "file")
+    # In a policy, Claude Code ignores a bad setting and enforces the rest.
+    effect: Effect = "entry" if source.layer == "managed" else "file"
+    keys, found = _read(source, text if text.strip() else "{}", SETTINGS_KEYS, effect)
+    ignored = {one.path[0] for one in found.load_failures if one.kind == "invalid-setting"}
+    keys = {key: value for key, value in keys.items() if key not in ignored}
     fatal = found.first("file")
     return found.voided_by(fatal), {} if fatal else keys
 
 
-def read_plugin(read: Read, root: str, configs: Object | None = None) -> Declared:
+def read_plugin(
+    read: Read, root: str, configs: Object | None = None, enabled_as: str | None = None
+) -> Declared:
     """The hooks of the plugin in this folder, which needs no manifest. `configs` is `pluginConfigs`."""
     file = f"{root}/{MANIFEST}"
     text = read(file)
-    plugin = Plugin(root, posixpath.basename(root))
+    plugin = Plugin(root, posixpath.basename(root), enabled_as=enabled_as)
     manifest: Object = {}
     found = Declared()
     if text is not None:
         manifest, found = _parse(Source("plugin", file, text, plugin), text.removeprefix("\ufeff"), "plugin")
         name = str(manifest.get("name", plugin.name))
-        config = (configs or {}).get(f"{name}@inline") or (configs or {}).get(name, {})
-        plugin = Plugin(root, name, _options(manifest.get("userConfig"), config.get("options")))
+        config = (configs or {}).get(enabled_as or f"{name}@inline") or (configs or {}).get(name, {})
+        plugin = Plugin(root, name, _options(manifest.get("userConfig"), config.get("options")), enabled_as)
     source = Source("plugin", file, text or "", plugin)
     if text is not None and not found.load_failures:
         found.load_failures += _load_failures("invalid-manifest", source, manifest, _MANIFEST_KEYS, "plugin")

@@ -24,7 +24,7 @@ Kind = Literal[
     "hooks-disabled",
 ]
 # What Claude Code drops because of a load failure.
-Effect = Literal["entry", "file", "plugin", "others"]
+Effect = Literal["entry", "file", "plugin", "others", "session"]
 
 _COMMON: Schema = {
     "if": str,

@@ -76,5 +76,5 @@ def session_variables(payload: Mapping[str, Any]) -> dict[str, str]:
 
 
 def plugin_data(plugin: "Plugin", home: str) -> str:
-    """The folder that Claude Code makes for a plugin loaded with --plugin-dir."""
-    return f"{home}/.claude/plugins/data/{re.sub('[^A-Za-z0-9_-]', '-', plugin.name)}-inline"
+    """The folder that Claude Code makes for a plugin."""
+    return f"{home}/.claude/plugins/data/{re.sub('[^A-Za-z0-9_-]', '-', plugin.id)}"

@@ -1,23 +1,28 @@
 """The hooks of a session: every layer's, added up, less those that a setting switches off."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from hookproof.claude.protocol.documents import Read, read_front_matter, read_plugin, read_settings
-from hookproof.claude.protocol.handlers import Declared, Handler, LoadFailure
-from hookproof.claude.protocol.schema import Object, as_text
-from hookproof.claude.protocol.sources import Layer, Source
+from hookproof.claude.protocol.documents import Read, read_front_matter, read_plugin
+from hookproof.claude.protocol.enabled_plugins import EnabledPlugin, enabled_plugins
+from hookproof.claude.protocol.handlers import Handler, LoadFailure
+from hookproof.claude.protocol.layers import Settings, by_name, read_layers
+from hookproof.claude.protocol.places import Places
+from hookproof.claude.protocol.schema import as_text
+from hookproof.claude.protocol.sources import Plugin, Source
+from hookproof.claude.protocol.switches import switched_off
 
 HOOKS_FOLDER = ".claude/hooks"  # where a project keeps its scripts, by custom
+_NOWHERE_ELSE = Places()
 
 
 class Config(Struct, frozen=True):
     handlers: list[Handler]  # the dead ones too
     load_failures: list[LoadFailure]
-    settings: list[tuple[Source, Object]]  # of the files that load, the weakest first
+    settings: Settings
+    enabled: list[EnabledPlugin] = []  # also those that do not load
 
     def merged(self, *path: str) -> list[Any]:
         """The items of the lists at this path, from all layers."""
@@ -40,51 +45,27 @@ def load(
     read: Read,
     root: str | None,
     *,
-    home: str | None = None,
-    managed: str | None = None,
+    places: Places = _NOWHERE_ELSE,
     plugins: Sequence[str] = (),
     components: Iterable[Source] = (),
+    components_of: Callable[[Plugin], Iterable[Source]] = lambda _: (),
 ) -> Config:
-    """Load from these folders. One that is None is left out. `components` are skills and agents."""
-    files: list[tuple[Layer, str | None, str]] = [
-        ("user", home, ".claude/settings.json"),
-        ("project", root, ".claude/settings.json"),
-        ("local", root, ".claude/settings.local.json"),
-        ("managed", managed, "managed-settings.json"),
-    ]
-    found, settings = Declared(), []
-    for layer, folder, name in files:
-        if folder is not None and (text := read(f"{folder}/{name}")) is not None:
-            source = Source(layer, f"{folder}/{name}", text)
-            declared, keys = read_settings(source)
-            found.add(declared)
-            settings.append((source, keys))
-    configs: Object = {}
-    for source, keys in settings:
-        configs |= keys.get("pluginConfigs", {}) if source.layer in ("user", "managed") else {}
-    for plugin in plugins:
-        found.add(read_plugin(read, plugin, configs))
+    """`plugins` are folders, as for --plugin-dir. `components` are skills and agents.
+
+    `components_of` gives those of a plugin that the settings enable.
+    """
+    found, settings = read_layers(read, root, places)
+    options = by_name(settings, "pluginConfigs", "user", "managed")
+    configs = {name: setting.value for name, setting in options.items()}
+    for folder in plugins:
+        found.add(read_plugin(read, folder, configs))
+    enabled = enabled_plugins(read, places, settings, plugins) if places.config else []
+    components = list(components)
+    for plugin in enabled:
+        if not plugin.why_not:
+            found.add(read_plugin(read, plugin.root, configs, plugin.id))
+            components += components_of(Plugin(plugin.root, plugin.name, enabled_as=plugin.id))
     for source in components:
         found.add(read_front_matter(source))
-    if switch := _switched_off(settings):
-        spares_managed = switch.source.layer != "managed" or switch.path != ("disableAllHooks",)
-        found.load_failures.append(switch)
-        found.handlers = [
-            one if spares_managed and one.layer == "managed" else replace(one, dead=one.dead or switch)
-            for one in found.handlers
-        ]
-    return Config(found.handlers, found.load_failures, settings)
-
-
-def _switched_off(settings: list[tuple[Source, Object]]) -> LoadFailure | None:
-    for source, keys in reversed(settings):
-        if keys.get("disableAllHooks"):
-            return LoadFailure(
-                "hooks-disabled", source, ("disableAllHooks",), "it switches hooks off", "others"
-            )
-        if source.layer == "managed" and keys.get("allowManagedHooksOnly"):
-            cause = "only managed hooks run"
-            return LoadFailure("hooks-disabled", source, ("allowManagedHooksOnly",), cause, "others")
-        if "disableAllHooks" in keys and source.layer != "project":  # which cannot overrule the user
-            break
-    return None
+    found = switched_off(found, settings)
+    return Config(found.handlers, found.load_failures, settings, enabled)

@@ -17,6 +17,11 @@ class Plugin(Struct, frozen=True):
     root: str
     name: str
     options: tuple[tuple[str, str | None], ...] = ()  # its userConfig, with the values that the user has set
+    enabled_as: str | None = None  # NAME@MARKETPLACE, if the user's set-up loads it
+
+    @property
+    def id(self) -> str:
+        return self.enabled_as or f"{self.name}@inline"
 
 
 class Source(Struct, frozen=True, dict=True):

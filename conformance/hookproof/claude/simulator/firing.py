@@ -68,14 +68,13 @@ class Firing(Struct, frozen=True):
 
 def config_for(workspace: Workspace, step: Step) -> Config:
     """The hooks of the step's session. Their files have names such as `<root>/.claude/settings.json`."""
-    managed = session_files.MANAGED if "managed" in session_files.layers(step) else None
     plugins = session_files.plugin_folders(workspace, step)
 
     def read(name: str) -> str | None:
         text = workspace.read(name)
         return text and decoded(text.encode(errors="surrogateescape"))
 
-    return load(read, step.session.start_in, home="<home>", managed=managed, plugins=plugins)
+    return load(read, step.session.start_in, places=session_files.places(workspace, step), plugins=plugins)
 
 
 def open_session(workspace: Workspace, step: Step) -> Config:
