@@ -11,7 +11,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import plain
-from timing import Command
+from timing import Command, FailedError
 
 from hookproof.backends.local.keeper import Keeper, LocalExecutor
 from hookproof.cli.main import hookproof
@@ -52,7 +52,7 @@ class Recording:
             contextlib.redirect_stdout(io.StringIO()),
         ):
             if hookproof.main([*arguments, "--no-sandbox"], standalone_mode=False) != 0:
-                raise SystemExit(f"hookproof {' '.join(arguments)} failed")
+                raise FailedError(f"hookproof {' '.join(arguments)} failed")
         file.write_text(json.dumps(self.cases))
 
     def restore(self, project: Path) -> None:
