@@ -10,273 +10,534 @@ A rule is a file .claude/hookify.NAME.local.md, as the hookify plugin writes it.
     action: block
     ---
     Ask the user to run this.
+
+No rule is dropped in silence. If one cannot be read or finished, the user is told, and is asked about
+each tool call that it might have blocked.
 """
 
-# Importing json and signal takes longer than applying twenty rules, so their C halves stand in.
-import _json
-import _signal  # type: ignore[import-not-found]
-import gc
+from __future__ import annotations
+
+import json
 import os
 import re
+import signal
 import sys
-from types import SimpleNamespace
 
-Table = dict[str, str]
+KEYS = ("name", "enabled", "event", "tool_matcher", "action", "conditions", "field", "operator", "pattern")
+CONDITION_KEYS = ("field", "operator", "pattern")
+SYNONYMS = {"patterns": "pattern", "tool": "tool_matcher", "tools": "tool_matcher", "matcher": "tool_matcher"}
+ON, OFF = ("true", "yes", "on"), ("false", "no", "off")
+ACTIONS = ("warn", "block", "deny")
+OPERATORS = {
+    "regex_match": lambda text, pattern: re.search(pattern, text, re.IGNORECASE),
+    "contains": str.__contains__,
+    "equals": str.__eq__,
+    "starts_with": str.startswith,
+    "ends_with": str.endswith,
+}
+NEGATED_OPERATORS = ("not_regex_match", "not_contains")
 
-KIND_OF_EVENT = {"PreToolUse": "tool", "PostToolUse": "tool", "UserPromptSubmit": "prompt", "Stop": "stop"}
-KIND_OF_TOOL = {"Bash": "bash", "Write": "file", "Edit": "file", "MultiEdit": "file", "NotebookEdit": "file"}
+# Each event is of one kind, which decides its fields. A tool that is not listed is of the kind "other".
+KIND_OF_EVENT = {"PreToolUse": "other", "PostToolUse": "other", "UserPromptSubmit": "prompt", "Stop": "stop"}
+KIND_OF_TOOL = {
+    "bash": "bash",
+    "write": "file", "edit": "file", "multiedit": "file", "notebookedit": "file",
+    "read": "read",
+    "glob": "search", "grep": "search",
+    "webfetch": "web", "websearch": "web",
+    "agent": "agent",
+    "notebookread": "other",
+}  # fmt: skip
+FIELDS = {
+    "bash": "command description timeout run_in_background dangerouslyDisableSandbox",
+    "file": "file_path new_text old_text content new_string old_string replace_all notebook_path new_source",
+    "prompt": "user_prompt prompt",
+    "stop": "reason",
+    "read": "file_path offset limit pages",
+    "search": "pattern path glob type output_mode",
+    "web": "url prompt query",
+    "agent": "prompt description subagent_type model isolation run_in_background",
+    "other": "",
+}
+FIELDS_OF_EVERY_KIND = "tool_name tool_input transcript"
 BARE_FIELD = {"bash": "command", "file": "new_text", "prompt": "user_prompt", "stop": "reason"}
-FIELDS = (
-    "command file_path new_text old_text content user_prompt transcript "
-    "new_string old_string replace_all description timeout run_in_background prompt reason tool_name"
-)
-OPERATORS = ("regex_match", "contains", "not_contains", "equals", "starts_with", "ends_with")
+
+# Python compiles these, and then looks for something that the author did not mean.
+TRAPS = {
+    r"\[:[a-z]{4,6}:\]": r"Python has no classes such as [:space:]; write \s, \d, \w or a range",
+    r"(?<!\\)\\\\(?:[sdw][*+]|\.\w)": r"here \\ looks for a backslash; write \ once, or [\\] if you mean one",
+}
+
+KEY = r"""["']?(\w[\w .-]*)["']?:"""
+CONDITION_KEY = r"(?i)\s*(field|operator|patterns?|\w+(?=:\s))\s*:"
+NEXT_CONDITION_KEY = r"(?=(?i:field|operator|patterns?)\s*:)"
+STRAY_ACTION = r"(?i)[\s-]*(?:(?:block|deny)\s*:|(?!name|pattern)\w+\s*:\W*(?:block|deny)\b\W*$)"
+QUOTED_ITEM = r""""(?:\\.|[^"\\])*"|'(?:''|[^'])*'"""
+BARE_ITEM = r"""(?![\s'",])(?:[^,\[\]{]|,(?=\S)|\[[^\]]*\]|\{[^}]*\})+"""
+
+LARGEST_FILE = 1 << 18
 SECONDS_A_RULE, SECONDS_IN_ALL = 1.0, 3.0  # of processor time, so a busy machine cuts nothing off
-CUT_OFF = "its pattern took too long and was cut off"
-LONG_TEXT = 400  # a search of more characters than this may go on for minutes without checking for signals
 
 
-class LongTextError(Exception):
-    """The search needs a process that can be killed."""
+class RuleError(Exception):
+    def __init__(self, line: int, cause: str) -> None:
+        super().__init__(cause)
+        self.line = line
 
 
-def scalar(key: str, value: str) -> str:
-    """A value without its quotes or comment."""
-    quote = value[:1]
-    if quote in ("'", '"'):
-        # Quotes inside a value are often left unescaped, so it ends at the first one that can end it.
-        inner = quote + value[1:].replace("\\\\", "__").replace("''" if quote == "'" else '\\"', "__")
-        for end in range(1, len(value)):
-            rest = value[end + 1 :]
-            if inner[end] == quote and (not rest or (rest[0].isspace() and rest.lstrip()[0] == "#")):
-                return unescaped(value[1:end], quote)
-    comment = " # " if key == "pattern" else " #"  # a pattern may well look for #fff
-    return value.replace("\t#", " #").partition(comment)[0].rstrip()
+# Front matter. It looks like YAML, but rules hold bare regular expressions that YAML would reject.
 
 
-def unescaped(text: str, quote: str) -> str:
-    r"""YAML asks for "\\s" and hookify for "\s". Both are in use, and both mean \s here."""
-    if quote == "'":
-        return text.replace("''", "'")
-    parts = [part.replace('\\"', '"') for part in text.split("\\\\")]
-    return text if "\\" in "".join(parts) else "\\".join(parts)
+class Entry:
+    """One key's text, and the numbered lines that are indented below it."""
+
+    def __init__(self, key: str, line: int, text: str) -> None:
+        self.key, self.line, self.text = key, line, text
+        self.below: list[tuple[int, str]] = []
+
+    def error(self, cause: str) -> RuleError:
+        return RuleError(self.line, f"`{self.key}` {cause}")
+
+    def lines(self) -> list[str]:
+        below = [text.strip() for _, text in self.below]
+        only_leads_in = re.fullmatch(r"(?:[|>][+-]?)?\s*(?:#.*)?", self.text)
+        return below if below and only_leads_in else [self.text, *below]
+
+    def words(self) -> list[str]:
+        """Those of `a`, `a|b`, `a, b`, `[a, b]` or a list with dashes."""
+        text = " ".join(re.sub(r"^- |(?:^|\s)#.*", "", line) for line in self.lines())
+        words = re.findall(r"""[^\s|,\[\]'"]+""", text)
+        if not words:
+            raise self.error("is empty")
+        return words
+
+    def choices(self, allowed: tuple[str, ...]) -> list[str]:
+        words = [word.lower() for word in self.words()]
+        for word in words:
+            if word not in allowed:
+                raise self.error(f"is {word!r}, which is none of {', '.join(allowed)}")
+        return words
+
+    def choice(self, allowed: tuple[str, ...]) -> str:
+        first, *more = self.choices(allowed)
+        if more:
+            raise self.error("takes a single word")
+        return first
+
+    def patterns(self) -> list[str]:
+        lines = self.lines()
+        if self.below and all(line.startswith("- ") for line in lines):
+            patterns = [scalar(line[2:].lstrip()) for line in lines]
+        elif items := bracketed_list(lines):
+            patterns = items
+        elif len(lines) == 1:
+            patterns = [scalar(lines[0])]
+        elif lines[0].startswith("(?x)"):
+            patterns = ["\n".join(lines)]
+        else:
+            raise self.error("goes on over several lines; write one line or a list, or start it with (?x)")
+        if not all(patterns):
+            raise self.error("is empty")
+        return patterns
 
 
-def parse(text: str) -> tuple[Table, list[Table], str]:
-    """The settings, conditions and message of a rule file."""
-    first, *lines = text.lstrip().split("\n")
-    end = [*map(str.rstrip, lines), "---"].index("---")
-    if first.rstrip() != "---" or end == len(lines):
-        raise ValueError("it does not start with front matter between two --- lines")
-    settings: Table = {}
-    conditions: list[Table] = []
-    table, section, key = settings, "", ""
-    for line in lines[:end]:
-        entry = line.strip()
-        if not entry or entry[0] == "#":
+def scalar(text: str) -> str:
+    """A value without its quotes or comment. Quotes inside it are often left unescaped."""
+    quoted = re.fullmatch(rf"""({QUOTED_ITEM}|".*?"|'.*?')(?:\s+#.*)?""", text)
+    if not quoted:
+        return text.replace("\t#", " #").partition(" # ")[0].rstrip()  # a pattern may well look for #fff
+    inside = quoted[1][1:-1]
+    if text.startswith("'"):
+        return inside.replace("''", "'")
+    # YAML asks for "\\s" and hookify for "\s". Both are in use, and both mean \s here.
+    parts = [part.replace('\\"', '"') for part in inside.split("\\\\")]
+    return inside if "\\" in "".join(parts) else "\\".join(parts)
+
+
+def bracketed_list(lines: list[str]) -> list[str]:
+    """The items of `[a, b]` or `["a"]`. A regular expression such as `[a-z]` or `['"]x["']` has none."""
+    if not lines[0].startswith("["):
+        return []
+    text = " ".join(re.sub(r"""(?<=[\[\],'"])\s+#\s.*""", "", line) for line in lines)
+    if not text.endswith("]") or text[1:3] in ("'\"", "\"'"):
+        return []
+    inside, items = text[1:-1].strip(), []
+    while found := re.match(rf"({QUOTED_ITEM}|{BARE_ITEM})\s*(?:,\s*|$)", inside):
+        items.append(scalar(found[1]))
+        inside = inside[found.end() :]
+    is_a_list = len(items) > 1 or text[1:].lstrip().startswith(("'", '"'))
+    return items if is_a_list and not inside else []
+
+
+def read_table(lines: list[tuple[int, str]], key_pattern: str) -> dict[str, Entry]:
+    table: dict[str, Entry] = {}
+    entry = None
+    for number, text in lines:
+        if found := re.match(key_pattern, text):
+            key = found[1].strip().lower().replace("-", "_")
+            key = SYNONYMS.get(key, key)
+            if key in table:
+                raise RuleError(number, f"`{key}` is given twice")
+            entry = table[key] = Entry(key, number, text[found.end() :].strip())
+        elif entry and text.startswith((" ", "\t", "-", "]")):
+            entry.below.append((number, text))
+        else:
+            raise RuleError(number, "this line is no `key: value`")
+    return table
+
+
+def condition_tables(entry: Entry) -> list[dict[str, Entry]]:
+    if entry.text.partition("#")[0].strip() not in ("", "[]"):
+        raise entry.error("takes a list on the lines below it, each item after a dash")
+    items: list[list[tuple[int, str]]] = []
+    for number, text in entry.below:
+        start = re.match(rf"\s*-\s*(?=\{{|$|{NEXT_CONDITION_KEY})", text)
+        if items and not start:
+            items[-1].append((number, text))
             continue
-        if line[0] not in " \t-":
-            table, section = settings, entry.partition(":")[0].rstrip()
-        elif section == "conditions" and entry[0] == "-":
-            conditions.append(table := {})
-            entry = entry[1:].lstrip()
-            entry = entry[1:-1].strip() if entry[:1] + entry[-1:] == "{}" else entry
-        elif key == "pattern" and not entry.startswith(("field:", "operator:")):
-            table[key] = f"{table.get(key, '').lstrip('|>-')} {entry}".lstrip()  # it goes on in this line
-            continue
-        elif section != "conditions":
-            continue
-        is_list = table is not settings and "," in entry
-        for member in re.split(r", *(?=(?:field|operator|pattern):)", entry) if is_list else [entry]:
-            key, _, value = map(str.strip, member.partition(":"))
-            table[key] = scalar(key, value)
-    return settings, conditions, "\n".join(lines[end + 1 :]).strip()
+        text = text.lstrip(" \t-")
+        if text.startswith("{"):
+            text = text[1:].rpartition("}")[0].strip()
+        items.append([(number, part) for part in re.split(rf",\s*{NEXT_CONDITION_KEY}", text) if part])
+    return [read_table(item, CONDITION_KEY) for item in items]
 
 
-def choice(table: Table, key: str, allowed: tuple[str, ...]) -> str:
-    """The value of a key that has a fixed set of them. The first is its default."""
-    value = table.get(key, allowed[0]).lower()
-    if value not in allowed:
-        raise ValueError(f"`{key}` is {value!r}, which is none of {', '.join(allowed)}")
-    return value
-
-
-def read_json(text: str) -> object:
-    """json.loads(), by the scanner behind it. That is private, so json itself has the last word."""
-    hooks = dict.fromkeys(("object_hook", "object_pairs_hook", "array_hook"))
-    options = SimpleNamespace(strict=True, parse_int=int, parse_float=float, parse_constant=float, **hooks)
+def read_rule_file(path: str) -> tuple[list[tuple[int, str]], str]:
+    """The numbered lines of the front matter, without comments, and the message."""
+    if not os.path.isfile(path) or os.path.getsize(path) > LARGEST_FILE:
+        raise RuleError(1, f"it is no regular file of at most {LARGEST_FILE // 1024} KiB")
     try:
-        value, end = _json.make_scanner(options)(text, 0)  # type: ignore[arg-type]
-        if not text[end:].strip():
-            return value
-    except Exception:
-        pass
-    import json
+        with open(path, "rb") as file:
+            lines = [line.decode().removeprefix("\ufeff") for line in file.read().splitlines()]
+    except OSError as error:
+        raise RuleError(1, f"it cannot be opened: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise RuleError(1, "it is not UTF-8") from None
+    fences = [index for index, line in enumerate(lines) if line.rstrip() == "---"]
+    if len(fences) < 2 or "".join(lines[: fences[0]]).strip():
+        raise RuleError(1, "it does not start with front matter between two --- lines")
+    front = [(index + 1, lines[index].rstrip()) for index in range(fences[0] + 1, fences[1])]
+    front = [(number, text) for number, text in front if text and not text.lstrip().startswith("#")]
+    return front, "\n".join(lines[fences[1] + 1 :]).strip()
 
-    return json.loads(text)
+
+def refuse_misspelling(word: str, known: list[str], line: int) -> None:
+    if word not in known:
+        from difflib import get_close_matches
+
+        for meant in get_close_matches(word, known, 1, 0.72):
+            raise RuleError(line, f"{word!r} is unknown, but close to {meant!r}")
+
+
+# Rules
+
+
+class Condition:
+    def __init__(self, table: dict[str, Entry], line: int) -> None:
+        if "pattern" not in table:
+            raise RuleError(line, "a `pattern` is missing")
+        self.line = table["pattern"].line
+        self.patterns = table["pattern"].patterns()
+        self.field = " ".join(table["field"].words()) if "field" in table else ""
+        operator = "regex_match"
+        if "operator" in table:
+            operator = table["operator"].choice((*OPERATORS, *NEGATED_OPERATORS))
+        self.operator, self.is_negated = operator.removeprefix("not_"), operator in NEGATED_OPERATORS
+
+    def compile(self) -> None:
+        for pattern in self.patterns if self.operator == "regex_match" else []:
+            for trap, cause in TRAPS.items():
+                if re.search(trap, pattern):
+                    raise RuleError(self.line, cause)
+            try:
+                re.compile(pattern, re.IGNORECASE)
+            except (re.error, OverflowError, RecursionError) as error:
+                raise RuleError(self.line, f"the pattern is no regular expression: {error}") from None
+
+    def holds(self, text: str) -> bool:
+        patterns = map(quicker, self.patterns) if self.operator == "regex_match" else self.patterns
+        return any(OPERATORS[self.operator](text, pattern) for pattern in patterns) != self.is_negated
+
+
+def quicker(pattern: str) -> str:
+    r"""`\w+_KEY` is found wherever `\w_KEY` is, but takes quadratic time on a long line."""
+    found = re.match(r"(\.|\\[dsSwW]|\[[^\]\\]+\])([*+])\??(?![*+?{])", pattern)
+    if not found:
+        return pattern
+    rest = pattern[found.end() :]
+    return found[1] + rest if found[2] == "+" else rest
+
+
+class Rule:
+    """Until its file shows otherwise, a rule may block, and is for every event."""
+
+    def __init__(self, path: str) -> None:
+        self.file = self.name = os.path.basename(path)
+        self.blocks = True
+        self.kinds = set(FIELDS)
+        self.tools = ""  # a regular expression for their names; empty for any
+        self.conditions: list[Condition] = []
+        self.faults: list[RuleError] = []
+        try:
+            self.front, self.message = read_rule_file(path)
+            self.table = read_table(self.front, KEY)
+            if "enabled" in self.table and self.table["enabled"].choice(ON + OFF) in OFF:
+                self.kinds = set()
+                return
+        except RuleError as fault:
+            self.faults.append(fault)
+            return
+        for read in (self.read_action, self.read_scope, self.read_conditions, self.read_other_keys):
+            try:
+                read()
+            except RuleError as fault:
+                self.faults.append(fault)
+
+    def read_action(self) -> None:
+        if "action" in self.table:
+            self.blocks = self.table["action"].choice(ACTIONS) != "warn"
+            return
+        for number, text in self.front:
+            if re.match(STRAY_ACTION, text):
+                raise RuleError(number, "to block, write `action: block` at the start of a line")
+        self.blocks = False
+
+    def read_scope(self) -> None:
+        kinds = set(FIELDS)
+        if "event" in self.table:
+            events = self.table["event"].choices(("all", *BARE_FIELD))
+            kinds = kinds if "all" in events else set(events)
+        matcher = self.table.get("tool_matcher")
+        names = [word.lower().replace(".*", "*") for word in matcher.words()] if matcher else []
+        if not matcher or "*" in names:
+            self.kinds = kinds
+            return
+        for name in names:
+            if not re.fullmatch(r"[\w*-]+", name):
+                raise matcher.error(f"holds {name!r}, which is no tool's name")
+            if "*" not in name:
+                refuse_misspelling(name, list(KIND_OF_TOOL), matcher.line)
+        self.tools = "|".join(names).replace("*", ".*")
+        named = {kind for tool, kind in KIND_OF_TOOL.items() if re.fullmatch(self.tools, tool)}
+        if not KIND_OF_TOOL.keys() >= set(names):
+            named.add("other")
+        if kinds & {"bash", "file"}:  # as in hookify, these also reach a named tool that is neither
+            kinds |= FIELDS.keys() - BARE_FIELD.keys()
+        if not kinds & named:
+            raise matcher.error("names no tool that this `event` has")
+        self.kinds = kinds & named
+
+    def read_conditions(self) -> None:
+        listed = self.table.get("conditions")
+        tables = condition_tables(listed) if listed else []
+        if listed and tables and "pattern" in self.table:
+            raise listed.error("and `pattern` cannot both be given; make the pattern a condition")
+        for table in tables:
+            line = min((entry.line for entry in table.values()), default=1)
+            for key in table.keys() - CONDITION_KEYS:
+                raise table[key].error(f"is none of {', '.join(CONDITION_KEYS)}")
+            if "field" not in table:
+                raise RuleError(line, "a condition has no `field`")
+            self.conditions.append(Condition(table, line))
+        if not tables:
+            self.conditions.append(Condition(self.table, 1))
+        self.refuse_missing_fields()
+
+    def refuse_missing_fields(self) -> None:
+        """Some event of the rule must have all of its fields. We do not know those of other tools."""
+        kinds = self.kinds
+        for condition in self.conditions:
+            field = condition.field
+            if not field or field in FIELDS_OF_EVERY_KIND.split():
+                continue
+            having = {kind for kind in kinds if field in FIELDS[kind].split()}
+            if self.tools and re.fullmatch(r"[\w-]+", field):
+                having |= kinds & {"other"}
+            if not having:
+                known = " ".join(FIELDS[kind] for kind in BARE_FIELD if kind in kinds).split()
+                hint = f"; there are {', '.join(known)}" if known else ""
+                raise RuleError(condition.line, f"no event of this rule has the field {field!r}{hint}")
+            kinds = having
+
+    def read_other_keys(self) -> None:
+        """An unknown key is the author's note, unless it is close to one that is missing."""
+        if "name" in self.table:
+            self.name = scalar(self.table["name"].text) or self.file
+        missing = [key for key in KEYS if key not in self.table]
+        for key, entry in self.table.items():
+            if key not in KEYS:
+                refuse_misspelling(key, missing, entry.line)
+
+    def compile(self) -> None:
+        """Find the faults of its patterns too, which takes longer than all the rest."""
+        for condition in self.conditions:
+            try:
+                condition.compile()
+            except RuleError as fault:
+                self.faults.append(fault)
+
+    def is_for(self, event: Event) -> bool:
+        if self.tools and not re.fullmatch(self.tools, event.tool.lower()):
+            return False
+        return event.kind in self.kinds
+
+    def matches(self, event: Event) -> bool:
+        bare_field = BARE_FIELD.get(event.kind, "tool_input" if self.tools else "content")
+        for condition in self.conditions:
+            text = event.field(condition.field or bare_field)
+            if text is None or not condition.holds(text):
+                return False
+        return True
+
+
+def rule_files(folder: str) -> list[str]:
+    names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+    return [f"{folder}/{name}" for name in names if re.fullmatch(r"(?s)hookify\..*\.local\.md", name)]
+
+
+# Events
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 class Event:
     def __init__(self, data: bytes) -> None:
-        event = read_json(data.decode(errors="replace"))
-        if not isinstance(event, dict) or event.get("hook_event_name") not in KIND_OF_EVENT:
+        self.sent = sent = json.loads(data.decode(errors="replace"))
+        if not isinstance(sent, dict) or sent.get("hook_event_name") not in KIND_OF_EVENT:
             raise ValueError("the event is none that rules apply to")
-        self.name: str = event["hook_event_name"]
-        self.tool = str(event.get("tool_name") or "")
-        self.kind = KIND_OF_TOOL.get(self.tool, KIND_OF_EVENT[self.name])
-        self.is_retry = bool(event.get("stop_hook_active"))
-        self.transcript_path = os.path.expanduser(str(event.get("transcript_path")))
-        given = event.get("tool_input") or {}
-        self.fields = fields = {key: str(value) for key, value in given.items()} | {"tool_name": self.tool}
+        self.name: str = sent["hook_event_name"]
+        self.tool = str(sent.get("tool_name") or "")
+        self.kind = KIND_OF_TOOL.get(self.tool.lower(), KIND_OF_EVENT[self.name])
+
+    def field(self, name: str) -> str | None:
+        given = self.sent.get("tool_input") or {}
+        if name == "tool_name":
+            return self.tool
+        if name == "tool_input":
+            return "\n".join(map(as_text, given.values()))
+        if name == "transcript":
+            return self.transcript()
+        if self.kind == "prompt" and name in ("user_prompt", "prompt"):
+            return as_text(self.sent.get("prompt") or "")
+        if self.kind == "stop" and name == "reason":
+            return as_text(self.sent.get("last_assistant_message") or "")
         if self.kind == "file":
             edits = given.get("edits") or [given]
-            new = "\n".join(edit.get("new_string", "") for edit in edits)
-            new = fields.get("content") or fields.get("new_source") or new
-            old = "\n".join(edit.get("old_string", "") for edit in edits)
-            fields.update(new_text=new, new_string=new, content=new, old_text=old, old_string=old)
-            fields.setdefault("file_path", fields.get("notebook_path", ""))
-        elif self.kind == "prompt":
-            fields["user_prompt"] = fields["prompt"] = event.get("prompt") or ""
-        elif self.kind == "stop":
-            fields["reason"] = event.get("last_assistant_message") or ""
+            if name in ("new_text", "new_string", "content"):
+                replacements = "\n".join(edit.get("new_string", "") for edit in edits)
+                return as_text(given.get("content") or given.get("new_source") or replacements)
+            if name in ("old_text", "old_string"):
+                return "\n".join(edit.get("old_string", "") for edit in edits)
+            if name == "file_path" and "notebook_path" in given:
+                name = "notebook_path"
+        return as_text(given[name]) if name in given else None
 
-    def field(self, name: str) -> "str | None":
-        if name == "transcript" and name not in self.fields:
-            self.fields[name] = ""
-            if os.path.isfile(self.transcript_path):
-                with open(self.transcript_path, "rb") as file:
-                    self.fields[name] = file.read().decode(errors="replace")
-        return self.fields.get(name)
+    def transcript(self) -> str:
+        path = os.path.expanduser(str(self.sent.get("transcript_path")))
+        if not os.path.isfile(path):
+            return ""
+        with open(path, "rb") as file:
+            return file.read().decode(errors="replace")
 
 
-def holds(operator: str, pattern: str, text: str) -> bool:
-    if operator == "regex_match":
-        return bool(re.search(pattern, text, re.IGNORECASE))
-    if operator in ("contains", "not_contains"):
-        return (pattern in text) == (operator == "contains")
-    if operator == "equals":
-        return text == pattern
-    return text.startswith(pattern) if operator == "starts_with" else text.endswith(pattern)
+def processor_time() -> float:
+    return sum(os.times()[:4])
 
 
-def apply(path: str, event: Event, in_child: bool) -> tuple[str, str]:
-    """The action and message of the rule in this file, or two empty strings if it does not match."""
-    if not os.path.isfile(path):
-        raise ValueError("it is no regular file")
-    with open(path, "rb", buffering=0) as file:
-        text = file.read().decode().removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    settings, conditions, message = parse(text)
-    if choice(settings, "enabled", ("true", "yes", "on", "false", "no", "off")) in ("false", "no", "off"):
-        return "", ""
-    kind, action = (
-        choice(settings, "event", ("all", *BARE_FIELD)),
-        choice(settings, "action", ("warn", "block")),
-    )
-    tools = settings.get("tool_matcher", "").replace("|", " ").replace(",", " ").split()
-    bare = {"field": BARE_FIELD.get(event.kind, "content"), "pattern": settings.get("pattern", "")}
-    tests = []
-    for condition in conditions or [bare]:
-        field, pattern = condition.get("field"), condition.get("pattern")
-        if not field or not pattern:
-            raise ValueError("a `pattern` is missing" if field else "a condition has no `field`")
-        if kind != "all" and not tools and field not in FIELDS.split():  # other tools have other inputs
-            raise ValueError(f"there is no field {field!r}")
-        tests.append((choice(condition, "operator", OPERATORS), pattern, field))
-    is_for_event = kind in ("all", event.kind) or (event.kind == "tool" and event.tool in tools)
-    if not is_for_event or (tools and "*" not in tools and event.tool not in tools):
-        return "", ""
-    for operator, pattern, field in tests:
-        value = event.field(field)
-        if value and len(value) > LONG_TEXT and operator == "regex_match" and not in_child:
-            raise LongTextError
-        if value is None or not holds(operator, pattern, value):
-            return "", ""
-    return action, f"**[{settings.get('name') or os.path.basename(path)}]**\n{message}".strip()
+def try_in_child(rules: list[Rule], event: Event) -> list[bool | str]:
+    """Whether each rule matches, or why that is unknown, up to the first that is cut off.
 
-
-def cut_off(*_: object) -> None:
-    raise TimeoutError(CUT_OFF)
-
-
-def attempt(path: str, event: Event, spent: float, in_child: bool) -> tuple[str, str]:
-    """Apply a rule under a timer. Its signal raises an exception here, and kills a child."""
-    _signal.signal(_signal.SIGPROF, _signal.SIG_DFL if in_child else cut_off)
-    _signal.setitimer(_signal.ITIMER_PROF, max(0.05, min(SECONDS_A_RULE, (SECONDS_IN_ALL - spent) / 2)))
-    try:
-        return apply(path, event, in_child)
-    except LongTextError:
-        raise
-    except Exception as error:
-        return "bad", str(error)
-    finally:
-        _signal.setitimer(_signal.ITIMER_PROF, 0)
-
-
-def attempt_in_child(paths: list[str], event: Event, spent: float) -> list[tuple[str, str]]:
-    """The outcomes of these rules, up to the first that is cut off."""
+    A search can go on for minutes without looking at signals, so it needs a process that a timer can kill.
+    """
+    seconds_left = SECONDS_IN_ALL - processor_time()
     reading, writing = os.pipe()
     if os.fork() == 0:
-        with open(writing, "wb") as records:
-            for path in paths:
-                record = " ".join(attempt(path, event, spent, in_child=True)).replace("\0", "")
-                records.write(record.encode(errors="replace") + b"\0")
-                records.flush()
-        os._exit(0)
-    os.close(writing)
-    with open(reading, "rb") as received:
-        outcomes = [record.partition(" ")[::2] for record in received.read().decode().split("\0")[:-1]]
-    os.wait()
-    return outcomes if len(outcomes) == len(paths) else [*outcomes, ("bad", CUT_OFF)]
-
-
-def apply_all(paths: list[str], event: Event) -> list[tuple[str, str]]:
-    outcomes: list[tuple[str, str]] = []
-    while rest := paths[len(outcomes) :]:
-        spent = sum(os.times()[:4])
         try:
-            outcomes.append(attempt(rest[0], event, spent, in_child=False))
-        except LongTextError:
-            outcomes += attempt_in_child(rest, event, spent)
+            signal.signal(signal.SIGPROF, signal.SIG_DFL)
+            for rule in rules:
+                fair_share = (seconds_left - processor_time()) / 2
+                signal.setitimer(signal.ITIMER_PROF, max(0.05, min(SECONDS_A_RULE, fair_share)))
+                try:
+                    outcome: bool | str = rule.matches(event)
+                except Exception as error:
+                    outcome = f"it failed on this event ({type(error).__name__})"
+                os.write(writing, json.dumps(outcome).encode() + b"\n")
+        finally:
+            os._exit(0)
+    os.close(writing)
+    with open(reading, "rb") as lines:
+        outcomes = [json.loads(line) for line in lines]
+    os.wait()
+    if len(outcomes) < len(rules):
+        outcomes.append("its pattern took too long and was cut off")
     return outcomes
 
 
-def answer(event: Event, blocks: str, warnings: str, faults: str) -> dict[str, object]:
+def matching(rules: list[Rule], event: Event) -> list[Rule]:
+    """A rule that cannot be finished gets a fault. Those that block go first, while there is most time."""
+    rules = sorted(rules, key=lambda rule: not rule.blocks)
+    outcomes: list[bool | str] = []
+    while rest := rules[len(outcomes) :]:
+        try:
+            outcomes += try_in_child(rest, event)
+        except OSError as error:
+            outcomes += [f"it could not be tried: {error.strerror}"] * len(rest)
+    for rule, outcome in zip(rules, outcomes):
+        if isinstance(outcome, str):
+            rule.faults.append(RuleError(rule.conditions[0].line, outcome))
+    return [rule for rule, outcome in zip(rules, outcomes) if outcome is True]
+
+
+def messages_of(rules: list[Rule]) -> str:
+    return "\n\n".join(f"**[{rule.name}]**\n{rule.message}".strip() for rule in rules)
+
+
+def faults_of(rules: list[Rule]) -> str:
+    lines = []
+    for rule in rules:
+        for fault in rule.faults:
+            lines.append(f"[rules] .claude/{rule.file}:{fault.line}: the rule cannot be applied: {fault}")
+    return "\n".join(lines)
+
+
+def answer(event: Event, rules: list[Rule]) -> dict[str, object]:
+    concerned = [rule for rule in rules if rule.is_for(event)]
+    for rule in concerned if event.tool else rules:  # once a turn, there is time for all
+        rule.compile()
+    matched = matching([rule for rule in concerned if not rule.faults], event)
+    blocks = messages_of([rule for rule in matched if rule.blocks])
+    warnings = messages_of([rule for rule in matched if not rule.blocks])
+    doubts = faults_of([rule for rule in concerned if rule.blocks])
+
     output: dict[str, object] = {}
-    specific: Table = {}
-    if blocks and event.name == "PreToolUse":
+    specific: dict[str, str] = {}
+    if event.name == "PreToolUse" and blocks:
         specific.update(permissionDecision="deny", permissionDecisionReason=blocks)
+    elif event.name == "PreToolUse" and doubts:
+        specific.update(permissionDecision="ask", permissionDecisionReason=doubts)
     elif blocks:
         output.update(decision="block", reason=blocks)
-    if warnings and not event.is_retry:  # context on Stop keeps the turn going, so it is given once
+    if warnings and not event.sent.get("stop_hook_active"):  # context on Stop keeps the turn going
         specific.update(additionalContext=warnings)
     if specific:
         output["hookSpecificOutput"] = {"hookEventName": event.name, **specific}
-    if for_user := "\n\n".join(filter(None, (blocks or warnings, faults))):
+    if for_user := f"{blocks or warnings}\n\n{faults_of(rules)}".strip():
         output["systemMessage"] = for_user
     return output
 
 
-def decide() -> dict[str, object]:
+def main() -> None:
     event = Event(sys.stdin.buffer.read())
     root = os.environ.get("CLAUDE_PROJECT_DIR") or __file__.rpartition("/.claude/")[0] or "."
-    folder = f"{root}/.claude"
-    names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
-    names = [name for name in names if name.startswith("hookify.") and name[8:].endswith(".local.md")]
-    said: dict[str, list[str]] = {"block": [], "warn": [], "bad": []}
-    for name, (action, text) in zip(names, apply_all([f"{folder}/{name}" for name in names], event)):
-        if action:
-            said[action].append(f"[rules] .claude/{name} is left out: {text}" if action == "bad" else text)
-    return answer(event, *map("\n\n".join, said.values()))
+    rules = [Rule(path) for path in rule_files(f"{root}/.claude")]
+    print(json.dumps(answer(event, rules)), flush=True)
 
 
 if __name__ == "__main__":
-    gc.disable()  # a collection in the child would make it copy every page
     try:
-        decision = decide()
+        main()
     except Exception as error:
-        decision = {}
         print("[rules] skip:", *str(error).split(), file=sys.stderr, flush=True)
-    if decision:
-        import json
-    print(json.dumps(decision) if decision else "{}", flush=True)
     os._exit(0)  # an orderly shutdown of Python would add a tenth to the hook's time

@@ -130,6 +130,18 @@ def test_a_command_that_cannot_start_is_not_called_alive(hookproof, write, words
     assert (cause or "") in added.stdout
 
 
+def test_whole_commands_are_a_choice_that_a_later_add_keeps(hookproof, write):
+    root = write({"README": ""})
+    for flags, arguments in (
+        ([], []),
+        (["--whole-commands"], ["--whole-commands"]),
+        ([], ["--whole-commands"]),
+    ):
+        assert hookproof("add", "audit", root, *flags).returncode == 0
+        for event in ("PostToolUse", "PostToolUseFailure"):
+            assert [shlex.split(command)[3:] for command in commands(root / SETTINGS, event)] == [arguments]
+
+
 def test_dry_run_shows_the_diff_and_changes_nothing(hookproof, write):
     root = write({SETTINGS: json.dumps(THEIRS, indent=2)})
     for verb, sign in (("add", "+"), ("remove", "-")):

@@ -9,6 +9,7 @@ from hookproof.check.rules import (
     locations,
     portability,
     registration,
+    rule_files,
     startup,
     variables,
 )
@@ -24,5 +25,6 @@ SECTIONS = (
     variables.SECTION,
     answers.SECTION,
     control.SECTION,
+    rule_files.SECTION,
 )
 RULES = {name: rule for section in SECTIONS for name, rule in section.rules.items()}

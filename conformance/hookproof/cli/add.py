@@ -30,7 +30,8 @@ class _WithCommand(click.Command):
 @click.argument("path", default=".", type=click.Path(path_type=Path))
 @local_flag
 @dry_run_flag
-def command(name: str, path: Path, local: bool, dry_run: bool, words: list[str]) -> int:
+@click.option("--whole-commands", is_flag=True, help="For audit: log commands unmasked, secrets and all.")
+def command(name: str, path: Path, local: bool, dry_run: bool, whole_commands: bool, words: list[str]) -> int:
     """Install a reference hook and merge its settings.
 
     NAME is formatter, gate, guard, audit, stop-gate, stop-loop or rules. The new handler is then fired once
@@ -45,7 +46,10 @@ def command(name: str, path: Path, local: bool, dry_run: bool, words: list[str])
     """
     with open_installation(name, path, local) as installation:
         _check_words(name, words)
-        carry_out(installation, installation.to_add(words), dry_run)
+        if whole_commands and name != "audit":
+            raise click.UsageError("--whole-commands is for audit")
+        arguments = ["--whole-commands"] if whole_commands else words
+        carry_out(installation, installation.to_add(arguments), dry_run)
     if dry_run:
         return 0
     if failure := obstacle(installation):
