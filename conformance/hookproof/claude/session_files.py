@@ -48,10 +48,14 @@ def session_id(workspace: Workspace) -> str:
     return workspace.aliases.get("<session>", SESSION_ID)
 
 
+def folder_name(start: str) -> str:
+    """Of the transcripts of sessions that start there. Claude Code adds a hash to one that it had to cut."""
+    return re.sub("[^A-Za-z0-9]", "-", start)[:_LONGEST_FOLDER_NAME]
+
+
 def transcript_path(workspace: Workspace, step: Step) -> str:
     """From now on, neither it nor those of its subagents count as changes."""
-    name = re.sub("[^A-Za-z0-9]", "-", workspace.locate(step.session.start_in))[:_LONGEST_FOLDER_NAME]
-    folder = f"{workspace.home}/.claude/projects/{name}"
+    folder = f"{workspace.home}/.claude/projects/{folder_name(workspace.locate(step.session.start_in))}"
     workspace.names["<home>/.claude/projects/project"] = folder  # in output, as the name differs each run
     workspace.host_files.add(f"{folder}/{session_id(workspace)}")
     return f"{folder}/{session_id(workspace)}.jsonl"

@@ -33,6 +33,12 @@ _FLAGS = [
     click.option("--image", metavar="NAME", help="Build the containers on this image. Implies --containers."),
     *_SANDBOX_FLAGS,
     click.option(
+        "-j", "--jobs", "workers", type=click.IntRange(1, MOST_WORKERS), metavar="N", help="Workers."
+    ),
+    click.option("--timeout", type=float, metavar="SECONDS", help="When a hook has hung."),
+]
+_CASE_FLAGS = [
+    click.option(
         "--claude",
         metavar="PATH|VERSION",
         help="Drive the cases through this Claude Code: a path, a version, latest or bundled.",
@@ -40,10 +46,6 @@ _FLAGS = [
     click.option(
         "--execute", is_flag=True, help="With --claude and --containers: let tool calls really run."
     ),
-    click.option(
-        "-j", "--jobs", "workers", type=click.IntRange(1, MOST_WORKERS), metavar="N", help="Workers."
-    ),
-    click.option("--timeout", type=float, metavar="SECONDS", help="When a hook has hung."),
     click.option("-x", "--exit-first", is_flag=True, help="Stop at the first failure."),
     click.option("--keep", is_flag=True, help="Leave the trees of failed cases to look at."),
 ]
@@ -57,7 +59,7 @@ def sandbox_flags(command: Callable[..., int]) -> Callable[..., int]:
 
 
 def cell_flags(
-    default_modes: Sequence[Mode] = get_args(Mode),
+    default_modes: Sequence[Mode] = get_args(Mode), *, runs_cases: bool = True
 ) -> Callable[[Callable[..., int]], Callable[..., int]]:
     """Add the flags to a command, which gets them as `cells: list[Cell]` and `options: Options`."""
 
@@ -74,7 +76,7 @@ def cell_flags(
             }
             return command(cells=cells, options=options, **others)
 
-        for flag in reversed(_FLAGS):
+        for flag in reversed(_FLAGS + _CASE_FLAGS if runs_cases else _FLAGS):
             flag(with_cells)
         return with_cells
 

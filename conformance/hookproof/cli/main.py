@@ -11,6 +11,7 @@ COMMANDS = (
     "check",
     "list",
     "fire",
+    "replay",
     "add",
     "remove",
     "conform",

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from msgspec import Struct
+
 from hookproof.backends.backend import Executor
 from hookproof.cases.case import Step
 from hookproof.cases.content import File, Fixture, as_piece, runs
@@ -13,6 +15,12 @@ from hookproof.executor.messages import RUN_FOLDER, Change, Entry, Launch, Proce
 
 _FOLDERS = ("<root>", "<home>", "<tmp>", "<outside>")
 _NAME = re.compile(r"<[a-z]+>")
+
+
+class Verbatim(Struct, frozen=True):
+    """A value from a real session, in which `<root>` is only text."""
+
+    value: Any
 
 
 class Workspace:
@@ -33,6 +41,7 @@ class Workspace:
         self.host_files: set[str] = set()  # how the paths start that never count as changes
         self.stub_folder: str | None = None
         self.awaits_children = False
+        self.has_a_transcript = False  # a real one, so none is made up
         self.is_traced = False  # each launch then says what it did, and takes longer
 
     @property
@@ -52,6 +61,8 @@ class Workspace:
             if piece := as_piece(value):
                 return piece.repeat * piece.times
             return {key: self.fill(member) for key, member in value.items()}
+        if isinstance(value, Verbatim):
+            return value.value
         if isinstance(value, list):
             return [self.fill(item) for item in value]
         return self.expand(value) if isinstance(value, str) else value

@@ -42,6 +42,16 @@ class View(Protocol):
         """Undo all changes."""
 
 
+class Journal:
+    """The real paths that hooks have written since somebody last asked."""
+
+    def __init__(self) -> None:
+        self.made: set[str] = set()
+        self.appended: set[str] = set()
+        self.changed: set[str] = set()
+        self.has_read_a_log = False
+
+
 class Place:
     """One workspace."""
 
@@ -50,6 +60,8 @@ class Place:
         self.view: View | None = None
         self.unwatched: list[str] = []  # throw-away too, but nobody looks at them
         self.touched: set[str] = set()  # real paths at and below which something may have changed
+        self.journal = Journal()
+        self.log_names: set[str] = set()  # of files at which a look is to be noted in the journal
         self.snapshot: dict[str, os.stat_result | None] = {}
         self.ports: set[int] = set()  # on loopback, of the servers that the run itself started
         self.sockets: set[str] = set()  # the names that its hooks have bound

@@ -30,7 +30,11 @@ alive: set[subprocess.Popen[bytes]] = set()
 def launch(base: str, shell: str, launches: list[Launch]) -> list[Process]:
     """Run these at the same time in a workspace, and wait for them all."""
     with selectors.PollSelector() as selector, contextlib.ExitStack() as cleanup:
-        children = [cleanup.enter_context(_Child(one, base, shell, selector)) for one in launches]
+        children: list[_Child] = []
+        for one in launches:
+            for child in children:  # or its time would include the starts of all that follow it
+                child.notice_exit()
+            children.append(cleanup.enter_context(_Child(one, base, shell, selector)))
         running = children
         while running := [child for child in running if not child.settle()]:
             pause = min(child.patience() for child in running)
@@ -173,13 +177,16 @@ class _Child:
         """How long to wait for news. Closed streams mean that the exit is most likely an instant away."""
         return 0.02 if self._listening() else min(0.02, 0.0002 + (time.monotonic() - self._heard_at) / 2)
 
+    def notice_exit(self) -> None:
+        if self._process and self._exited_at is None and self._process.poll() is not None:
+            self._exited_at = time.monotonic()
+
     def settle(self) -> bool:
         """Complete the report if the launch is over, and say whether it is."""
         if self._process is None:
             return True
+        self.notice_exit()
         now = time.monotonic()
-        if self._exited_at is None and self._process.poll() is not None:
-            self._exited_at = now
         if self.report["ending"] == "flooded":
             for output in self._output.values():
                 del output[_KEPT_OF_A_FLOOD:]

@@ -102,6 +102,19 @@ def _fill(path: str, entry: Entry) -> None:
             stream.writelines(chunks(entry.get("content", [])))
 
 
+def append(base: str, path: str, text: str) -> None:
+    """To a file in the workspace, which is made if it is not there."""
+    if not os.path.lexists(path):
+        write(base, {path: Entry()})
+    if not is_throw_away(base, path):
+        raise ExecutorError(f"{path} names no file in the throw-away folder")
+    try:
+        with open(path, "ab") as stream:
+            stream.writelines(chunks([(text, 1)]))
+    except OSError as error:
+        raise ExecutorError(f"cannot write {path}: {error.strerror}") from None
+
+
 def _give_away(path: str) -> None:
     other_groups = sorted(set(os.getgroups()) - {os.getegid()})
     with contextlib.suppress(OSError):
@@ -168,6 +181,10 @@ def scan(top: str, skipped: Collection[str] = ()) -> Iterator[tuple[str, os.stat
                     yield entry.path, status
                     if stat.S_ISDIR(status.st_mode):
                         folders.append(entry.path)
+
+
+def exists(path: str) -> bool:
+    return os.path.exists(path)
 
 
 def status_of(path: str) -> os.stat_result | None:

@@ -61,19 +61,19 @@ def _explained(driver: Driver, workspace: Workspace, step: Step) -> Delivery:
         if run is not None:
             runs.remove(run)
         verdict = verdict_of(handler, run) if run and run.exit_code is not None else Verdict("none")
-        matched.append(Matched(_located(workspace, handler), run, verdict))
+        matched.append(Matched(located(workspace, handler), run, verdict))
     # The real Claude Code may run a handler that the simulator does not expect.
     matched += [Matched(Handler(step.event, {"command": run.name}), run) for run in runs]
     return Delivery(
         _scrubbed(workspace, seen.facts.get("payload") or payload),
         seen,
         matched,
-        [(_located(workspace, handler), why) for handler, why in missed],
-        [_located(workspace, failure) for failure in config.load_failures],
+        [(located(workspace, handler), why) for handler, why in missed],
+        [located(workspace, failure) for failure in config.load_failures],
     )
 
 
-def _located(workspace: Workspace, declared: Declared) -> Declared:
+def located(workspace: Workspace, declared: Declared) -> Declared:
     """With its file named from the top of the project or plugin."""
     file = workspace.scrub(declared.file).removeprefix("<root>/").removeprefix(f"{PLUGIN}/")
     return replace(declared, source=replace(declared.source, file=file))

@@ -59,14 +59,14 @@ def hide_secrets(folder: Path, *, user: bool = False, in_subfolders: bool = True
     found += [pair for file in _users_env_files(loaded) for pair in _variables_in(file)]
     found += [pair for _, value in found for pair in _parts_of(value)]
     found += [pair for handler in config.handlers for pair in _of_handler(handler)]
-    masking.hide(value.strip() for name, value in found if _is_secret(name, value.strip(), root))
+    masking.hide(value.strip() for name, value in found if is_secret(name, value.strip(), root))
 
 
 def is_env_file(name: str) -> bool:
     return bool(_ENV_FILE.fullmatch(name)) and not _EXAMPLE.search(name)
 
 
-def _is_secret(name: str, value: str, root: Path) -> bool:
+def is_secret(name: str, value: str, root: Path) -> bool:
     if len(value) < 4 or value.lower() in _SWITCHES or _VARIABLE.fullmatch(value):
         return False
     if _NUMBER.fullmatch(value):  # TOKEN_LIFETIME=3600 is none
@@ -136,24 +136,24 @@ def _variables_in(file: str) -> Iterator[Named]:
     for binding in parse_stream(io.StringIO(text.removeprefix("\ufeff"))):
         if binding.key and binding.value:
             yield binding.key, binding.value
-        yield from _credentials_in(binding.original.string)  # a shell may read the line otherwise
+        yield from credentials_in(binding.original.string)  # a shell may read the line otherwise
 
 
 def _parts_of(value: str) -> Iterator[Named]:
     """What a hook may print without the rest: one line of a key, or the password of a URL."""
     yield from (("", line) for line in re.split(r"[\r\n]|\\n", value) if line != value)
-    yield from _credentials_in(value)
+    yield from credentials_in(value)
 
 
 def _of_handler(handler: Handler) -> Iterator[Named]:
-    yield from _credentials_in(handler.name)
+    yield from credentials_in(handler.name)
     headers = handler.keys.get("headers")
     if isinstance(headers, dict):
         for name, value in headers.items():
-            yield from _credentials_in(f"-H '{name}: {value}'")
+            yield from credentials_in(f"-H '{name}: {value}'")
 
 
-def _credentials_in(text: str) -> Iterator[Named]:
+def credentials_in(text: str) -> Iterator[Named]:
     for pattern in (_ASSIGNMENT, _OPTION, _HEADER, _JSON_MEMBER):
         for name, written in pattern.findall(text):
             if _ENDS_IN_SECRET.search(name):

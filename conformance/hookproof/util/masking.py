@@ -14,6 +14,7 @@ MASK = "***"
 Span = tuple[int, int]
 
 _ALPHANUMERIC = re.compile("[A-Za-z0-9]+")
+_AFTER_AN_ESCAPE = re.compile(r"(?:\\[nrt]|%[0-9A-F]{2})([A-Za-z0-9]+)")
 _LONG_RUN = re.compile("[A-Za-z0-9]{16,}")
 _ELLIPSIS = re.compile(r"\.{3,}|…")
 _SHORTEST_END = 4  # of a secret, beside an ellipsis
@@ -32,10 +33,10 @@ class Secret:
     def __init__(self, value: str) -> None:
         self.value = value
         self._tokens = tokens_in(value)
-        self._never_escaped = max(_ALPHANUMERIC.findall(value), key=len, default="")
+        self.never_escaped = max(_ALPHANUMERIC.findall(value), key=len, default="")
 
     def spans(self, text: str, cuts: list[Span]) -> Iterator[Span]:
-        if self._never_escaped in text:  # most secrets are never seen, and need no pattern
+        if self.never_escaped in text:  # most secrets are never seen, and need no pattern
             yield from (found.span() for found in self._pattern.finditer(text))
         for token in self._tokens:
             yield from _pieces(token, text)
@@ -110,9 +111,21 @@ _secrets: dict[str, Secret] = {}
 _spared = frozenset({"hookproof test", "hook-tests", "<root>", "<home>", "<plugin>"})
 
 
+_indexed: dict[str, dict[str, Secret]] = {}  # by their longest run of letters and digits
+_longest_indexed = 0
+
+
 def hide(values: Iterable[str]) -> None:
     global _secrets
     _secrets = {value: Secret(value) for value in values} | _secrets
+
+
+def hide_among_thousands(value: str) -> None:
+    """It costs other texts no time. In return it is found only whole, and where no letter touches it."""
+    global _longest_indexed
+    secret = Secret(value)
+    _indexed.setdefault(secret.never_escaped, {}).setdefault(value, secret)
+    _longest_indexed = max(_longest_indexed, len(value))
 
 
 def spare(ids: Iterable[str]) -> None:
@@ -123,10 +136,11 @@ def spare(ids: Iterable[str]) -> None:
 
 def _spans(text: str) -> list[Span]:
     """In order, with those that overlap joined."""
-    if not _secrets:
+    secrets = [*_secrets.values(), *_indexed_in(text)]
+    if not secrets:
         return []
     cuts = [found.span() for found in _ELLIPSIS.finditer(text)]
-    spans = {span for secret in _secrets.values() for span in secret.spans(text, cuts)}
+    spans = {span for secret in secrets for span in secret.spans(text, cuts)}
     spared = [(at, at + len(name)) for name in _spared for at in _places(name, text)]
     joined: list[Span] = []
     for start, end in sorted(spans):
@@ -137,6 +151,13 @@ def _spans(text: str) -> list[Span]:
         else:
             joined.append((start, end))
     return joined
+
+
+def _indexed_in(text: str) -> list[Secret]:
+    if not _indexed:
+        return []
+    runs = {*_ALPHANUMERIC.findall(text), *_AFTER_AN_ESCAPE.findall(text)}
+    return [secret for run in runs & _indexed.keys() for secret in list(_indexed[run].values())]
 
 
 def masked(text: str) -> str:
@@ -164,7 +185,7 @@ def _masked_member(key: str, member: Any) -> tuple[str, Any]:
 
 def safe_cut(text: str, limit: int) -> int:
     """The limit, or the start of the secret that a cut there would split."""
-    reach = _LONGEST_ESCAPE * max(map(len, _secrets), default=0)
+    reach = _LONGEST_ESCAPE * max([_longest_indexed, *map(len, _secrets)])
     offset = max(0, limit - reach)
     for start, end in _spans(text[offset : limit + reach]):
         if start < limit - offset < end:

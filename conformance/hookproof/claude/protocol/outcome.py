@@ -210,6 +210,10 @@ def _losses(event: Event, code: int | None, output: Output) -> Iterator[Note]:
         )
 
 
+def is_stronger(decision: Decision, other: Decision) -> bool:
+    return _STRENGTH.index(decision) > _STRENGTH.index(other)
+
+
 def combine(event: str, verdicts: Sequence[Verdict]) -> Verdict:
     """Claude Code's one answer to an event: block beats ask, and ask beats allow."""
     decision = max((verdict.decision for verdict in verdicts), key=_STRENGTH.index, default=_STRENGTH[0])

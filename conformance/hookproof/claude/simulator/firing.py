@@ -139,7 +139,7 @@ class _Delivery:
         """For each handler, its argv and how it ended. None if we cannot run it."""
         prepared = [self._prepare(handler, number) for number, handler in enumerate(handlers)]
         launches = [one for one, _ in prepared if one]
-        if launches:
+        if launches and not self.workspace.has_a_transcript:
             self.workspace.write(transcript.files(self.workspace, self.step))
         ended = iter(self.workspace.launch(launches) if launches else ())
         return [(one["argv"], next(ended)) if one else ([], process) for one, process in prepared]

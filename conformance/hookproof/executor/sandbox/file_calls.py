@@ -12,6 +12,7 @@ from hookproof.executor.sandbox.bounds import Bounds
 from hookproof.executor.sandbox.seccomp import ASK, SystemCall, Trap
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+_APPENDING = os.O_WRONLY | os.O_APPEND
 _CWD = -100
 # These lead to a hook's own descriptors, and we would follow them to ours.
 _OF_THE_PROCESS = ("/proc/", "/dev/fd/", "/dev/stdin", "/dev/stdout", "/dev/stderr")
@@ -63,11 +64,22 @@ def decide(call: SystemCall, bounds: Bounds, refusals: list[Refusal]) -> int | N
                 refusals.append(Refusal(action="write", target=path))
             return errno.EROFS
     bounds.place.touched.update(paths)
+    _note_in(bounds.place.journal, call, paths)
     if call.name in _LINK_SOURCES and (source := _path(call, _LINK_SOURCES[call.name])):
         bounds.place.touched.add(source)  # it can now be written under another name
     if call.name.startswith("rename") and paths and bounds.place.view:
         bounds.place.view.before_renaming(paths[0])
     return None
+
+
+def _note_in(journal: places.Journal, call: SystemCall, paths: list[str]) -> None:
+    flags = [call.arguments[target.flags] for target in _targets(call) if target.flags is not None]
+    only_appends = any(one & (os.O_ACCMODE | os.O_TRUNC | os.O_APPEND) == _APPENDING for one in flags)
+    for path in paths:
+        if not os.path.lexists(path) and path not in journal.changed:
+            journal.made.add(path)
+        elif path not in journal.made:
+            (journal.appended if only_appends else journal.changed).add(path)
 
 
 def paths_changed_by(call: SystemCall) -> list[str]:

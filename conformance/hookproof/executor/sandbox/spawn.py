@@ -37,12 +37,13 @@ def confined(base: str, argv: list[str], is_traced: bool = False, **options: Any
         return Spawned(subprocess.Popen(argv, **options), None)
     bounds, is_watched = Bounds(base), can_watch()
     tracer = Tracer(bounds, options["env"].get("PATH", "")) if is_traced else None
-    if is_traced and sys.version_info < (3, 11, 5):
+    stops_looks = is_traced or bool(bounds.place.log_names)
+    if stops_looks and sys.version_info < (3, 11, 5):
         options["preexec_fn"] = int  # no vfork, during which these hold the lock that the watcher needs
 
     def restrict_and_start() -> Spawned:
         try:
-            listener = _restrict(bounds, watcher.traps(is_traced) if is_watched else None)
+            listener = _restrict(bounds, watcher.traps(stops_looks) if is_watched else None)
         except OSError as error:
             raise ExecutorError(f"cannot confine the launch: {error.strerror}") from None
         if listener is None:

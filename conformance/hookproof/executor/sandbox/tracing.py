@@ -26,6 +26,17 @@ _ABOUT_A_DESCRIPTOR, _FLAGS_AT = 0x1000, {"newfstatat": 3, "statx": 2}
 TRAPS = tuple(Trap(call, ASK, _FLAGS_AT.get(call), _ABOUT_A_DESCRIPTOR, unless=True) for call in _LOOKS)
 
 
+def note_a_look_at_a_log(call: SystemCall, place: places.Place) -> None:
+    """Most calls are about other files, so all that they cost is a glance at the name."""
+    if call.name not in _LOOKS:
+        return
+    argument, start = _LOOKS[call.name]
+    name = call.text(call.arguments[argument])
+    if name.rpartition("/")[2] in place.log_names and not file_calls.paths_changed_by(call):
+        path = file_calls.resolved(call, name, file_calls.start_of(call, start))
+        place.journal.has_read_a_log |= os.path.exists(path)
+
+
 class Tracer:
     def __init__(self, bounds: Bounds, path: str) -> None:
         self._bounds, self._path = bounds, path

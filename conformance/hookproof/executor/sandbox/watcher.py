@@ -100,6 +100,11 @@ def _decide(call: SystemCall, watched: Watch) -> int | None:
     if watched.tracer:
         with contextlib.suppress(*_UNREADABLE):
             watched.tracer.note(call)
+    if watched.bounds.place.log_names:
+        try:
+            tracing.note_a_look_at_a_log(call, watched.bounds.place)
+        except _UNREADABLE:
+            watched.bounds.place.journal.has_read_a_log = True
     concern, refusals = _BY_CALL.get(call.name), watched.refusals
     if concern is None:
         return None

@@ -1,0 +1,1 @@
+"""Read what a real session left behind. Claude Code calls the format internal, and changes it."""

@@ -1,0 +1,146 @@
+"""The lines of a transcript, as far as we know them. One line at a time is in memory."""
+
+import json
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import msgspec
+from msgspec import Struct, field
+
+from hookproof.claude.protocol.schema import Object
+from hookproof.util.errors import HookproofError
+from hookproof.util.files import MIB
+
+LONGEST_LINE = 32 * MIB
+
+
+class Block(Struct):
+    """A text, a tool call or a tool's result."""
+
+    type: str = ""
+    text: str = ""
+    id: str = ""
+    name: str = ""
+    input: Any = None
+    tool_use_id: str = ""
+    content: Any = ""
+    is_error: bool | None = None
+
+    @property
+    def tool_input(self) -> Object:
+        return self.input if isinstance(self.input, dict) else {}
+
+    @property
+    def result(self) -> str:
+        if not isinstance(self.content, list):
+            return str(self.content or "")
+        return "\n".join(
+            str(part["text"]) for part in self.content if isinstance(part, dict) and "text" in part
+        )
+
+
+class Message(Struct):
+    id: str | None = None
+    model: str | None = None
+    content: str | list[Block] = ""
+    stop_reason: str | None = None
+
+    @property
+    def blocks(self) -> list[Block]:
+        return self.content if isinstance(self.content, list) else []
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, str):
+            return self.content
+        return "\n".join(block.text for block in self.content if block.type == "text")
+
+
+class Attachment(Struct, rename="camel"):
+    """Only one about a hook has a `hook_event`."""
+
+    type: str = ""
+    hook_event: str = ""
+    hook_name: str = ""  # such as PreToolUse:Bash
+    tool_use_id: str | None = field(default=None, name="toolUseID")
+    command: str | None = None
+    stdout: str = ""
+    stderr: str = ""
+    content: Any = None
+    exit_code: int | None = None
+    timed_out: bool = False
+    blocking_error: Object = {}
+
+
+class PermissionDecision(Struct, rename="camel"):
+    decision: str = ""
+    source: str = ""
+    reason_code: str | None = None
+
+
+class Line(Struct, rename="camel"):
+    type: str
+    subtype: str = ""
+    cwd: str | None = None
+    timestamp: str = ""
+    version: str = ""
+    prompt_id: str | None = None
+    permission_mode: str | None = None
+    is_sidechain: bool = False
+    agent_id: str | None = None
+    is_meta: bool = False
+    is_compact_summary: bool = False
+    is_api_error_message: bool = False
+    message: Message = field(default_factory=Message)
+    content: Any = None  # of a system line
+    attachment: Attachment = field(default_factory=Attachment)
+    compact_metadata: Object = {}
+    tool_use_result: Any = None
+    tool_denial_kind: str | None = None
+    permission_decision: PermissionDecision | None = None
+
+
+def open_transcript(path: Path) -> BinaryIO:
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise HookproofError(f"{path}: not a regular file")
+        return path.open("rb")
+    except OSError as error:
+        raise HookproofError(f"{path}: {error.strerror}") from None
+
+
+def lines_in(stream: BinaryIO) -> Iterator[tuple[int, Line | None]]:
+    """Each with its offset. None stands for one that is damaged or too long. Unknown shapes are left out."""
+    offset = stream.tell()
+    while data := stream.readline(LONGEST_LINE):
+        start = offset
+        offset += len(data)
+        if len(data) == LONGEST_LINE:
+            offset += _skip_the_rest(stream, data)
+            yield start, None
+        elif not data.isspace():
+            try:
+                # msgspec's own decoder refuses half of a surrogate pair, which JavaScript writes.
+                yield start, msgspec.convert(json.loads(data), Line)
+            except msgspec.ValidationError:
+                continue
+            except (ValueError, RecursionError):
+                yield start, None
+
+
+def _skip_the_rest(stream: BinaryIO, piece: bytes) -> int:
+    skipped = 0
+    while piece and not piece.endswith(b"\n"):
+        piece = stream.readline(MIB)
+        skipped += len(piece)
+    return skipped
+
+
+def line_at(stream: BinaryIO, offset: int) -> Line:
+    stream.seek(offset)
+    _, line = next(lines_in(stream), (0, None))
+    if line is None:
+        raise HookproofError(f"{stream.name}: it was rewritten while it was being read")
+    return line

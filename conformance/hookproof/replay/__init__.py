@@ -1,0 +1,1 @@
+"""All that `replay` does: send the events of real sessions through the hooks of today."""

@@ -1,0 +1,75 @@
+"""What a replay has shown."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from hookproof.claude.transcripts.past import PastEvent, PastSession
+from hookproof.replay.differences import Comparison, Difference
+from hookproof.replay.lane import Response
+from hookproof.replay.never_matched import why_never
+from hookproof.replay.replaying import Replay, Replayed
+from hookproof.replay.tallies import HandlerTally, Tallies
+from hookproof.util.text import clip, count, some
+
+
+class ReplayOutcome(Struct, frozen=True):
+    replayed: list[Replayed]
+    tallies: list[HandlerTally]
+    differences: list[Difference]
+    notes: list[str]
+    is_whole: bool
+
+    def answered(self) -> Iterator[tuple[PastSession, PastEvent, Response]]:
+        for one in self.replayed:
+            for event, response in zip(one.session.events, one.responses, strict=False):
+                yield one.session, event, response
+
+    @property
+    def has_failed(self) -> bool:
+        return any(one.counts for one in self.differences) or any(tally.failed_now for tally in self.tallies)
+
+    @property
+    def why_nothing_was_judged(self) -> str | None:
+        if not any(tally.handler for tally in self.tallies):
+            return "no hook is loaded"
+        matched = sum(tally.matched for tally in self.tallies)
+        if matched and matched == sum(tally.hindered.total() for tally in self.tallies):
+            return "no handler could run as it does in a session"
+        return None
+
+
+def sum_up(replay: Replay, notes: list[str]) -> ReplayOutcome:
+    replayed = replay.so_far()
+    tallies = Tallies(replay.project, replay.handlers)
+    comparison = Comparison(replay.project, tallies)
+    differences = []
+    for one in replayed:
+        tallies.add_past(one.session)
+        for event, response in zip(one.session.events, one.responses, strict=False):
+            tallies.add_present(response)
+            if difference := comparison.difference(one.session, event, response):
+                differences.append(difference)
+    is_whole = all(len(one.responses) == len(one.session.events) for one in replayed)
+    asked_for = [tally for tally in tallies.all() if tally.event in (replay.only_events or [tally.event])]
+    if is_whole:
+        _explain_the_unmatched(asked_for, [event for one in replayed for event in one.session.events])
+    return ReplayOutcome(replayed, asked_for, differences, [*notes, *_notes(replay)], is_whole)
+
+
+def _explain_the_unmatched(tallies: list[HandlerTally], events: list[PastEvent]) -> None:
+    matched = [tally.handler for tally in tallies if tally.handler and tally.matched]
+    for tally in tallies:
+        if tally.handler and not tally.matched:
+            tally.why_never = why_never(tally.handler, events, matched)
+
+
+def _notes(replay: Replay) -> Iterator[str]:
+    if replay.unread:
+        yield f"no message could be read in {some(list(map(str, replay.unread)))}"
+    if damaged := [session for session in replay.sessions if session.damaged_lines]:
+        lines = count(sum(session.damaged_lines for session in damaged), "line")
+        names = some([session.file.name for session in damaged])
+        yield f"skipped {lines} of {names}: cut off, damaged or too long"
+    if replay.hanging:
+        yield f"ended early, since `{clip(replay.hanging.name, 200)}` times out again and again"

@@ -1,0 +1,168 @@
+"""Have the real Claude Code write a transcript, offline, with a scripted model and a scripted user.
+
+    python conformance/tests/recorded_sessions.py VERSION
+
+plays the story below through that version, and keeps its transcripts in transcripts/VERSION/.
+"""
+
+import itertools
+import json
+import os
+import subprocess
+from pathlib import Path
+
+from hookproof.executor.claude.scripted_model import serving, stream
+
+KEPT = Path(__file__).with_name("transcripts")
+
+GUARD = """#!/bin/sh
+answer() { printf '{"hookSpecificOutput": {"hookEventName": "PreToolUse", %s}}' "$1"; }
+case $(cat) in
+*"touch blocked"*) echo "not that file" >&2; exit 2 ;;
+*"touch denied"*) answer '"permissionDecision": "deny", "permissionDecisionReason": "no"' ;;
+*"touch asked"*) answer '"permissionDecision": "ask"' ;;
+*"touch allowed"*) answer '"permissionDecision": "allow"' ;;
+*"touch old"*) answer '"permissionDecision": "allow", "updatedInput": {"command": "touch new"}' ;;
+*"touch crash"*) echo "jq: not found" >&2; exit 127 ;;
+*"touch slow"*) exec sleep 30 ;;
+*"touch garbled"*) echo '{"decision": "maybe"}' ;;
+esac
+"""
+PROMPTS = """#!/bin/sh
+if grep -q forbidden; then echo "not that topic" >&2; exit 2; fi
+"""
+AFTER = """#!/bin/sh
+if grep -q sloppy; then echo "tidy it" >&2; exit 2; fi
+"""
+GATE = """#!/bin/sh
+case $(cat) in
+*'"stop_hook_active":true'*) ;;
+*"Nearly done"*) echo "go on" >&2; exit 2 ;;
+*"All done"*) echo "gate broke" >&2; exit 1 ;;
+esac
+"""
+WITNESSED = (
+    *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"),
+    *("SubagentStart", "SubagentStop", "Stop", "PreCompact"),
+)
+
+
+def group(command, matcher="", **keys):
+    return {"matcher": matcher, "hooks": [{"type": "command", "command": command, **keys}]}
+
+
+def script(name, **keys):
+    return group(f'"$CLAUDE_PROJECT_DIR"/.claude/hooks/{name}', **keys)
+
+
+HOOKS = {
+    "UserPromptSubmit": [script("prompts.sh")],
+    "PreToolUse": [script("guard.sh", matcher="Bash", timeout=1)],
+    "PostToolUse": [script("after.sh", matcher="Write|Edit")],
+    "Stop": [script("gate.sh")],
+}
+PROJECT = {
+    ".claude/settings.json": json.dumps({"hooks": HOOKS, "permissions": {"deny": ["Bash(touch ruled)"]}}),
+    ".claude/hooks/guard.sh": GUARD,
+    ".claude/hooks/prompts.sh": PROMPTS,
+    ".claude/hooks/after.sh": AFTER,
+    ".claude/hooks/gate.sh": GATE,
+    "src/app.py": "print(1)\n",
+}
+
+
+def call(tool, **given):
+    return {"type": "tool_use", "name": tool, "input": given}
+
+
+def bash(command):
+    return call("Bash", command=command)
+
+
+def say(text):
+    return {"type": "text", "text": text}
+
+
+def story(project):
+    """Each prompt, with all that the model answers. The user refuses a call that says `refused`."""
+    touched = "plain blocked denied asked asked-refused allowed old refused ruled crash slow garbled"
+    task = {"description": "look", "prompt": "Look around.", "subagent_type": "general-purpose"}
+    return {
+        "Touch some files.": [*(bash(f"touch {name}") for name in touched.split()), say("Touched.")],
+        "A forbidden topic.": [],
+        "Now write.": [
+            bash("cd src"),
+            call("Write", file_path=f"{project}/src/notes.txt", content="sloppy café\n"),
+            call("Edit", file_path=f"{project}/src/notes.txt", old_string="sloppy", new_string="neat"),
+            call("Edit", file_path=f"{project}/src/app.py", old_string="absent", new_string="x"),
+            call("Read", file_path=f"{project}/src/absent.txt"),
+            bash("ls absent"),
+            call("Unheard", of=True),
+            say("Nearly done."),
+            bash("cd .."),
+            say("Really done."),
+        ],
+        "Delegate.": [
+            call("Agent", **task, run_in_background=False),
+            bash("touch blocked-inside"),
+            bash("echo inside"),
+            say("Looked."),
+            say("All done."),
+        ],
+    }
+
+
+def record(claude, project, home, turns, *flags):
+    """Play the turns in the project. Gives the folder of its transcripts."""
+    blocks = iter([block for answers in turns.values() for block in answers])
+    numbers = itertools.count(1)
+
+    def answer(path, _headers, body):
+        number, tools = next(numbers), [tool["name"] for tool in body.get("tools", ())]
+        block = next(blocks, say("Done.")) if tools and "count_tokens" not in path else say("Summary.")
+        if block["type"] == "tool_use":
+            block = {**block, "id": f"toolu_{os.urandom(6).hex()}"}
+        if block.get("name") == "Agent" and "Agent" not in tools:
+            block["name"] = "Task"
+        return stream(number, block)
+
+    protocol = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
+    command = [claude, "-p", *protocol, "--permission-prompt-tool", "stdio", *flags]
+    with serving(answer) as url:
+        env = {"HOME": str(home), "PATH": os.defpath, "ANTHROPIC_API_KEY": "dummy", "ANTHROPIC_BASE_URL": url}
+        env |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen(command, cwd=project, env=env, **pipes) as process:
+            for prompt in turns:
+                _take_a_turn(process, prompt)
+            process.communicate(timeout=60)
+    (folder,) = (home / ".claude/projects").iterdir()
+    return folder
+
+
+def _take_a_turn(process, prompt):
+    def send(**message):
+        print(json.dumps(message), file=process.stdin, flush=True)
+
+    send(type="user", message={"role": "user", "content": prompt})
+    while (message := json.loads(process.stdout.readline()))["type"] != "result":
+        if message["type"] == "control_request":
+            given = message["request"]["input"]
+            choice = {"behavior": "allow", "updatedInput": given}
+            if "refused" in str(given):
+                choice = {"behavior": "deny", "message": "The user said no."}
+            reply = {"subtype": "success", "request_id": message["request_id"], "response": choice}
+            send(type="control_response", response=reply)
+
+
+def record_the_story(claude, folder):
+    """In folder/shop, with folder/home as HOME. A silent witness notes each event in folder/events.jsonl."""
+    project, home = folder / "shop", folder / "home"
+    witness = {event: [group(f"cat >> {folder}/events.jsonl")] for event in WITNESSED}
+    files = {project / name: text for name, text in PROJECT.items()}
+    files[home / ".claude/settings.json"] = json.dumps({"hooks": witness})
+    for path, text in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        path.chmod(0o755)
+    return record(claude, project, home, story(project))
