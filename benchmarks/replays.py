@@ -31,11 +31,11 @@ def project_with(folder: Path, interpreter: str, script: str) -> Path:
 
 def transcript(file: Path, calls: int, output_size: int = 500) -> Path:
     """One session, in which no two commands are the same."""
-    common = {"cwd": "/home/ada/shop", "version": "2.1.358", "timestamp": "2026-01-01T10:00:00.000Z"}
+    common = {"cwd": "/home/user/shop", "version": "2.1.358", "timestamp": "2026-01-01T10:00:00.000Z"}
     output = "a line of 20 bytes.\n" * (output_size // 20)
     with file.open("w") as stream:
         for number in range(calls):
-            given = {"command": f"grep -n name{number} /home/ada/shop/src/app.py"}
+            given = {"command": f"grep -n name{number} /home/user/shop/src/app.py"}
             call = {"type": "tool_use", "id": f"toolu_{number}", "name": "Bash", "input": given}
             result = {"type": "tool_result", "tool_use_id": call["id"], "content": output}
             answer = {"type": "user", "message": {"content": [result]}, "toolUseResult": {"stdout": output}}
@@ -44,7 +44,7 @@ def transcript(file: Path, calls: int, output_size: int = 500) -> Path:
     return file
 
 
-def replay(folder: Path) -> Iterator[Row]:
+def rows(folder: Path) -> Iterator[Row]:
 
     def ours(project: Path, file: Path) -> Command:
         return Command(["hookproof", "replay", project, "--transcript", file, "--format", "json"])

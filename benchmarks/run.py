@@ -16,6 +16,7 @@ import mutating
 import pytest_and_tox
 import real_claude
 import reference_hooks
+import replays
 import sandboxes
 import short_commands
 import testing_projects
@@ -27,6 +28,7 @@ Rows = Callable[[Path], Iterator[Row]]  # makes its inputs in the folder that it
 GROUPS: dict[str, tuple[str, Rows]] = {
     "start": ("Short commands", short_commands.rows),
     "test": ("Testing a project", testing_projects.rows),
+    "replay": ("Replaying sessions", replays.rows),
     "conform": ("Judging an implementation", conforming.rows),
     "sandbox": ("The sandbox", sandboxes.rows),
     "mutate": ("Mutation", mutating.rows),

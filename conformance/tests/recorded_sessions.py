@@ -1,19 +1,25 @@
 """Have the real Claude Code write a transcript, offline, with a scripted model and a scripted user.
 
-    python conformance/tests/recorded_sessions.py VERSION
-
-plays the story below through that version, and keeps its transcripts in transcripts/VERSION/.
+As a script it renews the transcripts that are kept: that of an older version, which is too large a download
+for every test run, and the one in examples/.
 """
 
 import itertools
 import json
 import os
+import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
+from hookproof.claude.real.binary import find_claude
+from hookproof.claude.session_files import folder_name
 from hookproof.executor.claude.scripted_model import serving, stream
 
-KEPT = Path(__file__).with_name("transcripts")
+OLDER_VERSION = "2.1.235"
+KEPT = Path(__file__).with_name("transcripts") / OLDER_VERSION
+EXAMPLE = Path(__file__).parents[2] / "examples/past-session"
+PORTABLE = "/home/user"
 
 GUARD = """#!/bin/sh
 answer() { printf '{"hookSpecificOutput": {"hookEventName": "PreToolUse", %s}}' "$1"; }
@@ -29,7 +35,10 @@ case $(cat) in
 esac
 """
 PROMPTS = """#!/bin/sh
-if grep -q forbidden; then echo "not that topic" >&2; exit 2; fi
+case $(cat) in
+*forbidden*) echo "not that topic" >&2; exit 2 ;;
+*halt*) echo '{"continue": false, "stopReason": "enough"}' ;;
+esac
 """
 AFTER = """#!/bin/sh
 if grep -q sloppy; then echo "tidy it" >&2; exit 2; fi
@@ -41,9 +50,10 @@ case $(cat) in
 *"All done"*) echo "gate broke" >&2; exit 1 ;;
 esac
 """
+REFUSAL = "The user doesn't want to proceed with this tool use."  # as in an interactive session
 WITNESSED = (
     *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"),
-    *("SubagentStart", "SubagentStop", "Stop", "PreCompact"),
+    *("SubagentStart", "SubagentStop", "Stop"),
 )
 
 
@@ -67,6 +77,7 @@ PROJECT = {
     ".claude/hooks/prompts.sh": PROMPTS,
     ".claude/hooks/after.sh": AFTER,
     ".claude/hooks/gate.sh": GATE,
+    ".claude/commands/greet.md": "Greet $ARGUMENTS.\n",
     "src/app.py": "print(1)\n",
 }
 
@@ -84,15 +95,17 @@ def say(text):
 
 
 def story(project):
-    """Each prompt, with all that the model answers. The user refuses a call that says `refused`."""
+    """Each prompt, with all that the model answers."""
     touched = "plain blocked denied asked asked-refused allowed old refused ruled crash slow garbled"
     task = {"description": "look", "prompt": "Look around.", "subagent_type": "general-purpose"}
     return {
         "Touch some files.": [*(bash(f"touch {name}") for name in touched.split()), say("Touched.")],
         "A forbidden topic.": [],
+        "Please halt.": [],
+        "/greet the <root> element": [say("Hello.")],
         "Now write.": [
             bash("cd src"),
-            call("Write", file_path=f"{project}/src/notes.txt", content="sloppy café\n"),
+            call("Write", file_path=f"{project}/src/notes.txt", content="sloppy café in <home>\n"),
             call("Edit", file_path=f"{project}/src/notes.txt", old_string="sloppy", new_string="neat"),
             call("Edit", file_path=f"{project}/src/app.py", old_string="absent", new_string="x"),
             call("Read", file_path=f"{project}/src/absent.txt"),
@@ -112,7 +125,7 @@ def story(project):
     }
 
 
-def record(claude, project, home, turns, *flags):
+def record(claude, project, home, turns):
     """Play the turns in the project. Gives the folder of its transcripts."""
     blocks = iter([block for answers in turns.values() for block in answers])
     numbers = itertools.count(1)
@@ -127,7 +140,7 @@ def record(claude, project, home, turns, *flags):
         return stream(number, block)
 
     protocol = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
-    command = [claude, "-p", *protocol, "--permission-prompt-tool", "stdio", *flags]
+    command = [claude, "-p", *protocol, "--permission-prompt-tool", "stdio"]
     with serving(answer) as url:
         env = {"HOME": str(home), "PATH": os.defpath, "ANTHROPIC_API_KEY": "dummy", "ANTHROPIC_BASE_URL": url}
         env |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
@@ -149,15 +162,15 @@ def _take_a_turn(process, prompt):
         if message["type"] == "control_request":
             given = message["request"]["input"]
             choice = {"behavior": "allow", "updatedInput": given}
-            if "refused" in str(given):
-                choice = {"behavior": "deny", "message": "The user said no."}
+            if "refused" in str(given) or "--force" in str(given):
+                choice = {"behavior": "deny", "message": REFUSAL}
             reply = {"subtype": "success", "request_id": message["request_id"], "response": choice}
             send(type="control_response", response=reply)
 
 
 def record_the_story(claude, folder):
-    """In folder/shop, with folder/home as HOME. A silent witness notes each event in folder/events.jsonl."""
-    project, home = folder / "shop", folder / "home"
+    """In folder/shop, with the folder as HOME. A silent witness notes each event in folder/events.jsonl."""
+    project, home = folder / "shop", folder
     witness = {event: [group(f"cat >> {folder}/events.jsonl")] for event in WITNESSED}
     files = {project / name: text for name, text in PROJECT.items()}
     files[home / ".claude/settings.json"] = json.dumps({"hooks": witness})
@@ -166,3 +179,41 @@ def record_the_story(claude, folder):
         path.write_text(text)
         path.chmod(0o755)
     return record(claude, project, home, story(project))
+
+
+def record_the_example(claude, folder):
+    project = shutil.copytree(EXAMPLE / ".claude", folder / "shop/.claude").parent
+    calls = [bash("ls"), call("Write", file_path=f"{project}/notes.md", content="Release on Monday.\n")]
+    calls += [bash("git status"), bash("git push --force"), say("The push was refused.")]
+    return record(claude, project, folder, {"Note the date of the release, and push.": calls})
+
+
+def keep(file, target, folder):
+    """With portable paths, and without the lines that hold Claude Code's own prompts, which are large."""
+    kept = []
+    for text in file.read_text().splitlines():
+        line = json.loads(text)
+        is_about_a_hook = "hookEvent" in line.get("attachment", {"hookEvent": None})
+        if is_about_a_hook and not line.get("type", "").startswith("api-"):
+            text = text.replace(str(folder), PORTABLE)
+            kept.append(text.replace(folder_name(str(folder)), folder_name(PORTABLE)) + "\n")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_text("".join(kept))
+
+
+def renew():
+    shutil.rmtree(KEPT, ignore_errors=True)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name).resolve()
+        transcripts = record_the_story(find_claude(OLDER_VERSION).path, folder)
+        for file in transcripts.rglob("*.json*"):
+            keep(file, KEPT / "sessions" / file.relative_to(transcripts), folder)
+        keep(folder / "events.jsonl", KEPT / "events.jsonl", folder)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name).resolve()
+        (file,) = record_the_example(find_claude("bundled").path, folder).glob("*.jsonl")
+        keep(file, EXAMPLE / "session.jsonl", folder)
+
+
+if __name__ == "__main__":
+    renew()

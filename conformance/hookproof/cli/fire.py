@@ -1,5 +1,6 @@
 """hookproof fire"""
 
+import io
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -134,14 +135,26 @@ def _in_its_world(step: Step, stubs: tuple[str, ...], git: str | None) -> Step:
     return replace(step, stub=world.stub, git=world.git)
 
 
+def _captured_step(project: Project, file: str) -> Step:
+    from hookproof.claude.transcripts.lines import is_a_transcript, open_transcript
+
+    origin = "stdin" if file == "-" else file
+    data = sys.stdin.buffer.read() if file == "-" else None
+    with open_transcript(Path(file)) if data is None else io.BytesIO(data) as stream:
+        if is_a_transcript(stream):
+            raise HookproofError(
+                f"{origin}: a transcript, and not one event; use `hookproof replay --transcript FILE`"
+            )
+    return captured_step(project, read_text(Path(file)) if data is None else decode(data, origin), origin)
+
+
 def _step(project: Project, captured: str | None, flags: dict[str, str | None]) -> Step:
     """The captured event, if there is one, with the flags laid over it."""
     keys: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
     if captured is None:
         step = Step(event=default_event(flags["tool"], flags["prompt"], flags["message"]))
     else:
-        text = decode(sys.stdin.buffer.read(), "stdin") if captured == "-" else read_text(Path(captured))
-        step = captured_step(project, text, "stdin" if captured == "-" else captured)
+        step = _captured_step(project, captured)
     if "given" in keys:
         keys["input"] = read_object(keys.pop("given"), "--input")
     elif "tool" in keys and captured is None:

@@ -5,8 +5,10 @@ from pathlib import Path
 import click
 
 from hookproof.backends.backend import Cell
+from hookproof.check.layout import load_folder
 from hookproof.claude.transcripts.history import RECORDED_EVENTS
 from hookproof.cli.cell_flags import cell_flags
+from hookproof.cli.notes import print_notes
 from hookproof.cli.user_flag import user_flag
 from hookproof.engine.cell import OpenCell
 from hookproof.engine.options import Options
@@ -88,7 +90,8 @@ def command(
         announce("hooks may connect, so every recorded call may send real requests")
     hide_secrets(path, user=user)
     project = Project(path, user=user)
-    files, notes = (given_transcripts(transcripts), []) if transcripts else transcripts_of(project)
+    print_notes(load_folder(project.folder, user))
+    files = given_transcripts(transcripts) if transcripts else transcripts_of(project)
     replay = Replay(project, files[-last:] if last else files, events)
     with ticking(replay):
         replay.read()
@@ -97,9 +100,9 @@ def command(
             with ticking(replay):
                 replay.run(cell)
         except KeyboardInterrupt:
-            _print(sum_up(replay, notes), style)
+            _print(sum_up(replay), style)
             raise
-        outcome = sum_up(replay, notes)
+        outcome = sum_up(replay)
         _print(outcome, style)
         if save:
             _save(path / _SAVED, cell, project, outcome, picks)

@@ -13,6 +13,7 @@ from hookproof.claude.transcripts.past import PastEvent, PastSession
 from hookproof.project.project import Project
 from hookproof.replay.lane import Reply, Response
 from hookproof.replay.tallies import HandlerTally, Tallies, made
+from hookproof.replay.whereabouts import is_a_subfolder
 
 # What a hook says after a tool, or at a stop, is mostly about the files of that moment.
 _ABOUT_THE_EVENT_ALONE = ("PreToolUse", "UserPromptSubmit")
@@ -50,7 +51,7 @@ class Comparison:
         recorded_command = event.decider.command if event.decider else None
         command = tally.command if tally else recorded_command
         excuse = self._excuse(event, response, deciding, handler)
-        why = excuse or self._caveat(event, response, handler)
+        why = excuse or self._caveat(session, event, response, handler)
         return Difference(session, event, response.decision, handler, command, reason, why, counts=not excuse)
 
     def _decided_then(
@@ -79,10 +80,17 @@ class Comparison:
             return "this version of Claude Code does not record a hook's `allow` or `ask`"
         return None
 
-    def _caveat(self, event: PastEvent, response: Response, handler: Handler | None) -> str | None:
+    def _caveat(
+        self, session: PastSession, event: PastEvent, response: Response, handler: Handler | None
+    ) -> str | None:
         """What the user should know of a difference that counts."""
         if not is_stronger(event.then, response.decision):
-            return None
+            is_unloaded = (
+                handler and handler.layer == "project" and is_a_subfolder(self._project, session.start_folder)
+            )
+            return (
+                "the session was started in a subfolder, so this hook was not loaded" if is_unloaded else None
+            )
         if event.decider and event.decider.command:
             return None if handler else "the hook that decided then is not among those loaded now"
         if event.doubt == "refuser":

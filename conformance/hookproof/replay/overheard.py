@@ -20,6 +20,9 @@ _ISSUED = re.compile(
     re.ASCII,
 )
 _RANDOM_RUN = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9]{24,200}(?![A-Za-z0-9])")
+_LONGEST_TYPED = 2000  # characters. In longer texts, random runs are mostly checksums and images
+_ANY_KEY = re.compile(r"(?i)(?!.*(api|secret|access|private)).*key")
+_NAME_IN_CODE = re.compile(r"[A-Za-z]*([._][A-Za-z]+)+")
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY-----((?:\s+[A-Za-z0-9+/=]{16,200})+)")
 _ENV_LINE = re.compile(r"""^[\s\d→]{0,12}(?:export )?(\w+) ?= ?["']?([^"'\r\n]+)""", re.MULTILINE)
 _ENV_NAME = re.compile(r"[\w.-]{0,60}\.env\b[\w.-]*")
@@ -57,7 +60,8 @@ class Overhearer:
 
     def _secrets_in(self, text: str) -> Iterator[str]:
         yield from (token for token in _ISSUED.findall(text) if re.search("[0-9A-Z]", token))
-        yield from filter(_looks_random, _RANDOM_RUN.findall(text))
+        if len(text) <= _LONGEST_TYPED:
+            yield from filter(_looks_random, _RANDOM_RUN.findall(text))
         for lines in _PRIVATE_KEY.findall(text):
             yield from lines.split()
         for passage in _passages_with_a_hint(text):
@@ -107,7 +111,12 @@ def _has_a_digit(value: str) -> bool:
 
 
 def _is_no_code(name: str, value: str) -> bool:
-    """`key=len` is code. A variable in capitals, an option or a password in a URL is not."""
-    if name.strip("-").lower() == "key" or name == value:
-        return _has_a_digit(value)
-    return name.isupper() or name.startswith("--") or _has_a_digit(value) or len(value) >= 8
+    """Unlike `key=len`, `SORT_KEY=name` and `token=self.token`."""
+    if _has_a_digit(value):
+        return True
+    if _ANY_KEY.fullmatch(name):
+        return name.isupper() and len(value) >= 8
+    if name.isupper() or name.startswith("--"):
+        return True
+    is_a_word = value.isalpha() and (len(value) < 8 or value == name)
+    return not (is_a_word or _NAME_IN_CODE.fullmatch(value))

@@ -6,9 +6,8 @@ import re
 from typing import Any
 
 from hookproof.claude.transcripts.past import PastSession
-from hookproof.executor.places import is_within_any
 from hookproof.project.project import Project
-from hookproof.replay.whereabouts import WORKTREES
+from hookproof.replay.whereabouts import is_a_subfolder
 
 _USUAL_HOME = re.compile(r"^/(?:home|Users)/[^/]+|^/root(?=/|$)")
 _INSIDE_A_WORD = re.compile(r"(?<!\\)[\w.>-]$")  # but not after an escape such as \n
@@ -42,7 +41,7 @@ def _roots(project: Project, session: PastSession) -> list[str]:
     """A session from another checkout, or from a plugin's user, is taken to have started at its top."""
     start = session.start_folder.rstrip("/")
     own = [] if project.is_plugin else project.spellings
-    return own if is_within_any(start, own) and WORKTREES not in start else [*own, start]
+    return own if own and is_a_subfolder(project, start) else [*own, start]
 
 
 def _homes(session: PastSession) -> list[str]:

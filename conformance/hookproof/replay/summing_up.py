@@ -10,6 +10,7 @@ from hookproof.replay.lane import Response
 from hookproof.replay.never_matched import why_never
 from hookproof.replay.replaying import Replay, Replayed
 from hookproof.replay.tallies import HandlerTally, Tallies
+from hookproof.replay.whereabouts import is_a_subfolder
 from hookproof.util.text import clip, count, some
 
 
@@ -39,7 +40,7 @@ class ReplayOutcome(Struct, frozen=True):
         return None
 
 
-def sum_up(replay: Replay, notes: list[str]) -> ReplayOutcome:
+def sum_up(replay: Replay) -> ReplayOutcome:
     replayed = replay.so_far()
     tallies = Tallies(replay.project, replay.handlers)
     comparison = Comparison(replay.project, tallies)
@@ -54,7 +55,7 @@ def sum_up(replay: Replay, notes: list[str]) -> ReplayOutcome:
     asked_for = [tally for tally in tallies.all() if tally.event in (replay.only_events or [tally.event])]
     if is_whole:
         _explain_the_unmatched(asked_for, [event for one in replayed for event in one.session.events])
-    return ReplayOutcome(replayed, asked_for, differences, [*notes, *_notes(replay)], is_whole)
+    return ReplayOutcome(replayed, asked_for, differences, list(_notes(replay)), is_whole)
 
 
 def _explain_the_unmatched(tallies: list[HandlerTally], events: list[PastEvent]) -> None:
@@ -65,6 +66,12 @@ def _explain_the_unmatched(tallies: list[HandlerTally], events: list[PastEvent])
 
 
 def _notes(replay: Replay) -> Iterator[str]:
+    starts = [session.start_folder for session in replay.sessions]
+    if below := [replay.project.relative(start) for start in starts if is_a_subfolder(replay.project, start)]:
+        yield (
+            f"{count(len(below), 'session')} started in {some(sorted(set(below)))}: in a subfolder "
+            "Claude Code does not load the project's .claude/settings.json, so its hooks did not run then"
+        )
     if replay.unread:
         yield f"no message could be read in {some(list(map(str, replay.unread)))}"
     if damaged := [session for session in replay.sessions if session.damaged_lines]:

@@ -4,13 +4,13 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from hookproof.claude.protocol.places import CONFIG_VARIABLE
 from hookproof.claude.session_files import folder_name
 from hookproof.claude.transcripts.history import subagent_files
 from hookproof.claude.transcripts.lines import lines_in, open_transcript
 from hookproof.executor.places import is_within_any
 from hookproof.project.project import Project
 from hookproof.util.errors import HookproofError
-from hookproof.util.text import count, some
 
 WORKTREES = "/.claude/worktrees/"
 
@@ -30,27 +30,33 @@ def given_transcripts(paths: Sequence[Path]) -> list[Path]:
     return list(distinct.values())
 
 
-def transcripts_of(project: Project) -> tuple[list[Path], list[str]]:
-    """Those of its sessions, the oldest first, and notes on those that are left out."""
-    top = Path(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")) / "projects"
+def transcripts_of(project: Project) -> list[Path]:
+    """The oldest first."""
+    top = Path(os.environ.get(CONFIG_VARIABLE) or os.path.expanduser("~/.claude")) / "projects"
     names = tuple(folder_name(spelling) for spelling in project.spellings)
-    own, from_subfolders = [], []
+    own = []
     for folder in top.glob("*"):
         for file in folder.glob("*.jsonl") if folder.name.startswith(names) else ():
             start = _start_folder(file)
-            is_inside = is_within_any(start, project.spellings)
             # Folders such as a/b and a-b share a name. A file from anywhere else was moved here on purpose.
             was_moved_here = folder.name in names and folder_name(start) != folder.name
-            if start in project.spellings or was_moved_here or (is_inside and WORKTREES in start):
+            if was_moved_here or _belongs_to(project, start):
                 own.append(file)
-            elif is_inside:
-                from_subfolders.append(project.relative(start))
-    notes = [_about_subfolders(from_subfolders)] if from_subfolders else []
     if not own:
-        raise HookproofError(
-            "; ".join([f"{top}: no transcript of {project.folder}", *notes, _advice(top, project)])
-        )
-    return _oldest_first(own), notes
+        raise HookproofError(f"{top}: no transcript of {project.folder}; {_advice(top, project)}")
+    return _oldest_first(own)
+
+
+def is_a_subfolder(project: Project, folder: str) -> bool:
+    """A worktree that Claude Code has made is none: it has the project's settings."""
+    is_inside = is_within_any(folder, project.spellings)
+    return is_inside and folder not in project.spellings and WORKTREES not in folder
+
+
+def _belongs_to(project: Project, start: str) -> bool:
+    if is_a_subfolder(project, start):
+        return not os.path.exists(f"{start}/.claude/settings.json")  # or it is a project of its own
+    return is_within_any(start, project.spellings)
 
 
 def _start_folder(file: Path) -> str:
@@ -60,13 +66,6 @@ def _start_folder(file: Path) -> str:
 
 def _oldest_first(files: list[Path]) -> list[Path]:
     return sorted(files, key=lambda file: (file.lstat().st_mtime, file.name))
-
-
-def _about_subfolders(folders: list[str]) -> str:
-    return (
-        f"left out {count(len(folders), 'session')} started in {some(sorted(set(folders)))}: "
-        "from a subfolder Claude Code does not load .claude/settings.json, so its hooks did not run"
-    )
 
 
 def _advice(top: Path, project: Project) -> str:

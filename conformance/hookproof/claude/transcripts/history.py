@@ -259,7 +259,10 @@ class _Reader:
     def _begin_a_turn(self, name: str) -> PastEvent:
         self._end_the_turn()
         self._is_held_by_a_stop_hook = False
-        return self._add(self._event(name))
+        event = self._event(name)
+        if name == "UserPromptSubmit" and len(self._events) == 1:  # the file is made after the first prompt
+            event.written = 0
+        return self._add(event)
 
     def _end_the_turn(self) -> None:
         self._list_calls_up_to(None)

@@ -1,5 +1,6 @@
 """The lines of a transcript, as far as we know them. One line at a time is in memory."""
 
+import itertools
 import json
 import stat
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from hookproof.util.errors import HookproofError
 from hookproof.util.files import MIB
 
 LONGEST_LINE = 32 * MIB
+_LINES_THAT_TELL = 100
 
 
 class Block(Struct):
@@ -136,6 +138,12 @@ def _skip_the_rest(stream: BinaryIO, piece: bytes) -> int:
         piece = stream.readline(MIB)
         skipped += len(piece)
     return skipped
+
+
+def is_a_transcript(stream: BinaryIO) -> bool:
+    """By its first lines."""
+    lines = (line for _, line in itertools.islice(lines_in(stream), _LINES_THAT_TELL))
+    return any(line and line.type in ("user", "assistant") and line.message.content for line in lines)
 
 
 def line_at(stream: BinaryIO, offset: int) -> Line:
