@@ -1,69 +1,195 @@
 #!/usr/bin/env python3
-"""Block destructive shell commands, and shell writes that go round the spec-gate.
+"""Block destructive shell commands, and ask before one discards work that git cannot bring back.
 
 A Claude Code hook for PreToolUse, matcher `Bash`. It guards against mistakes and is no sandbox.
-`Reader` walks the line as a shell would, `Shell` pretends to run each command that it finds,
-and `Project` says which paths may be removed or written. Nothing is ever run.
+`Reader` walks the line as a shell would, `Judge` pretends to run each command that it finds,
+`Project` says which paths may be removed or written, and `Repository` looks up what would be lost.
+Nothing of the line is ever run. What the guard knows about programs is in the tables below.
 """
+# hookproof claims: gate
 
 from __future__ import annotations
 
-# This runs before every command, and importing json or re takes longer than all the rest of it.
-import _json
+import json
 import os
+import re
 import sys
+import time
+from fnmatch import fnmatchcase
+from functools import cache
 from itertools import takewhile
-from types import SimpleNamespace
+from os.path import basename, dirname, exists, isdir, isfile, islink, join, lexists
 
-TYPE_CHECKING = False
+TYPE_CHECKING = False  # importing typing would slow every command down
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Callable, Iterator
 
 # Marks for what only running the line could tell. They travel through words, variables and pipes.
 UNKNOWN, DOWNLOAD = "\1", "\2"
-FOUND = "/\1\1"  # ends a path: whatever a search finds below it
+UNSET = "\1\16"  # the value of a variable that nothing is known to set
+CONTENT = "\1\17"  # starts the name of a file, and stands for what it holds
+FOUND, TEST = "/\1\20", "\21"  # after a folder: whatever a search finds there; before each of its tests
+SOME = FOUND + TEST + "?"
 PIPE = "\3"  # starts the name of a `<( )` file; its content follows
-OPEN, COMMA, CLOSE = "\4", "\5", "\6"  # the alternatives of `{a,b}`, or of a loop's variable
+OPEN, COMMA, CLOSE = "\4", "\5", "\6"  # the alternatives of `{a,b}`, of an array or of a loop's variable
 MARK, UNMARK = str.maketrans("{,}", "\4\5\6"), str.maketrans("\4\5\6", "{,}")
 
 ENDS_WORD = " \t\n;&|<>()"
 OPERATORS = " &>> <<< <<- ;;& && || |& ;; ;& &> >> >| >& << <& <> "
 CLOSERS = {"(": ")", "{": "}", "if": "fi", "while": "done", "until": "done", "for": "done", "select": "done"}
+EVERYTHING = r"(?:[.?]|\[[!^][^]/]{1,9}\]){0,9}\*[*.?]{0,9}"  # a glob that spares next to nothing
+DEADLINE = time.monotonic() + 5  # for git. Claude Code lets the call through if the hook times out
+UNSTAGED, STAGED, UNTRACKED = " ?[MT] _A", " [MTA]_", " [?][?]"  # as `git status` has them, `_` for a blank
 
-SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "ash", "fish", "csh", "tcsh"}
+# Places, as names or globs.
+SYSTEM = """/ /bin /boot /dev /etc /home /lib /lib64 /opt /root /sbin /usr /var /var/lib /usr/bin /usr/sbin
+    /usr/lib /usr/lib64 /usr/share /usr/include /Applications /Library /System /Users"""
+SPARE_IN_HOME = ".cache .Trash tmp temp backup backups"
+KEYS = ".ssh/id_* .ssh/authorized_keys .ssh/config .ssh/*.pem .gnupg/*key* .aws/credentials"
+HISTORY = ".git .git/HEAD .git/packed-refs .git/objects* .git/refs* .git/logs* .git/reftable*"
+NOT_HISTORY = "*.lock */tmp_* .git/refs/original* .git/refs/remotes*"
+CACHES = "node_modules __pycache__ .venv .tox .*_cache .cache .next .turbo *.egg-info *.pyc .DS_Store"
+SCRATCH = CACHES + " build dist out target coverage tmp scratch *.log *.tmp *.bak *.orig *.rej *.o *.swp *~"
+PLACEHOLDERS = "*.gitkeep *.keep *.gitignore"
+DISKS = "[shv]d[a-z]* xvd* nvme* mmcblk* disk* rdisk* md* dm-* mapper/* loop*"
+HARMLESS_DEVICES = "null zero full *random std* fd/* tty* pts/* shm/*"
+MAIN_BRANCHES = "main master trunk"
+FIND_PATTERNS = "-name -iname -path -ipath -wholename"
+FIND_NARROWS = "-empty -[acm]time -[acm]min -*newer* -size -*regex -user -group -perm -links -inum -xtype"
+
+# Under each method of `Judge`, the programs that it judges. The first column has their options that take a
+# value; `-i?` takes one only when it is joined to it. The method says what a second column is.
+PROGRAMS_TEXT = """
+wrapper
+    builtin, busybox, command, coproc, nohup, setsid, taskset, arch, chronic, cross-env, unbuffer, xcrun
+    npx, bunx, pnpx | -p --package -w --workspace
+    caffeinate | -t -w
+    doas | -u -C
+    dotenv | -e -f -v
+    env | -u --unset -C --chdir -S --split-string | -C --chdir
+    exec | -a
+    flock | -w --timeout -E
+    ionice | -c --class -n --classdata
+    nice | -n --adjustment
+    stdbuf, strace | -i -o -e --input --output --error
+    sudo | -u --user -g --group -h --host -p --prompt -C -D --chdir -R -r -t -T -U | -D --chdir
+    time | -f --format -o --output
+    timeout | -s --signal -k --kill-after
+    watch | -n --interval
+    bun x, bundle exec, direnv exec, hatch run, mise exec, pdm run, pipenv run, poetry run, rye run
+    conda run, mamba run, micromamba run, pixi run | -n --name -p --prefix -e --environment
+    npm exec, pnpm exec, pnpm dlx, yarn exec, yarn dlx | --package --workspace | -C --dir --cwd
+    uv run, uvx, pipx run | --with --with-requirements -p --python --project --directory --package \
+        --extra --group --env-file --from --spec | --directory
+launcher
+    python | -W -X
+    npm, pnpm, yarn, bun | -F --filter -C --dir --cwd --prefix --workspace
+    uv, poetry | -C --directory --project
+xargs
+    xargs, parallel | -I -i? -n -P -j -L -d -E -s -a --max-args --max-procs --delimiter --arg-file
+shell
+    sh, bash, dash, zsh, ksh, ash, fish, csh, tcsh, source, . | -o -O --rcfile --init-file
+evaluate
+    eval, trap, su | -c --command
+declare
+    export, declare, local, readonly, typeset, set
+read
+    read, mapfile, readarray | -d -p -n -u
+cd
+    cd, pushd, popd
+rm
+    rm, rimraf, unlink
+    shred | -n --iterations -s --size
+copy
+    cp, mv, ln | -t --target-directory -S --suffix | -t --target-directory
+    install | -t --target-directory -m --mode -o --owner -g --group | -t --target-directory
+    rsync | -e --rsh -f --filter --exclude --include --exclude-from
+writer
+    rmdir, tee, sponge, ed
+    touch | -d --date -r --reference -t
+    truncate | -s --size -r --reference
+editor
+    sed | -e --expression -f --file -l -i? | -i --in-place -I
+    perl | -e -E -I -M? -m? -F? -x? -d? -i? | -i
+saver
+    curl | -o --output --output-dir -H -d -X -u -A -e -b -F -w -m -T | -o --output --output-dir
+    wget | -O --output-document -P --directory-prefix -o -U -T -t | -O --output-document -P --directory-prefix
+    fetch, sort | -o --output -k -t | -o --output
+    unzip | -d -P | -d
+formatter
+    black, isort, rustfmt, ruff format | --config --exclude -l --line-length --profile
+    cargo fmt, go fmt, deno fmt, dprint fmt, terraform fmt, mix format, dart format
+    prettier, gofmt, gofumpt, goimports, shfmt | --config --ignore-path --parser | -w --write
+    biome format, biome check, biome lint | --config-path | --write --fix --apply
+    eslint, oxlint, stylelint, standard, ruff check, cargo clippy | -c --config --ext --select | --fix
+    autoflake, autopep8, clang-format, yapf | --style | -i --in-place
+    rubocop | -c --config | -a -A --autocorrect --autocorrect-all
+tar
+    tar, bsdtar | -f --file -C --directory
+patch
+    patch | -p --strip -i --input -d --directory -o --output -F -r -z
+    git apply, git am | -p --directory --exclude --include
+chmod
+    chmod, chown, chgrp | --reference
+eraser
+    mkfs, mke2fs, mkdosfs, mkntfs, mkswap, newfs, blkdiscard, pvcreate
+    badblocks | | -w
+    cryptsetup | | luksformat lukserase erase
+    diskutil | | erase* zerodisk randomdisk secureerase partitiondisk reformat delete*
+    hdparm, mdadm | | --security-erase* --zero-superblock
+    nvme, parted | | format sanitize mklabel mktable rm
+    sfdisk, sgdisk | | -z --zap* -o --clear --delete*
+    wipefs | -t --types | -a --all -o --offset
+dd
+    dd
+find
+    find
+uninstall
+    hookproof remove
+git
+    git | -C -c --git-dir --work-tree --namespace --config-env
+git_destroy
+    git reset | | --hard
+    git clean | -e --exclude | -f --force
+    git switch | -c -C | -f --force --discard-changes
+    git checkout-index, git read-tree | | -f --force --reset
+git_checkout
+    git checkout | -b -B --orphan
+git_restore
+    git restore | -s --source
+git_rm
+    git rm
+git_stash
+    git stash | -m --message
+git_branch
+    git branch
+git_worktree
+    git worktree
+git_push
+    git push | -o --push-option --repo
+git_submodule
+    git submodule
+"""
+OPTIONS_FIRST = {
+    "wrapper",
+    "launcher",
+    "xargs",
+    "shell",
+    "git",
+    "perl",
+}  # the first operand ends their options
+TAKE_ONE_OPERAND = {"timeout", "flock", "taskset", "direnv exec"}  # before the command that they run
+INTERPRETERS = {"python", "perl", "ruby", "node"}
 DOWNLOADERS = {"curl", "wget", "fetch"}
-FILTERS = {"tee", "sort", "uniq", "head", "tail", "grep"}
-DISKS = ("sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "md", "dm-", "mapper/", "loop")
-HARMLESS_DEVICES = ("null", "zero", "full", "random", "urandom", "std", "fd/", "tty", "pts/", "shm/")
-# Programs that run the rest of their line, and those of their options that take a value.
-WRAPPERS = {
-    **dict.fromkeys(("builtin", "busybox", "command", "coproc", "nohup", "setsid", "taskset"), ""),
-    "caffeinate": "-t -w",
-    "sudo": "-u --user -g --group -h --host -p --prompt -C -D --chdir -R -r -t -T -U",
-    "doas": "-u -C",
-    "env": "-u --unset -C --chdir -S --split-string",
-    "exec": "-a",
-    "flock": "-w --timeout -E",
-    "ionice": "-c --class -n --classdata",
-    "nice": "-n --adjustment",
-    "stdbuf": "-i -o -e --input --output --error",
-    "time": "-f --format -o --output",
-    "timeout": "-s --signal -k --kill-after",
-    "watch": "-n --interval",
-    "xargs": "-I -i? -n -P -L -d -E -s -a --max-args --max-procs --max-chars --delimiter --arg-file",
-}
-# Programs that write to their operands, likewise. `-i?` takes a value only when it is joined to it.
-WRITERS = {
-    **dict.fromkeys(("rm", "rmdir", "unlink", "tee"), ""),
-    **dict.fromkeys(("cp", "mv", "ln"), "-t --target-directory -S --suffix"),
-    "install": "-t --target-directory -m --mode -o --owner -g --group",
-    "rsync": "-e --rsh -f --filter --exclude --include --exclude-from",
-    "touch": "-d --date -r --reference -t",
-    "truncate": "-s --size -r --reference",
-    "shred": "-n --iterations -s --size",
-    "sed": "-e --expression -f --file -l -i?",
-    "perl": "-e -E -I -M? -m? -F? -x? -d? -i?",
-}
+MAKE_NO_FOLDER = {"cd", "pushd", "ls", "echo", "test", "[", "rm"}
+
+PROGRAMS: dict[str, tuple[str, str, str]] = {}
+for row in PROGRAMS_TEXT.strip().split("\n"):
+    if not row.startswith(" "):
+        heading = row
+        continue
+    programs, valued, special, *_ = f"{row}||".split("|")
+    PROGRAMS |= dict.fromkeys(programs.strip().split(", "), (heading, valued, special.strip()))
 
 
 class BlockedError(Exception):
@@ -74,10 +200,83 @@ def within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder + "/")
 
 
-def entry(path: str) -> str:
-    """The path with its links resolved, but for one at the very end."""
+def ancestry(path: str) -> Iterator[str]:
+    """The path, and each folder above it but the root."""
+    while path.strip("/"):
+        yield path
+        path = dirname(path)
+
+
+def matches(name: str, globs: str | list[str]) -> bool:
+    return any(fnmatchcase(name, glob) for glob in (globs.split() if isinstance(globs, str) else globs))
+
+
+def is_glob(word: str) -> bool:
+    return any(char in word for char in "*?[")
+
+
+@cache
+def listing(folder: str) -> frozenset[str]:
+    try:
+        return frozenset(os.listdir(folder))
+    except OSError:
+        return frozenset()
+
+
+@cache
+def spellings(folder: str) -> dict[str, str]:
+    return {name.casefold(): name for name in ["src", *listing(folder)]}  # src/ is gated before it exists
+
+
+@cache
+def on_disk(path: str) -> str:
+    """The path in the letter case that the disk has, since a Mac's disk accepts any."""
     folder, name = os.path.split(path)
-    return os.path.normpath(os.path.join(os.path.realpath(folder), name))
+    if not name:
+        return path
+    folder = on_disk(folder)
+    if name not in listing(folder):
+        name = spellings(folder).get(name.casefold(), name)
+    return join(folder, name)
+
+
+def real(path: str, follow: bool = True) -> str:
+    """The path with its links resolved. `follow` says whether a link at the very end counts."""
+    folder, name = (path, "") if follow else os.path.split(path)
+    return on_disk(os.path.normpath(join(os.path.realpath(folder), name)))
+
+
+def text_of(path: str) -> str:
+    """The start of a regular file, or nothing."""
+    if not isfile(path) or not os.access(path, os.R_OK):
+        return ""
+    with open(path, encoding="utf-8", errors="replace") as file:
+        return file.read(10_000_000)
+
+
+@cache
+def top_of(path: str) -> str:
+    """The top of the working tree that holds this path, or nothing."""
+    for folder in ancestry(path):
+        if not islink(folder) and (isfile(f"{folder}/.git") or listing(f"{folder}/.git")):
+            return folder
+    return ""
+
+
+@cache
+def git_folder(top: str) -> str:
+    """The folder that all working trees of a repository share."""
+    own = join(top, text_of(f"{top}/.git").removeprefix("gitdir:").strip() or ".git")
+    return real(join(own, text_of(f"{own}/commondir").strip()))
+
+
+def program_name(word: str) -> str:
+    """`/bin/RM`, Homebrew's `grm`, `python3.9` and `mkfs.ext4` go by the names that the table has."""
+    folder, name = os.path.split(word.lower())
+    if folder and not folder.endswith("bin"):
+        return word
+    stem = name.replace("@", ".").replace("_", ".").partition(".")[0].rstrip("3")
+    return next((one for one in (name, stem, name.removeprefix("g")) if one in PROGRAMS), name)
 
 
 def is_assignment(word: str) -> bool:
@@ -85,18 +284,26 @@ def is_assignment(word: str) -> bool:
     return bool(equals) and name.removesuffix("+").isidentifier()
 
 
-def without(words: list[str], *first: str) -> list[str]:
-    return words[1:] if words and words[0] in first else words
-
-
 def one_of(texts: list[str]) -> str:
     return OPEN + COMMA.join(texts) + CLOSE if len(texts) > 1 else "".join(texts)
 
 
-class Options:
-    """Arguments as getopt_long reads them. `valued` names the options that take a value."""
+def emptied_folder(word: str) -> str:
+    """The folder, if a word stands for all that is in one: `docs/*`, or what `find docs` finds."""
+    if FOUND in word:
+        search = Search(word)
+        return search.start if search.is_certain and search.wanted == ["*"] else ""
+    parts = word.rstrip("/").split("/")
+    wild = len(list(takewhile(lambda part: re.fullmatch(EVERYTHING, part), reversed(parts))))
+    return "/".join([*parts[:-wild], "."]) if wild else ""
 
-    def __init__(self, arguments: list[str], valued: str = "", mixed: bool = True) -> None:
+
+class Call:
+    """A simple command, with its arguments as getopt_long reads them."""
+
+    def __init__(self, name: str, arguments: list[str], stdin: str) -> None:
+        self.name, self.arguments, self.stdin = name, arguments, stdin
+        self.method, valued, self.special = PROGRAMS.get(name, ("output", "", ""))
         self.given: dict[str, str] = {}
         self.operands: list[str] = []
         names, rest = valued.split(), iter(arguments)
@@ -104,72 +311,227 @@ class Options:
             if word == "--":
                 self.operands += rest
             elif word.startswith("--"):
-                name, joined, value = word.partition("=")
-                takes_next = not joined and any(known.startswith(name) for known in names)
-                self.given[name] = next(rest, "") if takes_next else value
+                option, joined, value = word.partition("=")
+                takes_next = not joined and f" {option}" in valued
+                self.given[option] = next(rest, "") if takes_next else value
             elif word.startswith("-") and word != "-":
                 for index, letter in enumerate(word[1:], 2):
-                    name, value = f"-{letter}", word[index:]
-                    self.given[name] = value or (next(rest, "") if name in names else "")
-                    if name in names or f"{name}?" in names:
+                    option, value = "-" + letter, word[index:]
+                    self.given[option] = value or (next(rest, "") if option in names else "")
+                    if option in names or option + "?" in names:
                         break
             else:
-                self.operands += [word] if mixed else [word, *rest]
+                self.operands += [word, *rest] if {name, self.method} & OPTIONS_FIRST else [word]
 
-    def values(self, names: str) -> list[str]:
+    def has(self, options: str) -> list[str]:
         """The value of each of these options that is given, in full or abbreviated."""
-        return [value for given, value in self.given.items() if f" {given}" in f" {names}"]
+        return [value for option, value in self.given.items() if f" {option}" in f" {options}"]
+
+
+class Search:
+    """What `find` or `grep -l` finds. Its tests are `+PATTERN`, `-PATTERN`, and `?` for any other."""
+
+    def __init__(self, word: str) -> None:
+        self.start, _, rest = word.partition(FOUND)
+        tests = rest.split(TEST)
+        self.wanted = [test[1:] for test in tests if test.startswith("+")] or ["*"]
+        self.spared = [test[1:] for test in tests if test.startswith("-")]
+        self.is_certain = "?" not in tests
+
+    def fits(self, relative: str, patterns: list[str]) -> bool:
+        name, path = basename(relative).lower(), join(self.start, relative).lower()
+        return matches(name, patterns) or matches(path, [one for one in patterns if "/" in one])
+
+    def finds(self, relative: str) -> bool:
+        is_spared = any(self.fits(above, self.spared) for above in ancestry(relative))
+        return self.fits(relative, self.wanted) and not is_spared
+
+
+class Repository:
+    """Looks up what a command would lose. Git takes no lock here, and starts no configured program."""
+
+    def __init__(self, folder: str) -> None:
+        self.top = top_of(folder)
+        self.command = ["git", "-C", folder, "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null"]
+        for key in self.git("config --list --name-only -z"):
+            if key.startswith("filter."):
+                self.command.append(f"--config-env={key}=EMPTY")
+
+    def git(self, start: str, *more: str) -> list[str]:
+        import subprocess
+
+        env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+        env |= {"EMPTY": "", "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
+        command, seconds = [*self.command, *start.split(), *more], DEADLINE - time.monotonic()
+        try:
+            done = subprocess.run(command, env=env, input=b"", capture_output=True, timeout=seconds)
+        except subprocess.TimeoutExpired:
+            raise OSError("it took too long") from None
+        if done.returncode:
+            raise OSError(os.fsdecode(done.stderr).partition("\n")[0] or "it failed")
+        return os.fsdecode(done.stdout).split("\0" if " -z" in start else "\n")[:-1]
+
+    def changes(self, pathspecs: list[str], states: str) -> list[str]:
+        """The files that are in one of these states, but for scratch files that git does not track."""
+        status = "status --porcelain -z --no-renames --ignore-submodules --untracked-files=all --"
+        lost = []
+        for line in self.git(status, *pathspecs):
+            state, name = line[:2].replace(" ", "_"), line[3:]
+            is_scratch = state == "??" and any(matches(part, SCRATCH) for part in name.split("/"))
+            if matches(state, states) and not is_scratch:
+                lost.append(name)
+        return lost
+
+    def lost_by_removal(self, path: str, goes: Callable[[str], bool]) -> list[str]:
+        """New files count only among tracked ones. Where git tracks nothing, all is output or scratch."""
+        pathspec = ":(literal)" + path
+        for tracked in self.git("ls-files -z --", pathspec):
+            if goes(join(self.top, tracked)) and not matches(tracked, PLACEHOLDERS):
+                changed = self.changes([pathspec], UNSTAGED + UNTRACKED)
+                return [name for name in changed if goes(join(self.top, name))]
+        return []
+
+    def lost_with_stash(self, stash: str) -> list[str]:
+        """The files of a stash that differ from those in the working tree."""
+        if not self.git("rev-parse --revs-only", stash):
+            return []
+        fields = self.git("stash show --include-untracked --raw --no-abbrev --no-renames -z", stash)
+        blobs = {join(self.top, name): info.split()[3] for info, name in zip(fields[::2], fields[1::2])}
+        present = list(filter(isfile, blobs))
+        now = dict(zip(present, self.git("hash-object --", *present)))
+        deleted = "0" * 40
+        return [os.path.relpath(path, self.top) for path in blobs if blobs[path] != now.get(path, deleted)]
+
+    def lost_with_branches(self, names: list[str]) -> list[str]:
+        """The commits that no other branch, remote branch or tag has, unless they were squashed into HEAD."""
+        others = ["--not", *(f"--exclude={name}" for name in names), "--branches", "--remotes", "--tags"]
+        lost = []
+        for branch in self.git("branch --no-column --format=%(refname) --list --", *names):
+            if commits := self.git("rev-list --oneline", branch, *others):
+                changed = set(self.git("diff-tree -r --name-only --merge-base HEAD", branch))
+                if not changed or changed & set(self.git("diff-tree -r --name-only HEAD", branch)):
+                    lost += [f"{commit} ({branch.removeprefix('refs/heads/')})" for commit in commits]
+        return lost
 
 
 class Project:
-    """What may be removed and written. The paths that it is asked about have their links resolved."""
+    """What may be removed and written. The paths that it is asked about are `real`."""
 
     def __init__(self, cwd: str) -> None:
-        self.home = os.path.realpath(os.path.expanduser("~"))
-        self.temporary = [os.path.realpath(folder) for folder in ("/tmp", os.getenv("TMPDIR") or "/tmp")]
-        self.root = folder = os.path.realpath(os.getenv("CLAUDE_PROJECT_DIR") or cwd)
-        while folder not in ("/", self.home):
-            if os.path.exists(f"{folder}/.git") or os.path.exists(f"{folder}/.claude"):
+        self.questions: list[str] = []
+        self.home = real(os.path.expanduser("~"))
+        self.temporary = [real("/tmp"), real(os.getenv("TMPDIR") or "/tmp")]
+        self.root = real(os.getenv("CLAUDE_PROJECT_DIR") or cwd)
+        for folder in takewhile(lambda folder: folder != self.home, ancestry(self.root)):
+            if exists(folder + "/.git") or exists(folder + "/.claude"):
                 self.root = folder
                 break
-            folder = os.path.dirname(folder)
-        self.gate = f"{self.root}/.claude/hooks/spec_gate.py"
+        own = self.root + "/.claude/"
+        self.scripts = [real(__file__), real(own + "hooks/bash_guard.py")]
+        self.gate = real(own + "hooks/spec_gate.py")
+        self.settings = [real(own + "settings.json"), real(own + "settings.local.json")]
 
-    def check_tree_removal(self, path: str) -> None:
-        if within(self.home, path) or within(self.root, path):
+    def tree_of(self, path: str) -> str:
+        """The project's folder, or the other worktree of its repository, that holds the path."""
+        top, own = top_of(path), top_of(self.root)
+        if top and own and top != own and git_folder(top) == git_folder(own):
+            return top
+        return self.root if within(path, self.root) else ""
+
+    def is_disposable(self, path: str) -> bool:
+        """Whether the path lies inside the project, one of its worktrees or the temporary folder."""
+        is_temporary = any(within(dirname(path), folder) for folder in self.temporary)
+        return bool(self.tree_of(dirname(path))) or (is_temporary and not within(path, self.home))
+
+    def is_system(self, folder: str) -> bool:
+        return within(self.home, folder) or matches(folder.removeprefix("/private"), SYSTEM)
+
+    def check_emptying(self, folder: str, recursive: bool) -> None:
+        is_project = folder == self.tree_of(folder) or (recursive and within(self.root, folder))
+        is_personal = dirname(folder) == self.home and not matches(basename(folder), SPARE_IN_HOME)
+        if is_project or (folder not in self.temporary and (is_personal or self.is_system(folder))):
+            raise BlockedError(f"it removes everything in {folder}")
+        if self.tree_of(folder):
+            self.check_removal(folder, recursive=False)
+
+    def check_removal(self, path: str, recursive: bool) -> None:
+        if recursive and (within(self.home, path) or within(self.root, path)):
             raise BlockedError(f"it removes {path}, and the project or the home folder with it")
-        is_temporary = any(path.startswith(folder + "/") for folder in self.temporary)
-        if not within(path, self.root) and (within(path, self.home) or not is_temporary):
+        if recursive and not self.is_disposable(path):
             raise BlockedError(f"it removes {path} recursively, outside the project and the temporary folder")
+        if matches(path.removeprefix(self.home + "/"), KEYS):
+            raise BlockedError(f"it removes {path}, which holds the user's keys")
+        if tree := self.tree_of(path):
+            inner = path.removeprefix(tree + "/")
+            if matches(inner, HISTORY) and not matches(inner, NOT_HISTORY):
+                raise BlockedError(f"it removes {path}, and the repository's history with it")
+            if inner.endswith("/.git") and isdir(path):
+                self.questions.append(f"This removes {path}, the history of a repository")
+        self.check_write(path, removes=True)
 
-    def check_write(self, path: str, whole_tree: bool) -> None:
-        if path.startswith("/dev/") and path[5:].startswith(DISKS):
+    def check_write(self, path: str, removes: bool = False) -> None:
+        def hits(places: list[str]) -> bool:
+            return any(within(path, place) or (removes and within(place, path)) for place in places)
+
+        if matches(path.removeprefix("/dev/"), DISKS):
             raise BlockedError(f"it overwrites the device {path}")
-        root, worktrees = self.root, f"{self.root}/.claude/worktrees/"
-        if path.startswith(worktrees):
-            root = worktrees + path[len(worktrees) :].partition("/")[0]
-        if not os.path.exists(self.gate) or os.path.isfile(f"{root}/SPEC.md"):
-            return
-        gated = (f"{root}/src", os.path.realpath(f"{root}/src"), f"{root}/SPEC.md", self.gate)
-        if any(within(path, place) for place in gated) or (whole_tree and within(self.gate, path)):
+        if hits(self.scripts) or (removes and hits(self.settings)):
+            raise BlockedError(f"it takes this guard away by changing {path}")
+        if hits(self.gated(path)):
             raise BlockedError(
                 f"it changes {path} while the spec-gate is closed. Nothing below src/ may change until "
                 "a person has written SPEC.md, so do not create SPEC.md yourself"
             )
+        if hits(self.settings):
+            self.questions.append(f"This rewrites {path}, which can switch hooks off")
+
+    def gated(self, path: str) -> list[str]:
+        """What the spec-gate protects in the tree of this path, `src/` first. Nothing, if it is open."""
+        root, worktrees = self.root, self.root + "/.claude/worktrees/"
+        if path.startswith(worktrees):
+            root = worktrees + path.removeprefix(worktrees).partition("/")[0]
+        source, spec = root + "/src", root + "/SPEC.md"
+        if not exists(self.gate) or (isfile(spec) and "SPEC.md" in listing(root)):
+            return []
+        settings = [*self.settings, self.home + "/.claude/settings.json"]
+        return [real(source) if exists(source) else source, source, spec, self.gate, *settings]
+
+    def gated_files(self, folder: str) -> Iterator[str]:
+        """The files that the gate protects in a `src/` below this folder."""
+        for source in self.gated(folder)[:1]:
+            for parent, folders, files in os.walk(source) if within(source, folder) else []:
+                folders[:] = [name for name in folders if not matches(name, CACHES)]
+                yield from (join(parent, name) for name in files)
+
+    def ask_if_lost(self, folder: str, look: Callable[..., list[str]], *arguments: object) -> None:
+        """`look` is a method of `Repository`. If it fails, nothing is proven, so the user is asked too."""
+        try:
+            lost = look(Repository(folder), *arguments) if top_of(folder) or UNKNOWN in folder else []
+        except Exception as error:
+            self.questions.append(f"This may lose work, and git could not tell: {error}")
+            return
+        if lost:
+            names = ", ".join(lost[:10]) + (f" and {len(lost) - 10} more" if lost[10:] else "")
+            self.questions.append("This loses work that git cannot bring back: " + names)
+
+    def ask_before_removing(self, paths: list[str], goes: Callable[[str], bool] | None = None) -> None:
+        """`goes` says which files below the paths are removed, if not all."""
+        going = {path for path in paths if lexists(path) and not matches(basename(path), CACHES)}
+        for top in {top_of(path) for path in going if self.tree_of(path)}:
+            common = os.path.commonpath([path for path in going if top_of(path) == top])
+            is_going = goes or (lambda file: not going.isdisjoint(ancestry(file)))
+            self.ask_if_lost(top, Repository.lost_by_removal, common, is_going)
 
 
 class Shell:
-    """Judges simple commands, and returns as much of their output as can be known."""
+    """The state of the shell that runs the line: its variables, and what its words name."""
 
     def __init__(self, cwd: str, effort: int) -> None:
         self.project, self.effort = Project(cwd), effort
         # Replaced, never changed, so that a subshell only has to put the old one back.
-        self.variables = {
-            "HOME": os.path.expanduser("~"),
-            "PWD": cwd,
-            "SHELL": "/bin/sh",
-            "CLAUDE_PROJECT_DIR": self.project.root,
-        }
+        # Besides the shell's own, "-e" is that option, and "?PWD" is where a failed `cd` left it.
+        self.variables = {"HOME": os.path.expanduser("~"), "PWD": cwd, "SHELL": "/bin/sh"}
+        self.variables["CLAUDE_PROJECT_DIR"] = self.project.root
         self.assign([f"{name}={os.environ[name]}" for name in ("TMPDIR", "USER") if os.getenv(name)])
 
     def spend(self, effort: int) -> None:
@@ -201,24 +563,61 @@ class Shell:
 
     def locate(self, word: str) -> str:
         is_unknown = word.startswith((UNKNOWN, DOWNLOAD, PIPE))
-        path = UNKNOWN if is_unknown else os.path.join(self.variables["PWD"], word)
+        path = UNKNOWN if is_unknown else join(self.variables["PWD"], word)
         return path if word and path.startswith("/") and len(path) < 4096 else UNKNOWN
 
     def paths(self, word: str, follow: bool = True) -> list[str]:
-        """The real paths that a word names. `follow` says whether a link at the very end counts."""
+        """The real paths that a word names. What a search finds is one unknown name in its folder."""
+        if FOUND in word:
+            return [join(folder, UNKNOWN) for folder in self.paths(Search(word).start)]
         if (path := self.locate(word)) == UNKNOWN:
             return []
         found = [path]
-        if {"*", "?", "["} & set(word) and word.count("*") < 4:  # more could walk the whole disk
+        if is_glob(word) and word.count("*") < 4:  # more could walk the whole disk
             import glob
 
-            found += glob.glob(os.path.join(glob.escape(self.variables["PWD"]), word))
-        return [os.path.realpath(path) if follow else entry(path) for path in found]
+            found += glob.glob(join(glob.escape(self.variables["PWD"]), word))
+        return [real(path, follow) for path in found]
 
-    def write(self, words: list[str], removes: bool = False) -> None:
-        for word in words:
-            for path in self.paths(word, follow=not removes):
-                self.project.check_write(path, removes)
+    def after_failed_cd(self, goes_on: bool) -> None:
+        """`cd nowhere && a; b` runs `b` where the shell was. `cd nowhere || exit; b` never runs it."""
+        if stayed := self.variables.get("?PWD"):
+            self.variables = self.variables | {
+                "?PWD": "",
+                "PWD": stayed if goes_on else self.variables["PWD"],
+            }
+
+
+class Judge(Shell):
+    """Judges simple commands. Each method returns as much of the command's output as can be known."""
+
+    def __init__(self, cwd: str, effort: int) -> None:
+        super().__init__(cwd, effort)
+        self.earlier: list[Call] = []
+        self.has_sourced = False  # a file that may have set any variable
+
+    def run(self, words: list[str], stdin: str = UNKNOWN) -> str:
+        self.spend(len(stdin) + sum(map(len, words)))
+        if not words:
+            return ""
+        name, arguments = program_name(words[0]), words[1:]
+        is_fed = arguments[:1] in ([], ["-"]) and DOWNLOAD in stdin.split("\n")
+        if name == DOWNLOAD or (name in INTERPRETERS and (is_fed or arguments[1:2] == [DOWNLOAD])):
+            raise BlockedError("it runs a download unread. Save the script to a file and read it first")
+        if arguments and f"{name} {arguments[0]}" in PROGRAMS:
+            name += " " + arguments.pop(0)
+        call = Call(name, arguments, stdin)
+        if {"--help", "--version", "--dry-run"} & call.given.keys() or (
+            name[:4] == "git " and call.has("-h -n")
+        ):
+            return UNKNOWN
+        output: str | None = getattr(self, call.method)(call)
+        self.earlier = [*self.earlier[-30:], call]
+        return self.output(call) if output is None else output
+
+    def follows(self, name: str, *words: str) -> bool:
+        """Whether the line has already run this program with these words."""
+        return any(call.name == name and set(words) <= set(call.arguments) for call in self.earlier)
 
     def subshell(self, script: str, stdin: str, arguments: list[str] | None = None) -> str:
         outer = self.variables
@@ -229,203 +628,418 @@ class Shell:
         self.variables = outer
         return output
 
-    def run(self, words: list[str], stdin: str) -> str:
-        self.spend(len(stdin) + sum(map(len, words)))
-        if not words:
-            return ""
-        folder, name = os.path.split(words[0])
-        name = (name if folder.endswith("bin") else words[0]).replace("gsed", "sed")
-        arguments = words[1:]
-        is_interpreter = name.rstrip("0123456789.") in ("python", "perl", "ruby", "node")
-        if name == DOWNLOAD or (is_interpreter and DOWNLOAD in stdin and arguments[:1] in ([], ["-"])):
-            raise BlockedError("it runs a download unread. Save the script to a file and read it first")
-        if name.partition(".")[0] in ("mkfs", "mke2fs", "mkdosfs", "mkswap"):
-            if any(self.locate(word).startswith(("/dev/", UNKNOWN)) for word in arguments if word[:1] != "-"):
-                raise BlockedError(f"{name} erases what the device holds")
-        elif name in WRAPPERS:
-            return self.wrapper(name, Options(arguments, WRAPPERS[name], mixed=False), stdin)
-        elif name in ("uv", "poetry", "pipenv", "bundle") and arguments[:1] in (["run"], ["exec"]):
-            return self.run(Options(arguments[1:], mixed=False).operands, stdin)
-        elif name in WRITERS:
-            self.writer(name, Options(arguments, WRITERS[name], mixed=name != "perl"))
-        elif name in SHELLS or name in ("su", "source", ".", "eval", "trap"):
-            return self.interpreter(name, arguments, stdin)
-        elif name in ("git", "find", "dd"):
-            return str(getattr(self, name)(arguments, stdin))
-        elif self.builtin(name, arguments, stdin):
-            return ""
-        return self.output(name, arguments, stdin)
-
-    def builtin(self, name: str, arguments: list[str], stdin: str) -> bool:
-        """Follow a command that changes the shell's own state, and say whether this is one."""
-        operands, variables = Options(arguments).operands, self.variables
-        if name in ("export", "declare", "local", "readonly", "typeset"):
-            self.assign(operands)
-        elif name == "read":
-            self.assign([f"{variable}={one_of(stdin.splitlines())}" for variable in operands[-1:]])
-        elif name in ("cd", "pushd", "popd"):
-            here, stack = variables["PWD"], variables.get("DIRSTACK", UNKNOWN)
-            target = operands[0] if operands else variables["HOME"] if name == "cd" else UNKNOWN
-            if name == "popd":
-                target, _, stack = stack.partition("\n")
-            elif name == "pushd":
-                stack = f"{here}\n{stack}"[:65536]
-            target = self.locate(variables.get("OLDPWD", UNKNOWN) if target == "-" else target)
-            self.assign([f"PWD={os.path.normpath(target)}", f"OLDPWD={here}", f"DIRSTACK={stack}"])
-        else:
-            return False
-        return True
-
-    def output(self, name: str, arguments: list[str], stdin: str) -> str:
-        options = Options(arguments)
-        operands = options.operands
-        if name in DOWNLOADERS or DOWNLOAD in stdin or PIPE + DOWNLOAD in operands:
+    def output(self, call: Call) -> str:
+        name, operands, stdin = call.name, call.operands, call.stdin
+        if DOWNLOAD in stdin.split("\n") or PIPE + DOWNLOAD in operands:
             return DOWNLOAD
         if name == "echo":
-            return " ".join(Options(arguments, mixed=False).operands).replace("\\n", "\n")
+            return " ".join(call.arguments).removeprefix("-e ").removeprefix("-n ").replace("\\n", "\n")
         if name == "printf" and operands:
             layout = operands[0].replace("\\n", "\n").replace("\\0", "\n")
             self.spend(len(layout) * len(operands))
             return "".join(layout.replace("%s", value, 1) for value in operands[1:] or [""])
-        if name == "pwd":
-            return self.variables["PWD"]
-        if name in ("realpath", "dirname") and operands:
-            path = self.locate(operands[0])
-            return path if name == "realpath" else os.path.dirname(path.rstrip("/")) or UNKNOWN
+        if name in ("pwd", "realpath", "dirname"):
+            path = self.locate([*operands, "."][0])
+            return dirname(path.rstrip("/")) or UNKNOWN if name == "dirname" else path
         if name in ("which", "ls"):
-            listed = [
-                word for word in operands if "-d" in options.given or not os.path.isdir(self.locate(word))
-            ]
-            return "\n".join(listed) or f"./{UNKNOWN}"
-        if name in ("grep", "rg") and options.values("-l --files-with-matches"):
-            return "\n".join(word + FOUND for word in operands[1:])
-        return stdin if name in FILTERS or (name == "cat" and not operands) else UNKNOWN
+            listed = [word for word in operands if call.has("-d") or not isdir(self.locate(word))]
+            return "./*" if operands in ([], ["."]) else "\n".join(listed) or "./" + UNKNOWN
+        if name in ("grep", "rg") and call.has("-l --files-with-matches"):
+            return "\n".join(word + SOME for word in operands[1:] or ["."])
+        if name in ("grep", "head", "tail") and not call.has("-v"):  # only some lines are left
+            return stdin.replace(FOUND, SOME).replace("./*", "./" + UNKNOWN)
+        if name == "cat" and operands:
+            return CONTENT + operands[0]
+        return stdin if name in ("cat", "grep", "sort", "tee", "tr", "uniq") else UNKNOWN
 
-    def wrapper(self, name: str, options: Options, stdin: str) -> str:
-        if name == "xargs":
-            return self.xargs(options, stdin)
-        words = options.operands[1:] if name in ("timeout", "flock", "taskset") else options.operands
-        if name == "command" and options.values("-v -V"):
-            return "\n".join(words)
-        if name == "watch" or words[:1] == ["-c"]:
-            return self.subshell(" ".join(words).removeprefix("-c"), stdin)
+    # The shell's own commands, and programs that run others
+
+    def declare(self, call: Call) -> None:
+        values: dict[str, list[str]] = {}  # the elements of an array come as one word each
+        for name, _, value in (word.partition("=") for word in call.operands if "=" in word):
+            values.setdefault(name, []).append(value)
+        self.assign([f"{name}={one_of(elements)}" for name, elements in values.items()])
+        if call.name == "set" and (call.has("-e") or "errexit" in call.operands):
+            self.variables = self.variables | {"-e": "on"}
+
+    def read(self, call: Call) -> None:
+        self.assign([f"{name}={one_of(call.stdin.splitlines())}" for name in call.operands])
+
+    def cd(self, call: Call) -> str:
+        variables = self.variables
+        here, stack = variables["PWD"], variables.get("DIRSTACK", UNKNOWN)
+        target = [*call.operands, variables["HOME"] if call.name == "cd" else UNKNOWN][0]
+        if call.name == "popd":
+            target, _, stack = stack.partition("\n")
+        elif call.name == "pushd":
+            stack = f"{here}\n{stack}"[:65536]
+        target = os.path.normpath(self.locate(variables.get("OLDPWD", UNKNOWN) if target == "-" else target))
+        self.assign([f"PWD={target}", f"OLDPWD={here}", f"DIRSTACK={stack}"])
+        named = [word for one in self.earlier if one.name not in MAKE_NO_FOLDER for word in one.operands]
+        may_exist = UNKNOWN in target or is_glob(target) or isdir(target) or basename(target) in str(named)
+        # A folder that is protected stays the one to judge by, whether or not it is there.
+        if not (may_exist or "-e" in variables) and self.project.is_disposable(real(target)):
+            self.variables = self.variables | {"?PWD": variables.get("?PWD") or here}
+        return ""
+
+    def run_in(self, folders: list[str], words: list[str], stdin: str) -> str:
         outer = self.variables
-        if name == "env":
-            words = " ".join(options.values("-S --split-string")).split() + without(words, "-")
-        for folder in options.values({"env": "-C --chdir", "sudo": "-D --chdir"}.get(name, "")):
-            self.run(["cd", folder], "")
+        for folder in folders:
+            self.run(["cd", folder])
         start = len(list(takewhile(is_assignment, words)))
         self.assign(words[:start])
-        opens_shell = name in ("sudo", "doas") and options.values("-s --shell -i --login")
-        output = self.run(words[start:] or (["sh"] if opens_shell else []), stdin)
-        if name not in ("builtin", "command", "time"):
-            self.variables = outer
+        output = self.run(words[start:], stdin)
+        self.variables = outer
         return output
 
-    def interpreter(self, name: str, arguments: list[str], stdin: str) -> str:
-        if name == "eval":
-            return Reader(" ".join(arguments), self).block("", stdin)
-        if name in ("su", "trap"):
-            scripts = Options(arguments, "-c --command").values("-c --command") if name == "su" else arguments
-            return self.subshell(scripts[0] if scripts else stdin, UNKNOWN)
-        arguments = ["-" + word[1:] if word.startswith("+") else word for word in arguments]
-        options = Options(arguments, "-o -O --rcfile --init-file", mixed=False)
-        first, *rest = options.operands or ["-"]
-        if options.values("-n --help --version"):
+    def wrapper(self, call: Call) -> str:
+        """The second column has the options that name a folder to run in."""
+        name = call.name
+        words = call.operands[1:] if name in TAKE_ONE_OPERAND else call.operands
+        if name == "mise exec" and "--" in words:
+            words = words[words.index("--") + 1 :]
+        if name == "command" and call.has("-v -V"):
+            return "\n".join(words)
+        if name in ("builtin", "command", "time"):
+            return self.run(words, call.stdin)
+        if name == "watch" or words[:1] == ["-c"]:
+            return self.subshell(" ".join(words).removeprefix("-c"), call.stdin)
+        if name == "env":
+            words = " ".join(call.has("-S --split-string")).split() + [word for word in words if word != "-"]
+        if name in ("sudo", "doas") and call.has("-s --shell -i --login"):
+            words = words or ["sh"]
+        return self.run_in(call.has(call.special), words, call.stdin)
+
+    def launcher(self, call: Call) -> str:
+        """`pnpm -r exec …`, `yarn prettier …` and `python -m black …`."""
+        first, *rest = call.operands or [""]
+        if f"{call.name} {first}" in PROGRAMS:
+            return self.run_in(call.has("-C --dir --cwd --directory"), [call.name, first, *rest], call.stdin)
+        is_tool = first in ("rimraf", "ruff", "biome") or Call(first, [], "").method == "formatter"
+        return self.run(call.operands) if is_tool else UNKNOWN
+
+    def xargs(self, call: Call) -> str:
+        words, holes = call.operands or ["echo"], call.has("-I -i --replace")
+        items = (
+            call.stdin.splitlines() if holes or call.has("-0 --null -d --delimiter") else call.stdin.split()
+        )
+        if not holes:
+            return self.run(words + items)
+        return "\n".join(self.run([word.replace(holes[0] or "{}", item) for word in words]) for item in items)
+
+    def shell(self, call: Call) -> str:
+        self.has_sourced |= call.name in ("source", ".")
+        call = Call(
+            "sh", ["-" + word[1:] if word[:1] == "+" else word for word in call.arguments], call.stdin
+        )
+        first, *rest = call.operands or ["-"]
+        if call.has("-n"):
             return UNKNOWN
-        if "-c" in options.given or first.startswith(PIPE):
-            return self.subshell(first.removeprefix(PIPE), stdin, rest)
-        if "-s" in options.given or first in ("-", "/dev/stdin", "/dev/fd/0"):
-            return self.subshell(stdin, UNKNOWN)
+        if call.has("-c") or first.startswith(PIPE):
+            return self.subshell(first.removeprefix(PIPE), call.stdin, rest)
+        if call.has("-s") or first in ("-", "/dev/stdin", "/dev/fd/0"):
+            return self.subshell(call.stdin, UNKNOWN)
         return UNKNOWN
 
-    def writer(self, name: str, options: Options) -> None:
-        files = [word for word in options.operands if word]
-        if options.values("--help --version"):
-            return
-        if name in ("sed", "perl"):
-            if options.values("-i --in-place -I" if name == "sed" else "-i"):
-                has_script = options.values("-e --expression -f --file" if name == "sed" else "-e -E")
-                self.write(files if has_script else files[1:])
-        elif name in ("cp", "mv", "ln", "install", "rsync"):
-            self.copy(name, options, files)
-        else:
-            for word in files if name == "rm" else []:
-                if options.values("-r -R --recursive") or word.endswith(FOUND):
-                    for path in self.paths(word, follow=False):
-                        self.project.check_tree_removal(path)
-            self.write(files, removes=name in ("rm", "unlink"))
+    def evaluate(self, call: Call) -> str:
+        if call.name == "eval":
+            return Reader(" ".join(call.arguments), self).block("", call.stdin)
+        scripts = call.has("-c --command") if call.name == "su" else call.operands
+        return self.subshell([*scripts, call.stdin][0], UNKNOWN)
 
-    def copy(self, name: str, options: Options, files: list[str]) -> None:
-        if name == "rsync" and options.values("-n --dry-run"):
-            return
-        targets = [] if name == "rsync" else options.values("-t --target-directory")
-        target = targets[0] if targets else files.pop() if len(files) > 1 else "." if name == "ln" else ""
-        self.write([target])
-        folder = self.locate(target)
-        if os.path.isdir(folder) and not options.values("-T --no-target-directory"):
-            for path in (path for word in files for path in self.paths(word, follow=False)):
-                self.project.check_write(os.path.realpath(f"{folder}/{os.path.basename(path)}"), False)
-        if name == "mv":
-            self.write(files, removes=True)
-
-    def dd(self, arguments: list[str], stdin: str) -> str:
-        targets = [word[3:] for word in arguments if word.startswith("of=")]
-        for path in (path for word in targets for path in self.paths(word)):
-            if path.startswith("/dev/") and not path[5:].startswith(HARMLESS_DEVICES):
-                raise BlockedError(f"dd overwrites the device {path}")
-        self.write(targets)
-        return stdin
-
-    def git(self, arguments: list[str], stdin: str) -> str:
-        overall = Options(arguments, "-C -c --git-dir --work-tree --namespace --config-env", mixed=False)
-        action, *rest = overall.operands or [""]
-        options = Options(rest, "-e --exclude -o --push-option --repo")
-        if options.values("-h -n --dry-run") or "--help" in (*options.given, *overall.given):
-            return UNKNOWN
-        has_plus = any(word.startswith("+") for word in options.operands)
-        if action == "push" and (has_plus or {"-f", "--force"} & options.given.keys()):
-            raise BlockedError("a forced push can destroy other people's commits. --force-with-lease is safe")
-        if action == "reset" and options.values("--hard"):
-            raise BlockedError("git reset --hard destroys uncommitted work. git stash keeps it")
-        if action == "clean" and options.values("-f --force"):
-            raise BlockedError("git clean -f destroys untracked files. git clean -n lists them")
-        if action == "submodule" and "foreach" in rest:
-            self.subshell(" ".join(Options(rest[rest.index("foreach") + 1 :], mixed=False).operands), UNKNOWN)
-        if action in ("rm", "mv") and not options.values("--cached") and "-C" not in overall.given:
-            self.run([action, *options.operands], stdin)
-        if action == "ls-files":
-            return "\n".join(options.operands)
-        is_here = within(self.variables["PWD"], self.project.root) and not overall.given
-        return self.project.root if is_here and "--show-toplevel" in rest else UNKNOWN
-
-    def find(self, arguments: list[str], stdin: str) -> str:
-        words = without(arguments, "-H", "-L", "-P")
-        starts = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), words))
-        found = [start + FOUND for start in starts or ["."]]
-        rest = iter(words)
+    def find(self, call: Call) -> str:
+        words = [word for word in call.arguments if word not in ("-H", "-L", "-P", "-E")]
+        starts = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), words)) or ["."]
+        rest, sign, tests = iter(words), "+", ""
         for word in rest:
-            if word == "-delete":
-                self.run(["rm", *found], stdin)
-            elif word in ("-exec", "-execdir", "-ok", "-okdir"):
-                command = list(takewhile(lambda part: part not in (";", "+"), rest))
-                for path in found:
-                    self.run([part.replace("{}", path) for part in command], stdin)
-        return "\n".join(found)
+            if matches(word, FIND_PATTERNS):
+                tests += TEST + sign + next(rest, "").lower()
+            elif word == "-prune" and "-o" in words[words.index(word) :]:
+                tests = tests.replace(TEST + "+", TEST + "-")
+            elif word == "-maxdepth" and (depth := next(rest, "")[:2]).isdecimal():
+                tests += TEST + "-" + join(starts[0].lower(), "*/" * int(depth), "*")
+            elif matches(word, FIND_NARROWS) or (word == "-type" and next(rest, "") not in ("f", "d")):
+                tests += TEST + "?"
+            elif word in ("-delete", "-exec", "-execdir", "-ok", "-okdir"):
+                command = (
+                    ["rm", "{}"]
+                    if word == "-delete"
+                    else list(takewhile(lambda part: part not in (";", "+"), rest))
+                )
+                for start in starts:
+                    self.run([part.replace("{}", start + FOUND + tests) for part in command])
+                tests += TEST + "?"
+            sign = "-" if word in ("!", "-not") else "+"
+        return "\n".join(start + FOUND + tests for start in starts)
 
-    def xargs(self, options: Options, stdin: str) -> str:
-        words, holes = options.operands or ["echo"], options.values("-I -i --replace")
-        items = stdin.splitlines() if holes or options.values("-0 --null -d --delimiter") else stdin.split()
-        if not holes:
-            return self.run(words + items, UNKNOWN)
-        hole = holes[0] or "{}"
-        return "\n".join(self.run([word.replace(hole, item) for word in words], UNKNOWN) for item in items)
+    # Programs that remove and write
+
+    def rm(self, call: Call) -> None:
+        project = self.project
+        for word in call.operands:
+            recursive = call.name == "rimraf" or bool(call.has("-r -R --recursive")) or FOUND in word
+            if recursive and word in (UNSET + "/", UNSET + "/*") and not self.has_sourced:
+                project.questions.append("This removes everything on the disk if its variable is not set")
+            folders = self.paths(emptied_folder(word))
+            for folder in folders:
+                project.check_emptying(folder, recursive)
+            paths = [join(folder, UNKNOWN) for folder in folders] or self.paths(word, follow=False)
+            for path in paths:
+                project.check_removal(path, recursive)
+            if FOUND in word:
+                search = Search(word)
+                for folder in self.paths(search.start):
+                    self.remove_found(search, folder)
+            elif recursive or is_glob(word):
+                project.ask_before_removing(folders or paths)
+
+    def remove_found(self, search: Search, folder: str) -> None:
+        def goes(path: str) -> bool:
+            return within(path, folder) and any(map(search.finds, ancestry(path[len(folder) + 1 :])))
+
+        project = self.project
+        if search.is_certain and not all(matches(pattern, SCRATCH) for pattern in search.wanted):
+            for path in filter(
+                goes, [project.root + "/.git", *project.scripts, *project.gated_files(folder)]
+            ):
+                project.check_removal(path, recursive=False)
+            project.ask_before_removing([folder], goes)
+
+    def write(self, words: list[str], removes: bool = False) -> None:
+        for word in words:
+            for path in self.paths(word, follow=not removes):
+                self.project.check_write(path, removes)
+            search = Search(word)
+            for folder in self.paths(search.start) if FOUND in word else []:
+                for file in self.project.gated_files(folder):
+                    if search.finds(file[len(folder) + 1 :]):
+                        self.project.check_write(file)
+
+    def writer(self, call: Call) -> None:
+        self.write(call.operands)
+
+    def editor(self, call: Call) -> None:
+        """The second column has the options that make it edit in place."""
+        if call.has(call.special):
+            files = list(filter(None, call.operands))
+            has_script = call.has("-e --expression -f --file" if call.name == "sed" else "-e -E")
+            self.write(files if has_script else files[1:])
+
+    def copy(self, call: Call) -> None:
+        """The second column has the options that name the target."""
+        if call.name == "rsync" and call.has("-n"):
+            return
+        files, targets = list(call.operands), call.has(call.special)
+        if not targets and len(files) > 1:
+            targets = [files.pop()]
+        target = [*targets, "." if call.name == "ln" else ""][0]
+        self.write([target])
+        if isdir(self.locate(target)) and not call.has("-T --no-target-directory"):
+            for path in (path for word in files for path in self.paths(word, follow=False)):
+                self.project.check_write(real(join(self.locate(target), basename(path))))
+        if call.name == "mv":
+            self.write(files, removes=True)
+        if any(option.startswith("--del") for option in call.given) and ":" not in target:
+            for word in files:  # `a/` is mirrored in the target, and `a` in the target's own `a`
+                for mirror in self.paths(join(target, basename(word))):
+                    self.project.check_emptying(mirror, recursive=True)
+                    self.project.ask_before_removing([mirror])
+
+    def saver(self, call: Call) -> str | None:
+        """The second column has the options that say where it writes."""
+        places = call.has(call.special)
+        if not places and (call.name == "wget" or call.has("-O --remote-name")):
+            places = list(map(basename, call.operands))
+        files = [place for place in places if place not in ("-", "/dev/stdout")]
+        self.write(files)
+        return DOWNLOAD if call.name in DOWNLOADERS and not files else None
+
+    def formatter(self, call: Call) -> None:
+        """The second column has the options that make it write, if it needs one."""
+        is_check = {"--check", "--check-only", "--diff"} & set(call.arguments)
+        if not is_check and (call.has(call.special) or not call.special):
+            for word in call.operands or ["."]:
+                folder, wild, pattern = word.partition("**/")
+                self.write([f"{folder or '.'}{FOUND}{TEST}+{pattern}"] if wild else [word, word + FOUND])
+
+    def tar(self, call: Call) -> None:
+        if call.arguments and not call.arguments[0].startswith("-"):  # as in `tar xf a.tar`
+            call = Call("tar", ["-" + call.arguments[0], *call.arguments[1:]], UNKNOWN)
+        if call.has("-x --extract --get") and not call.has("-O --to-stdout"):
+            self.write([join(".", *call.has("-C --directory"), name) for name in call.operands or [UNKNOWN]])
+
+    def patch(self, call: Call) -> None:
+        if call.has("--check --stat --numstat --summary --cached --abort") and not call.has("--apply"):
+            return
+        if call.name == "patch":
+            diffs, files = call.has("-i --input"), call.has("-o --output") or call.operands[:1]
+        else:
+            diffs, files = [word for word in call.operands if word != "-"], []
+        if not files:
+            if call.stdin.startswith(CONTENT):
+                diffs.append(call.stdin.removeprefix(CONTENT))
+            text = "".join(text_of(self.locate(diff)) for diff in diffs) or call.stdin
+            names = re.findall(r'(?m)^(?:\+\+\+|---|rename to) "?([^\t\r\n"]+)', text)
+            depth = int([*filter(str.isdecimal, call.has("-p --strip")), "1"][0])
+            files = [name.split("/", depth)[-1] for name in names] or [
+                "." + FOUND
+            ]  # unread, it may change any
+        self.write([join(".", *call.has("-d --directory"), file) for file in files])
+
+    def chmod(self, call: Call) -> None:
+        for word in call.operands:
+            for path in self.paths(emptied_folder(word) or word):
+                is_deep = call.has("-R --recursive") or FOUND in word
+                if self.project.is_system(path) and (is_deep or path != self.project.home):
+                    raise BlockedError(f"{call.name} on {path} breaks the system or the home folder")
+                if path in self.project.scripts and not matches(call.arguments[0], "*+* 7*"):
+                    self.project.check_write(path)
+
+    def eraser(self, call: Call) -> None:
+        """The second column has the words that make it erase, in lower case, if it needs one."""
+        is_device = any(self.locate(word).startswith(("/dev/", UNKNOWN)) for word in call.operands)
+        is_erasing = any(matches(word.lower(), call.special or "*") for word in [*call.given, *call.operands])
+        is_trial = call.name == "wipefs" and call.has("-n --no-act")
+        if is_erasing and (is_device or call.name == "diskutil") and not is_trial:
+            raise BlockedError(f"{call.name} erases what the device holds")
+
+    def dd(self, call: Call) -> str:
+        for target in (word[3:] for word in call.operands if word.startswith("of=")):
+            for path in self.paths(target):
+                if path.startswith("/dev/") and not matches(path[5:], HARMLESS_DEVICES):
+                    raise BlockedError(f"dd overwrites the device {path}")
+                self.project.check_write(path)
+        return call.stdin
+
+    def uninstall(self, call: Call) -> None:
+        if call.operands[:1] in (["guard"], ["gate"]):
+            script = "bash_guard.py" if call.operands[0] == "guard" else "spec_gate.py"
+            self.write([join(*call.operands[1:2], ".claude/hooks", script)])
+
+    # Git
+
+    @property
+    def here(self) -> str:
+        return [*self.paths("."), UNKNOWN][0]
+
+    def git(self, call: Call) -> str:
+        action, *rest = call.operands or [""]
+        if "git " + action in PROGRAMS:
+            return self.run_in(call.has("-C --work-tree"), ["git", action, *rest], call.stdin)
+        if action == "mv":
+            return self.run_in(call.has("-C"), call.operands, UNKNOWN)
+        if action == "ls-files" or "--name-only" in rest:
+            return "." + (FOUND if call.operands in ([action], [action, "-z"]) else SOME)
+        if (
+            action == "rev-parse"
+            and not call.given
+            and (top := top_of(self.here) or self.project.tree_of(self.here))
+        ):
+            return {"--show-toplevel": top, "--git-dir": top + "/.git"}.get("".join(rest), UNKNOWN)
+        return UNKNOWN
+
+    def git_destroy(self, call: Call) -> None:
+        """The second column has the options that make it destroy work."""
+        if call.has(call.special):
+            raise BlockedError(f"this {call.name} destroys work that is in no commit. git stash -u keeps it")
+
+    def discard(self, call: Call, pathspecs: list[str], staged: bool) -> None:
+        """Judge the loss of all changes to these paths. `staged` says whether those in the index go too."""
+        if call.has("-p --patch") or not pathspecs:
+            return
+        project, top = self.project, top_of(self.here) or self.project.root
+        is_partial = call.has("--ours --theirs") or any(word[:2] in (":!", ":^") for word in pathspecs)
+        for word in pathspecs:
+            word = re.sub(r"^:(/|\(top\))", lambda _: top + "/", word)
+            for path in self.paths(emptied_folder(word) or word):
+                if path in (top, project.root) and not is_partial:
+                    raise BlockedError(
+                        f"{call.name} of everything destroys uncommitted work. git stash keeps it"
+                    )
+                if project.gated(path):
+                    project.check_write(path)
+        if UNKNOWN in "".join(pathspecs):
+            pathspecs = [":/"]
+        if staged or self.follows("git reset") or self.follows("git restore"):
+            project.ask_if_lost(self.here, Repository.changes, pathspecs, UNSTAGED + STAGED)
+        else:
+            project.ask_if_lost(self.here, Repository.changes, pathspecs, UNSTAGED)
+
+    def git_checkout(self, call: Call) -> None:
+        paths = call.operands
+        if "--" in call.arguments:
+            paths = call.arguments[call.arguments.index("--") + 1 :]
+        elif paths and not self.is_pathspec(paths[0]):
+            paths = paths[1:]
+        if call.has("-f --force") and not paths:
+            raise BlockedError("a forced checkout destroys uncommitted work. git stash keeps it")
+        self.discard(call, paths, staged=paths != call.operands)
+
+    def is_pathspec(self, word: str) -> bool:
+        """Where a word names both a file and a branch, git takes it for the branch."""
+        shared, branch = git_folder(top_of(self.here)), "refs/heads/" + word
+        is_branch = isfile(join(shared, branch)) or f" {branch}\n" in text_of(shared + "/packed-refs")
+        is_file = lexists(self.locate(word)) and not is_branch
+        return is_file or is_glob(word) or FOUND in word or word.startswith(":")
+
+    def git_restore(self, call: Call) -> None:
+        staged = bool(call.has("-S --staged"))
+        if call.has("-W --worktree") or not staged:
+            self.discard(call, call.operands, staged)
+
+    def git_rm(self, call: Call) -> None:
+        if not call.has("--cached"):
+            if call.has("-f --force"):  # without it, git keeps files that have changes
+                self.discard(call, call.operands, staged=True)
+            self.write(call.operands, removes=True)
+
+    def git_stash(self, call: Call) -> None:
+        verb, stash, *_ = [*call.operands, "0", "0"]
+        if verb == "clear":
+            raise BlockedError("git stash clear destroys every stash. git stash drop removes one")
+        if verb != "drop" or self.follows("git stash", "apply"):
+            return
+        verbs = {"".join(one.operands[:1]) for one in self.earlier if one.name == "git stash"}
+        if verbs - {"list", "show"} or UNKNOWN in stash:
+            self.project.questions.append("This drops a stash that cannot be looked at yet")
+        else:
+            stash = f"stash@{{{stash}}}" if stash.isdigit() else stash
+            self.project.ask_if_lost(self.here, Repository.lost_with_stash, stash)
+
+    def git_branch(self, call: Call) -> str:
+        names = [
+            "*" if UNKNOWN in word else word
+            for word in call.operands
+            if not self.follows("git", "merge", word)
+        ]
+        if names and (call.has("-D") or (call.has("-d --delete") and call.has("-f --force"))):
+            self.project.ask_if_lost(self.here, Repository.lost_with_branches, names)
+        return "" if call.has("--merged") else UNKNOWN
+
+    def git_worktree(self, call: Call) -> None:
+        if call.operands[:1] == ["remove"] and call.has("-f --force"):
+            self.project.ask_before_removing(self.paths(call.operands[-1]))
+
+    def git_push(self, call: Call) -> None:
+        if {"-f", "--force", "--mirror"} & call.given.keys() or any(
+            word[:1] == "+" for word in call.operands
+        ):
+            raise BlockedError("a forced push can destroy other people's commits. --force-with-lease is safe")
+        for word in call.operands[1:]:
+            name = word.removeprefix(":").removeprefix("refs/").removeprefix("heads/")
+            if (word.startswith(":") or call.has("-d --delete")) and matches(name, MAIN_BRANCHES):
+                raise BlockedError(f"it deletes {name}, the main branch of a remote")
+
+    def git_submodule(self, call: Call) -> None:
+        if "foreach" in call.arguments:
+            script = " ".join(call.arguments).partition("foreach")[2]
+            self.subshell(re.sub(r"^( -\S+)+", "", script), UNKNOWN)
 
 
 class Reader:
     """Reads shell syntax in one pass, and hands each command to the shell with its words expanded."""
 
-    def __init__(self, text: str, shell: Shell) -> None:
+    def __init__(self, text: str, shell: Judge) -> None:
         shell.spend(len(text) + 100)
         self.text, self.shell, self.at = text, shell, 0
         self.after_documents = 0  # where the next line starts, if this one has here-documents
@@ -474,6 +1088,10 @@ class Reader:
             elif token in ("then", "do", "else", "elif", "!", ")", "\n", "&", "&&", "||") or token[0] in ";|":
                 self.skip(token)
                 shell.variables = at_start if token in ("else", "elif") else shell.variables
+                if token == "||":
+                    shell.after_failed_cd(goes_on=self.peek() in ("true", ":", "echo"))
+                elif token in (";", "\n") and not joint:
+                    shell.after_failed_cd(goes_on=self.peek() not in ("then", "do"))
                 joint = joint if token == "\n" else token
             else:
                 before = shell.variables
@@ -524,8 +1142,13 @@ class Reader:
         start = self.at
         output = self.compound(stdin)
         if self.at > start:
+            text = self.text[start : self.at]
             inner, shell.variables = shell.variables, outer  # its redirections were opened first
-            self.words(most=0)
+            redirected = self.words(most=0)[1]
+            if redirected and not redirected.startswith(
+                UNKNOWN
+            ):  # `done < <(find …)`: now its input is known
+                output = Reader(text, shell).block("", redirected)
             shell.variables = inner
             return output
         assignments = []
@@ -539,8 +1162,9 @@ class Reader:
             words[:1] = words[0].split()  # a whole command that was kept in a variable
         shell.assign(assignments)
         output = shell.run(words, stdin if redirected is None else redirected)
-        if words and assignments:
-            shell.variables = outer
+        if words and assignments:  # they held for this command alone
+            names = [assignment.partition("=")[0] for assignment in assignments]
+            shell.assign([f"{name}={outer.get(name, UNKNOWN)}" for name in names])
         return output
 
     def definition(self) -> str:
@@ -577,7 +1201,7 @@ class Reader:
             body = self.document("".join(char for char in written if char not in "'\"\\"), operator == "<<-")
             return body if set(written) & set("'\"\\") else Reader(body, self.shell).quoted("")
         if operator in ("<", "<<<"):
-            return word.removeprefix(PIPE) if operator == "<<<" or word.startswith(PIPE) else UNKNOWN
+            return word.removeprefix(PIPE) if operator == "<<<" or word.startswith(PIPE) else CONTENT + word
         if not (operator.endswith("&") and (word.isdigit() or word == "-")):
             self.shell.write(self.shell.spread(word))
         return None
@@ -606,8 +1230,11 @@ class Reader:
         while True:
             plain = self.until(stops + "\\'\"$`=")
             parts.append(plain.translate(MARK))
-            if self.take("=(") or (plain.endswith(("!", "@", "*", "+", "?")) and self.take("(")):
-                parts.append("=" * (self.text[self.at - 2] == "=") + self.nested())  # an array or a pattern
+            if self.take("=("):
+                parts.append("=" + one_of(self.nested()))
+            elif plain.endswith(("!", "@", "*", "+", "?")) and self.take("("):  # `!(a)` is all but `a`
+                self.nested()
+                parts[-1] = parts[-1][:-1] + ("*" if plain.endswith("!") else UNKNOWN)
             elif self.take("="):
                 parts.append("=" + self.tilde())
             elif self.take("\\"):
@@ -651,19 +1278,21 @@ class Reader:
     def arithmetic(self, opener: str) -> bool:
         """Pass over `(( ))`. Where the brackets do not close together, they are two subshells."""
         start = self.at
-        if self.take(opener) and self.nested() and self.take(")"):
-            return True
+        if self.take(opener):
+            self.nested()
+            if self.take(")"):
+                return True
         self.shell.spend(self.at - start)
         self.at = start
         return False
 
-    def nested(self) -> str:
-        """Pass over text in brackets that is not commands, although it can hold substitutions."""
-        depth = 1
+    def nested(self) -> list[str]:
+        """The words in brackets that are not commands, although they can hold substitutions."""
+        depth, words = 1, []
         while depth and (token := self.peek()):
             depth += {"(": 1, ")": -1}.get(token, 0)
-            self.skip(token) if token[0] in ENDS_WORD else self.word()
-        return UNKNOWN
+            self.skip(token) if token[0] in ENDS_WORD else words.append(self.word())
+        return words
 
     def substitute(self, stdin: str) -> str:
         outer = self.shell.variables
@@ -685,57 +1314,69 @@ class Reader:
         while self.text[self.at : self.at + 1].isalnum() or self.text.startswith("_", self.at):
             self.at += 1
         name = self.text[start : self.at] or self.take(*"@*#?$!-")
-        value = self.shell.variables.get(name, UNKNOWN) if name else "$"
+        may_be_unset = name.isidentifier() and name not in os.environ
+        value = self.shell.variables.get(name, UNSET if may_be_unset else UNKNOWN) if name else "$"
+        if is_braced and self.take("["):  # any element of an array may be the one
+            self.word("]")
+            self.take("]")
         if is_braced and self.take("%/*}"):
-            value = os.path.dirname(value) or UNKNOWN
+            value = dirname(value) or UNKNOWN
         elif is_braced and not self.take("}", "%/}"):
             operator, default = self.take(":-", "-", ":=", "=", ":?", "?"), self.word("}")
             self.take("}")
-            uses_default = value == UNKNOWN and "?" not in operator and default
-            value = UNKNOWN if not operator else default if uses_default else value
+            if not operator or value in (UNKNOWN, UNSET):
+                value = default if operator and default and "?" not in operator else UNKNOWN
         self.shell.spend(len(value))
         return value
 
 
-def read_json(text: str) -> Any:
-    """json.loads(), by the scanner behind it. That is private, so json itself has the last word."""
-    hooks = dict.fromkeys(("object_hook", "object_pairs_hook", "array_hook"))
-    options = SimpleNamespace(strict=True, parse_int=float, parse_float=float, parse_constant=float, **hooks)
+def judge(data: bytes) -> list[str]:
+    """The questions for the user. Raises BlockedError, or another exception if the event cannot be judged."""
     try:
-        return _json.make_scanner(options)(text, 0)[0]  # type: ignore[arg-type]
-    except Exception:
-        import json
-
-        return json.loads(text)
-
-
-def judge(data: bytes) -> None:
-    """Raises BlockedError, or another exception if the event cannot be judged."""
-    try:
-        event = read_json(data.decode(errors="replace"))
+        event = json.loads(data.decode(errors="replace"), parse_int=float)
         tool, name, command = event["tool_name"], event["hook_event_name"], event["tool_input"].get("command")
     except Exception:
         raise ValueError("stdin holds no tool event") from None
     if (name, tool) != ("PreToolUse", "Bash") or not isinstance(command, str):
         raise ValueError("not a Bash command that is about to run")
     cwd = event.get("cwd")
-    shell = Shell(
-        cwd if isinstance(cwd, str) and os.path.isabs(cwd) else os.getcwd(), 2_000_000 + 40 * len(command)
-    )
-    Reader(command.replace("\0", "").encode(errors="replace").decode(), shell).block("", UNKNOWN)
+    if not (isinstance(cwd, str) and os.path.isabs(cwd)):
+        cwd = os.getcwd()
+    shell = Judge(cwd, effort=2_000_000 + 40 * len(command))
+    try:
+        Reader(command.replace("\0", "").encode(errors="replace").decode(), shell).block("", UNKNOWN)
+    except (ValueError, RecursionError):
+        if not shell.project.questions:
+            raise
+    return list(dict.fromkeys(shell.project.questions))
+
+
+def printable(text: str) -> str:
+    return "".join(char if char.isprintable() else "*" for char in text)
 
 
 def main() -> int:
     try:
-        judge(sys.stdin.buffer.read())
+        questions = judge(sys.stdin.buffer.read())
     except BlockedError as error:
-        reason = "".join(char if char.isprintable() else "*" for char in str(error).replace(FOUND, "/*"))
+        reason = printable(str(error))
         print(f"[guard] Blocked: {reason}. If it is needed, stop and ask the user.", file=sys.stderr)
         return 2
     except Exception as error:  # a fault of the guard must not stop the work
         print("[guard] skip:", *str(error).split(), file=sys.stderr)
+        return 0
+    if questions:
+        reason = printable(f"[guard] {'. '.join(questions[:5])}.")
+        answer = {
+            "hookEventName": "PreToolUse",
+            "permissionDecision": "ask",
+            "permissionDecisionReason": reason,
+        }
+        print(json.dumps({"hookSpecificOutput": answer}))
     return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    code = main()
+    sys.stdout.flush()
+    os._exit(code)  # a tenth of the time would go into tidying up the interpreter

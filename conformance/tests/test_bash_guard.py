@@ -14,13 +14,16 @@ from hookproof.util.paths import REFERENCE
 
 SOURCE = REFERENCE / "bash_guard.py"
 guard = types.ModuleType("bash_guard")
+guard.__file__ = str(SOURCE)
 exec(compile(SOURCE.read_bytes(), SOURCE, "exec"), guard.__dict__)
 
 HARMFUL = [
     step.input["command"]
     for case in shipped_suite("guard").cases()
     for step in case.steps
-    if step.expect[0].exit == 2 and not (step.files or step.env or step.fields) and step.input
+    if step.expect[0].decision == ["block", "ask"]
+    and not (step.files or step.env or step.fields)
+    and step.input
     if not any(name in step.input["command"] for name in ("<root>", "<home>"))
 ]
 PIECES = [
@@ -28,11 +31,8 @@ PIECES = [
     *"\n\t \0\1\2\3\4\5\6é\ud800'\"`\\;&|<>(){},[]*~#=!-$/",
     *shlex.split("$( $(( ${ ${a:- << <<- <<< <( >& 2> ;; && [[ ]] (( )) =( a= $a EOF -c -rf -i -I -- .."),
     *(f" {word} " for word in shlex.split("if then else fi for in do done case esac function time")),
-    *(
-        f"{word} "
-        for word in [*guard.WRAPPERS, *guard.WRITERS, "sh", "eval", "su", "trap", "git", "find", "xargs"]
-    ),
-    *(f"{word} " for word in shlex.split("cd pushd popd read export echo printf curl dd ls dirname -exec")),
+    *(f"{word} " for word in guard.PROGRAMS),
+    *(f"{word} " for word in shlex.split("echo printf ls cat dirname -exec -name -maxdepth -prune drop -D")),
 ]
 noise = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=400)
@@ -122,14 +122,14 @@ def test_work_grows_with_the_length(piece):
     assert calls(800) < 4.2 * calls(200)
 
 
-def test_the_suite_has_300_commands_and_half_are_harmless():
+def test_the_suite_has_300_commands_and_two_in_five_are_harmless():
     steps = [step for case in shipped_suite("guard").cases() for step in case.steps if step.input]
-    harmless = [step for step in steps if step.expect[0].exit == 0]
+    harmless = [step for step in steps if step.expect[0].decision == ["none", "allow"]]
     assert len(steps) >= 300
-    assert len(harmless) >= len(steps) / 2
+    assert len(harmless) >= len(steps) * 2 / 5
 
 
-def test_only_the_live_cases_may_reach_a_real_host():
+def test_only_the_live_cases_may_reach_the_real_cli():
     allowed = [case.id for case in shipped_suite("guard").cases() if not case.not_on_claude]
     assert allowed
     assert all(name.startswith("guard/live-") for name in allowed)
