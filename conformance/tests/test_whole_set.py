@@ -141,6 +141,8 @@ def test_the_real_cli_gets_the_policy_in_a_container(hookproof, machine, claude,
     arguments = ("fire", machine.project, "--user", *CALL, "--claude", claude, "--containers")
     report = as_json(hookproof, *arguments, env=machine.env)
     assert first_words(report) == ["draft", "helper", "kit", "mine", "policy", "project"]
+    (machine.policy / "managed-settings.d/10-release.json").write_text(hooks(guard("policy")))
+    assert as_json(hookproof, *arguments, env=machine.env)["model_sees"].strip() == "policy"
 
 
 def test_the_config_folder_can_be_moved(hookproof, machine, write):

@@ -95,10 +95,11 @@ def load_folder(root: Path, user: bool) -> Folder:
 
 
 def is_a_plugin(folder: Path) -> bool:
-    """A plugin needs no manifest. Without one, it shows by a variable that only a plugin's hooks get."""
-    return (folder / MANIFEST).is_file() or "CLAUDE_PLUGIN_ROOT" in (
-        read_local(str(folder / HOOKS_FILE)) or ""
-    )
+    """A plugin needs no manifest. Without one, it shows by what only a plugin's hooks can use."""
+    if (folder / MANIFEST).is_file():
+        return True
+    hooks = read_local(str(folder / HOOKS_FILE)) or ""
+    return "CLAUDE_PLUGIN_ROOT" in hooks or '"modules"' in hooks
 
 
 def _read_marketplace(source: Source, root: Path) -> tuple[list[_Listed], Declared]:

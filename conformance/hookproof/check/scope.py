@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from hookproof.check.layout import Folder
+from hookproof.claude.protocol.handlers import FUNCTION
 from hookproof.claude.protocol.layers import LOCAL_SETTINGS, SHARED_SETTINGS, by_name
 from hookproof.claude.protocol.sources import Layer
 from hookproof.util.text import count, some
@@ -49,6 +50,11 @@ def notes(folder: Folder) -> Iterator[str]:
             yield f"{name} does not apply here: {one.why_not}."
         elif one.layer == "local" and not Path(one.file).is_relative_to(folder.root):
             yield f"{name} applies here: Claude Code reads it anywhere in the repository."
+    if functions := {one.name for one in folder.config.handlers if one.type == FUNCTION and not one.dead}:
+        yield (
+            f"The simulator cannot run function hooks ({some(sorted(functions))}). "
+            "`fire` and `test` judge them with --claude."
+        )
     if not folder.places.config:
         wishes = by_name(folder.config.settings, "enabledPlugins")
         if ids := [plugin_id for plugin_id, wish in wishes.items() if wish.value is True]:

@@ -101,6 +101,8 @@ def command(
 
         delivery = send(step)
         click.echo(as_json(delivery) if style == "json" else as_text(delivery, payload), color=None)
+        if delivery.seen.unjudged:
+            raise HookproofError(f"the decision is not known: {delivery.seen.unjudged}")
         if save:
             _save(path, step, delivery.seen, lambda other: send(other).seen)
     return 0

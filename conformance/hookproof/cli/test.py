@@ -12,6 +12,7 @@ from hookproof.backends.backend import Cell
 from hookproof.backends.nesting import NESTED_NOTE, is_nested
 from hookproof.check.finding import Finding
 from hookproof.check.policy import Policy
+from hookproof.claude.protocol.handlers import FUNCTION
 from hookproof.cli.cell_flags import cell_flags
 from hookproof.cli.checking import settle_baseline
 from hookproof.cli.notes import print_notes
@@ -194,11 +195,18 @@ def _for_junit(run: Run, is_strict: bool) -> Run:
 
 
 def _last_line(project_run: ProjectRun, outcome: Outcome, *, is_whole: bool) -> str:
-    tried = sum(account.tried for account in outcome.accounts)
-    handlers = sum(account.handler.type == "command" for account in outcome.accounts)
-    line = f"{tally(outcome.findings)}; {tried} of {count(handlers, 'command handler')} tried"
+    commands = [account for account in outcome.accounts if account.handler.type == "command"]
+    functions = [account for account in outcome.accounts if account.handler.type == FUNCTION]
+    shares = [_share(commands, "command handler")] if commands or not functions else []
+    shares += [_share(functions, "function hook")] if functions else []
+    line = f"{tally(outcome.findings)}; {' and '.join(shares)} tried"
     if not is_whole:
         line += " so far"
     if project_run.policy.fails(outcome.findings):
         return paint(line, "red", bold=True)
-    return paint(line, "green" if is_whole and tried == handlers else "yellow", bold=True)
+    all_were_tried = all(account.tried for account in (*commands, *functions))
+    return paint(line, "green" if is_whole and all_were_tried else "yellow", bold=True)
+
+
+def _share(accounts: list[Account], noun: str) -> str:
+    return f"{sum(account.tried for account in accounts)} of {count(len(accounts), noun)}"

@@ -71,6 +71,7 @@ class Observation(Struct, kw_only=True):
     env_file: str = ""  # what hooks wrote for the agent's later commands
     strays: bool | None = None
     record: Record | None = None  # of a row of the launch matrix
+    unjudged: str | None = None  # why the decision is not known
     host_refusals: list[Refusal] = []  # anywhere in a whole session
 
     @property

@@ -11,6 +11,7 @@ from hookproof.engine.proof import Proof
 from hookproof.suites.suite import Check
 
 Status = Literal["pass", "fail", "warn", "xfail", "skip"]
+NOT_JUDGED = "not judged, because"
 
 
 class Mismatch(Struct, frozen=True, omit_defaults=True):
@@ -59,8 +60,8 @@ class Result(Struct, frozen=True, kw_only=True, omit_defaults=True, tag="case"):
 
     @property
     def is_unjudged(self) -> bool:
-        """It did not hold, but that may be the sandbox's doing."""
-        return self.status == "skip" and bool(self.refused)
+        """Its failure may be the sandbox's doing, or a hook that decides it could not be run."""
+        return self.status == "skip" and (bool(self.refused) or self.reason.startswith(NOT_JUDGED))
 
 
 class Summary(Struct, frozen=True, tag="summary"):

@@ -14,7 +14,7 @@ from hookproof.engine.matching import mismatch
 from hookproof.engine.observation import Observation
 from hookproof.engine.planned_case import PlannedCase, Review
 from hookproof.engine.records import Record
-from hookproof.engine.results import Mismatch, Result
+from hookproof.engine.results import NOT_JUDGED, Mismatch, Result
 from hookproof.engine.subject import Subject
 from hookproof.engine.workspace import Workspace
 from hookproof.util.errors import UnreachableError
@@ -36,6 +36,8 @@ def run_case(cell: OpenCell, subject: Subject, planned: PlannedCase, records: Re
         with subject.workspace(cell, planned) as workspace:
             for number, step in enumerate(planned.case.steps, 1):
                 seen = deliver(driver, workspace, step)
+                if seen.unjudged:
+                    raise UnreachableError(f"{NOT_JUDGED} {seen.unjudged}")
                 mismatches = _mismatches(cell, subject, step, seen)
                 if len(planned.case.steps) > 1:
                     mismatches = [replace(one, step=number) for one in mismatches]
@@ -112,7 +114,7 @@ def _review(cell: OpenCell, subject: Subject, review: Review, records: Records) 
 
 def _graded(result: Result, planned: PlannedCase, strict: bool) -> Result:
     if result.mismatches and result.refused:
-        return replace(result, status="skip", reason=f"not judged, because {result.refused}")
+        return replace(result, status="skip", reason=f"{NOT_JUDGED} {result.refused}")
     if planned.known_failure is not None:
         if result.mismatches:
             return replace(result, status="xfail", reason=printable(planned.known_failure))

@@ -31,7 +31,7 @@ def audit(run: Run) -> Iterator[str]:
         wrong = {
             f"it is incomplete: {cell} lacks": [name for name in cases if name not in times],
             f"{cell} has too many results for": surplus,
-            f"in {cell} the sandbox left unjudged": [result.id for result in results if result.is_unjudged],
+            f"in {cell} it left unjudged": [result.id for result in results if result.is_unjudged],
             f"{cell} has an impossible status for": _impossible(run, pairs),
             f"the exit codes of {cell} belie the pass of": _belied(run, passed),
             f"the launch records of {cell} do not bear out": _unsupported(run, cell, passed),

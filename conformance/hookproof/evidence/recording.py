@@ -12,6 +12,9 @@ from hookproof.backends.backend import Cell
 from hookproof.check import scope
 from hookproof.check.finding import Finding
 from hookproof.check.policy import POLICY_FILE
+from hookproof.claude.protocol.function_hooks import module_files
+from hookproof.claude.protocol.handlers import FUNCTION
+from hookproof.claude.protocol.local_files import read_local
 from hookproof.engine.runner import Run
 from hookproof.evidence.bag import digest
 from hookproof.project import CASES_FOLDER
@@ -81,6 +84,8 @@ def _described(finding: Finding) -> str:
 def _hashes(tested: ProjectRun) -> dict[str, str]:
     files = {Path(handler.file) for handler in tested.survey.handlers}
     files |= {script for checked in tested.survey.checked for script in checked.scripts}
+    modules = (one for one in tested.survey.handlers if one.type == FUNCTION and not one.dead)
+    files |= {Path(file) for handler in modules for file in module_files(read_local, handler)}
     # A short .env file could be guessed from its hash.
     files = {file for file in files if not is_env_file(file.name)}
     files |= {tested.project.folder / name for name in (POLICY_FILE, f"{CASES_FOLDER}/spec.md")}

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hookproof.cases.case import Case, Step
-from hookproof.claude.protocol.handlers import Handler, LoadFailure
+from hookproof.claude.protocol.handlers import FUNCTION, Handler, LoadFailure
 from hookproof.claude.protocol.matchers import select
 from hookproof.claude.protocol.outcome import Verdict
 from hookproof.claude.protocol.schema import Object
@@ -27,8 +27,9 @@ Declared = TypeVar("Declared", Handler, LoadFailure)
 
 class Matched(Struct, frozen=True):
     handler: Handler
-    run: HandlerRun | None  # None if it needs a model or a server
+    run: HandlerRun | None
     verdict: Verdict = Verdict("none")
+    why_not: str = ""  # there is no run
 
 
 class Delivery(Struct, frozen=True):
@@ -61,7 +62,9 @@ def _explained(driver: Driver, workspace: Workspace, step: Step) -> Delivery:
         if run is not None:
             runs.remove(run)
         verdict = verdict_of(handler, run) if run and run.exit_code is not None else Verdict("none")
-        matched.append(Matched(located(workspace, handler), run, verdict))
+        matched.append(
+            Matched(located(workspace, handler), run, verdict, "" if run else _why_not(handler, seen))
+        )
     # The real Claude Code may run a handler that the simulator does not expect.
     matched += [Matched(Handler(step.event, {"command": run.name}), run) for run in runs]
     return Delivery(
@@ -71,6 +74,14 @@ def _explained(driver: Driver, workspace: Workspace, step: Step) -> Delivery:
         [(located(workspace, handler), why) for handler, why in missed],
         [located(workspace, failure) for failure in config.load_failures],
     )
+
+
+def _why_not(handler: Handler, seen: Observation) -> str:
+    if handler.name not in seen.facts.get("not_run", ()) and handler.type in ("command", FUNCTION):
+        return "the event did not get as far as this handler"
+    if handler.type == FUNCTION:
+        return "the simulator cannot run a function hook"
+    return f"a {handler.type} handler needs a model or a server"
 
 
 def located(workspace: Workspace, declared: Declared) -> Declared:

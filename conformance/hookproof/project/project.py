@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hookproof.backends.backend import Needs, Provides
 from hookproof.cases.case import Case
+from hookproof.check.layout import is_a_plugin
 from hookproof.claude import drivers
 from hookproof.claude.protocol.documents import MANIFEST
 from hookproof.claude.protocol.places import USUAL_MANAGED_FOLDER
@@ -50,7 +51,7 @@ class Project:
         self.folder = folder.resolve()
         self.user_setup = UserSetup(self.folder, with_plugins) if user else None
         self.spellings = list(dict.fromkeys([str(self.folder), os.path.abspath(folder)]))
-        self.is_plugin = (folder / MANIFEST).is_file() if is_plugin is None else is_plugin
+        self.is_plugin = is_a_plugin(folder) if is_plugin is None else is_plugin
         self.name = self.folder.name or "project"
         self._version = f"/{_version(folder)}" if self.is_plugin and installed else ""
         self._folders = [str(self.folder)] if self._version else folders_around(self.folder)

@@ -16,14 +16,14 @@ from hookproof.reports.terminal import paint
 from hookproof.util.masking import masked_data
 from hookproof.util.text import clip, count, printable
 
-_COLOURS = {"block": "red", "ask": "yellow", "allow": "green", "none": None}
+_COLOURS = {"block": "red", "ask": "yellow", "allow": "green", "none": None, "unknown": "yellow"}
 
 
 def as_json(delivery: Delivery) -> str:
     seen = delivery.seen
     report = {
         "event": delivery.payload["hook_event_name"],
-        "decision": seen.decision,
+        "decision": _decision(delivery),
         "model_sees": seen.model_sees,
         "user_sees": seen.user_sees,
         "handlers": [_entry(one) for one in delivery.matched],
@@ -72,7 +72,9 @@ def as_text(delivery: Delivery, with_payload: bool) -> str:
     changed = "\n".join(f"{path} ({how})" for path, how in _changes(delivery).items())
     outcome = [
         paint(
-            _row("decision", f"{seen.decision}: {_meaning(delivery)}", ""), _COLOURS[seen.decision], bold=True
+            _row("decision", f"{_decision(delivery)}: {_meaning(delivery)}", ""),
+            _COLOURS[_decision(delivery)],
+            bold=True,
         ),
         _row("model sees", seen.model_sees or "nothing", ""),
         _row("user sees", seen.user_sees or "nothing", ""),
@@ -97,7 +99,7 @@ def _heading(handler: Handler) -> str:
 def _matched(one: Matched) -> Iterator[str]:
     yield _heading(one.handler)
     if one.run is None:
-        yield _row("not run", f"a {one.handler.type} handler needs a model or a server")
+        yield _row("not run", one.why_not)
         return
     run = one.run
     new_input = one.verdict.specific.get("updatedInput")
@@ -117,7 +119,13 @@ def _row(label: str, text: str, margin: str = "  ") -> str:
     return f"{margin}{label}".ljust(12) + body[12:]
 
 
+def _decision(delivery: Delivery) -> str:
+    return "unknown" if delivery.seen.unjudged else delivery.seen.decision
+
+
 def _meaning(delivery: Delivery) -> str:
+    if delivery.seen.unjudged:
+        return delivery.seen.unjudged
     event = event_named(delivery.payload["hook_event_name"])
     return {
         "block": f"Claude Code {event.blocking or 'refuses the call'}",

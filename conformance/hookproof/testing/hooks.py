@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import pytest
 
 from hookproof.backends.backend import Cell
 from hookproof.cases.case import Step, default_event
@@ -66,6 +67,8 @@ class Hooks:
         project, plan = self._open_cells.project(self._folder)
         cell = self._open_cells.opened(plan, self._cell).cell
         seen = fire_in(cell, project, step).seen
+        if seen.unjudged:
+            pytest.fail(as_pytest_options(printable(f"hookproof: {seen.unjudged}")), pytrace=False)
         if seen.refusals:
             warnings.warn(
                 as_pytest_options(printable(refusals.describe(seen.refusals))), Refused, stacklevel=2

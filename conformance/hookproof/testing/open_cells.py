@@ -20,7 +20,7 @@ from hookproof.testing import masked_reports
 from hookproof.util.errors import HookproofError
 
 _PREFIX = "hookproof_"
-_FLAG = re.compile(r"(?<![\w-])--(?=allow-|no-sandbox|shell|mode|python|timeout|containers)")
+_FLAG = re.compile(r"(?<![\w-])--(?=allow-|no-sandbox|shell|mode|python|timeout|containers|claude)")
 _KEY = pytest.StashKey["OpenCells"]()
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from hookproof.claude.protocol.handlers import Handler
+from hookproof.claude.protocol.handlers import FUNCTION, Handler
 from hookproof.trials.breakdown import breakdown
 from hookproof.trials.conclusion import Conclusion
 from hookproof.trials.footprint import programs_of
@@ -53,6 +53,8 @@ def without_a_trial(handler: Handler) -> str | None:
     """Why no trial is planned for it."""
     if handler.dead:
         return f"Claude Code does not load it: {handler.dead}"
+    if handler.type == FUNCTION:
+        return "the simulator cannot run a function hook; --claude runs it"
     if handler.type != "command":
         return f"only Claude Code itself runs {handler.type} handlers"
     return None

@@ -15,11 +15,12 @@ from hookproof.cases.case import Case
 from hookproof.check.checker import Survey, survey
 from hookproof.check.finding import Finding
 from hookproof.check.policy import Policy
-from hookproof.claude.protocol.handlers import Handler
+from hookproof.claude.protocol.handlers import FUNCTION, Handler
 from hookproof.engine.cell import OpenCell
 from hookproof.engine.options import Options
 from hookproof.engine.plan import Plan, select
 from hookproof.engine.planned_case import PlannedCase
+from hookproof.engine.proof import Proof
 from hookproof.engine.results import Result
 from hookproof.engine.runner import Run, in_order, open_cells, run_in
 from hookproof.project.own_cases import case_files, cases_in
@@ -29,6 +30,7 @@ from hookproof.trials import catalogue
 from hookproof.trials.account import Account, account_of, without_a_trial
 from hookproof.trials.case_findings import failed_cases, unreached_handlers
 from hookproof.trials.conclusion import INTERRUPTED, Conclusion
+from hookproof.trials.function_trials import FunctionTrial, try_function_hook
 from hookproof.trials.judged import Judged, each_once, judged_trial, still_standing
 from hookproof.trials.mending import as_it_is, mend
 from hookproof.trials.progress import Progress
@@ -81,6 +83,8 @@ class ProjectRun:
         self.progress = Progress()
         self.files = {file: read_bytes(file) for file in files or case_files(path)}
         cases = [case for file, data in self.files.items() for case in cases_in(self.project, file, data)]
+        self._projects = {(self.project.folder, self.project.is_plugin): self.project}
+        self._function_trials: dict[str, FunctionTrial] = {}
         self.targets = list(self._targets(cases))
         self._not_commands = _by_id(
             one for one in self.survey.handlers if one.type != "command" and not one.dead
@@ -118,6 +122,8 @@ class ProjectRun:
                 self.progress.cases = len(self.cases) * len(usual)
                 with self.trying(targets, usual, other_shell) as coming:
                     conclusions.extend(coming)
+                if options.claude:
+                    self._try_function_hooks(usual[0])
                 stops = options.exit_first and self.policy.fails(self._outcome(conclusions, cases).findings)
                 cases = run_in(usual, replace(self.plan, cases=[] if stops else self.cases), on_case)
         except KeyboardInterrupt:
@@ -134,19 +140,35 @@ class ProjectRun:
         )
 
     def _targets(self, cases: list[PlannedCase]) -> Iterator[Target]:
-        projects = {(self.project.folder, self.project.is_plugin): self.project}
         case_steps = [step for planned in cases for step in planned.case.steps]
         numbers: Counter[str] = Counter()
         for checked in self.survey.checked:
-            event, is_plugin = checked.handler.event, checked.handler.plugin is not None
-            key = checked.root.resolve(), is_plugin
-            if key not in projects:
-                projects[key] = Project(checked.root, is_plugin=is_plugin, user=self.user, with_plugins=False)
+            event = checked.handler.event
+            project = self._project_at(checked.root, is_plugin=checked.handler.plugin is not None)
             numbers[event] += 1
             name = f"trial/{event}/{numbers[event]}"
             # A fault that no finding reports must show in the trial.
             mended = mend(checked) if self.is_checked else as_it_is(checked)
-            yield target_for(name, self.project, projects[key], checked, mended, case_steps)
+            yield target_for(name, self.project, project, checked, mended, case_steps)
+
+    def _project_at(self, root: Path, is_plugin: bool) -> Project:
+        key = root.resolve(), is_plugin
+        if key not in self._projects:
+            self._projects[key] = Project(root, is_plugin=is_plugin, user=self.user, with_plugins=False)
+        return self._projects[key]
+
+    def _try_function_hooks(self, cell: OpenCell) -> None:
+        """One cell is enough, since they use neither its shell nor its Python."""
+        for name, handler in self._not_commands.items():
+            if handler.type == FUNCTION and handler.plugin and name in self._chosen:
+                project = self._project_at(Path(handler.plugin.root), is_plugin=True)
+                file = self.project.shown(handler.file)
+                self._function_trials[name] = try_function_hook(cell, project, handler, file)
+
+    def _without_a_target(self, name: str, handler: Handler, cell: Proof) -> Judged:
+        if trial := self._function_trials.get(name):
+            return Judged(name, cell, self.policy.apply(trial.findings), trial.account.why_not)
+        return Judged(name, cell, [], without_a_trial(handler))
 
     def _plan(self, cases: list[PlannedCase], keyword: str | None) -> Plan:
         """The check and each trial stand in it as a case without steps."""
@@ -166,14 +188,15 @@ class ProjectRun:
             static += self.policy.apply(still_standing(self.survey.findings, self.targets, conclusions))
         results = [one.result() for one in judged] + cases.results
         for cell in cases.cells:
-            rest = [Judged(name, cell, [], without_a_trial(one)) for name, one in self._not_commands.items()]
+            rest = [self._without_a_target(name, one, cell) for name, one in self._not_commands.items()]
             results += [
                 one.result() for one in (Judged(CHECK, cell, static), *rest) if one.id in self._chosen
             ]
+        of_functions = [one for trial in self._function_trials.values() for one in trial.findings]
         return Outcome(
             run=replace(cases, plan=self.plan, results=in_order(results, self.plan)),
             cases=cases,
-            findings=[*static, *each_once(judged, cases.cells)],
+            findings=[*static, *each_once(judged, cases.cells), *self.policy.apply(of_functions)],
             failed_cases=failed_cases(self.project, self.files, cases),
             trials=[conclusion.trial for conclusion in conclusions],
             accounts=[self._account(handler, conclusions) for handler in self.survey.handlers],
@@ -182,6 +205,9 @@ class ProjectRun:
     def _account(self, handler: Handler, conclusions: list[Conclusion]) -> Account:
         if own := [one for one in conclusions if one.trial.target.declared is handler]:
             return account_of(own)
+        for trial in self._function_trials.values():
+            if trial.account.handler is handler:
+                return trial.account
         is_chosen = any(one.declared is handler and one.id in self._chosen for one in self.targets)
         why_not = without_a_trial(handler) or (INTERRUPTED if is_chosen else "-k leaves it out")
         return Account(handler, self.project.shown(handler.file), why_not)

@@ -40,6 +40,11 @@ MISSING_HOOKS_FILE = SECTION.rule(
     summary="The manifest names a hooks file that does not exist.",
     advice="Add the file, or correct the path.",
 )
+INVALID_MODULE = SECTION.rule(
+    "invalid-module",
+    summary="Claude Code cannot load the module that `modules` names, so its function hooks never run.",
+    advice="Name one file beside `hooks.json` that exports `register` and imports only its own files.",
+)
 MISPLACED_HOOKS = SECTION.rule(
     "misplaced-hooks",
     summary="Events stand outside the `hooks` object.",

@@ -12,7 +12,7 @@ from hookproof.check.layout import Folder
 from hookproof.check.rules.section import Section, at_key
 from hookproof.claude.protocol.documents import HOOKS_FILE, MANIFEST, read_settings
 from hookproof.claude.protocol.events import event_named
-from hookproof.claude.protocol.handlers import Handler
+from hookproof.claude.protocol.handlers import FUNCTION, Handler
 from hookproof.claude.protocol.local_files import read_local
 from hookproof.claude.protocol.matchers import identity, matches, matches_all
 from hookproof.claude.protocol.sources import Source
@@ -62,6 +62,18 @@ def _script_names(handlers: list[Handler]) -> set[str]:
     return {os.path.basename(handler.name).replace('"', "") for handler in handlers}
 
 
+@SECTION.checks_folder
+def modules_in_the_wrong_file(folder: Folder) -> Iterator[Finding]:
+    if any(handler.type == FUNCTION for handler in folder.own_handlers):
+        return
+    manifests = [str(plugin / MANIFEST) for plugin in folder.plugins]
+    sources = [Source("plugin", file, read_local(file) or "") for file in manifests]
+    for source in (*sources, *(source for source, _ in folder.config.settings)):
+        if '"modules"' in source.text and ("modules", 0) in source.spans:
+            message = "Claude Code reads `modules` only in a plugin's hooks file, so this never runs."
+            yield Finding(UNREAD_FILE, "error", source.file, source.line(("modules",)), message)
+
+
 UNREGISTERED_SCRIPT = SECTION.rule(
     "unregistered-script",
     summary="There are no handlers, but the hooks folder holds a script. Being there does not run it.",
@@ -75,9 +87,7 @@ _HELPER = re.compile(r"^[._]|(^|[._-])(tests?|spec)[._-]")
 def scripts_that_nothing_registers(folder: Folder) -> Iterator[Finding]:
     if folder.own_handlers or folder.config.load_failures:
         return
-    # A plugin that has a hooks file and no handlers has function hooks, whose modules lie beside it.
-    plugins = [plugin for plugin in folder.plugins if not (plugin / HOOKS_FILE).exists()]
-    for hooks in (folder.root / ".claude/hooks", *(plugin / "hooks" for plugin in plugins)):
+    for hooks in (folder.root / ".claude/hooks", *(plugin / "hooks" for plugin in folder.plugins)):
         for script in sorted(filter(_may_be_a_hook, hooks.glob("*"))):
             if not _is_named_elsewhere(folder, script):
                 message = f"No handler names `{script.name}`, so Claude Code never runs it."

@@ -2,7 +2,7 @@
 
 import contextlib
 import posixpath
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Annotated, Any
 
@@ -19,12 +19,9 @@ from hookproof.claude.protocol.handlers import (
 )
 from hookproof.claude.protocol.schema import Object, Schema, as_text, faults, parse_json
 from hookproof.claude.protocol.settings_keys import SETTINGS_KEYS
-from hookproof.claude.protocol.sources import Plugin, Source
+from hookproof.claude.protocol.sources import Plugin, Read, Source
 from hookproof.util.errors import HookproofError
 from hookproof.util.json_spans import JsonPath, without_extras
-
-# Gives a file's text, or None if there is no such file.
-Read = Callable[[str], str | None]
 
 MANIFEST = ".claude-plugin/plugin.json"
 HOOKS_FILE = "hooks/hooks.json"
@@ -77,7 +74,7 @@ def read_plugin(
             found.load_failures.append(LoadFailure("invalid-manifest", source, path, cause, "plugin"))
     for name, path in files.items():
         if (hooks := read(f"{root}/{name}")) is not None:
-            found.add(_read_hooks_file(Source("plugin", f"{root}/{name}", hooks, plugin)))
+            found.add(_with_its_module(read, Source("plugin", f"{root}/{name}", hooks, plugin)))
         elif path:
             found.load_failures.append(
                 LoadFailure("missing-hooks-file", source, path, f"{name} is missing", "entry")
@@ -108,10 +105,20 @@ def read_front_matter(source: Source) -> Declared:
     return found.voided_by(found.first("file"))
 
 
-@lru_cache(maxsize=256)
-def _read_hooks_file(source: Source) -> Declared:
-    _, found = _read(source, source.text, {"description": str}, "plugin")
+def _with_its_module(read: Read, source: Source) -> Declared:
+    keys, declared = _read_hooks_file(source)
+    found = Declared()
+    found.add(declared)
+    if "modules" in keys:
+        from hookproof.claude.protocol.function_hooks import read_modules
+
+        found.add(read_modules(read, source, keys["modules"]))
     return found.voided_by(found.first("file"))
+
+
+@lru_cache(maxsize=256)
+def _read_hooks_file(source: Source) -> tuple[Object, Declared]:
+    return _read(source, source.text, {"description": str}, "plugin")
 
 
 def _read(source: Source, text: str, schema: Schema, effect: Effect) -> tuple[Object, Declared]:

@@ -10,11 +10,11 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from hookproof.claude.protocol.documents import MANIFEST, Read
+from hookproof.claude.protocol.documents import MANIFEST
 from hookproof.claude.protocol.layers import Setting, Settings, by_name, said
 from hookproof.claude.protocol.places import PLUGIN_DIRS_VARIABLE, Places
 from hookproof.claude.protocol.schema import Object, parse_json
-from hookproof.claude.protocol.sources import Source
+from hookproof.claude.protocol.sources import Read, Source
 
 INSTALLED_FILE = "installed_plugins.json"
 MARKETPLACES_FILE = "known_marketplaces.json"

@@ -16,6 +16,7 @@ Kind = Literal[
     "invalid-setting",  # a key that has nothing to do with hooks
     "invalid-manifest",
     "missing-hooks-file",
+    "invalid-module",  # of function hooks
     "misplaced-hooks",  # events outside the `hooks` object
     "unknown-event",
     "invalid-entry",  # an event's list, or a matcher group
@@ -25,6 +26,7 @@ Kind = Literal[
 ]
 # What Claude Code drops because of a load failure.
 Effect = Literal["entry", "file", "plugin", "others", "session"]
+FUNCTION = "function"  # our name for the type of a handler that a plugin's module registers
 
 _COMMON: Schema = {
     "if": str,

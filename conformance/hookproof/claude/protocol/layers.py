@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from hookproof.claude.protocol.documents import Read, read_settings
+from hookproof.claude.protocol.documents import read_settings
 from hookproof.claude.protocol.handlers import Declared
 from hookproof.claude.protocol.places import Places
 from hookproof.claude.protocol.schema import Object
-from hookproof.claude.protocol.sources import Layer, Source
+from hookproof.claude.protocol.sources import Layer, Read, Source
 
 SHARED_SETTINGS = ".claude/settings.json"
 LOCAL_SETTINGS = ".claude/settings.local.json"

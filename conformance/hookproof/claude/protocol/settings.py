@@ -5,13 +5,13 @@ from typing import Any
 
 from msgspec import Struct
 
-from hookproof.claude.protocol.documents import Read, read_front_matter, read_plugin
+from hookproof.claude.protocol.documents import read_front_matter, read_plugin
 from hookproof.claude.protocol.enabled_plugins import EnabledPlugin, enabled_plugins
 from hookproof.claude.protocol.handlers import Handler, LoadFailure
 from hookproof.claude.protocol.layers import Settings, by_name, read_layers
 from hookproof.claude.protocol.places import Places
 from hookproof.claude.protocol.schema import as_text
-from hookproof.claude.protocol.sources import Plugin, Source
+from hookproof.claude.protocol.sources import Plugin, Read, Source
 from hookproof.claude.protocol.switches import switched_off
 
 HOOKS_FOLDER = ".claude/hooks"  # where a project keeps its scripts, by custom
@@ -29,7 +29,7 @@ class Config(Struct, frozen=True):
         found: list[Any] = [keys for _, keys in self.settings]
         for key in path:
             found = [holder[key] for holder in found if key in holder]
-        return [item for items in found for item in items]
+        return [item for items in found if isinstance(items, list) for item in items]
 
     def sets(self, key: str) -> bool:
         return any(key in keys for _, keys in self.settings)

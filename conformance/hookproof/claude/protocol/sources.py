@@ -2,6 +2,7 @@
 
 import bisect
 import re
+from collections.abc import Callable
 from functools import cached_property
 from typing import Literal
 
@@ -11,6 +12,8 @@ from hookproof.claude.protocol.front_matter import front_matter_spans
 from hookproof.util.json_spans import JsonPath, Span, json_spans, without_extras
 
 Layer = Literal["managed", "user", "project", "local", "plugin", "skill", "agent"]
+# Gives a file's text, or None if there is no such file.
+Read = Callable[[str], str | None]
 
 
 class Plugin(Struct, frozen=True):

@@ -1,6 +1,7 @@
 """Put a run of the real CLI in our terms. The simulator names outcomes, and Claude Code has the last word."""
 
 import re
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec.structs import replace
@@ -20,12 +21,18 @@ _LOOPBACK = re.compile(r"https?://(127(\.\d+){3}|localhost|\[::1\])(:|/|$)", re.
 
 
 def observation(
-    reading: Reading, step: Step, matched: list[Handler], reach: Reach = "nothing"
+    reading: Reading,
+    step: Step,
+    matched: list[Handler],
+    reach: Reach = "nothing",
+    functions: Sequence[Handler] = (),
 ) -> Observation:
     """`matched` are the handlers that should have run. If Claude Code ran more or fewer, they go unnamed."""
     not_run = [one for one in matched if one.type in _ASK_A_MODEL]
     reported = [one for one in matched if one.type not in _ASK_A_MODEL]
-    reported.sort(key=lambda one: one.type != "command")  # Claude Code starts those first
+    reported.sort(key=lambda one: (one.layer != "managed", one.type != "command"))  # as they start
+    if reading.recording["payload"] is None and reading.was_stopped_early:
+        reported = [one for one in reported if one.layer == "managed"]
     if len(reported) != len(reading.responses):
         reported = [Handler(step.event, {})] * len(reading.responses)
     ran = []
@@ -37,9 +44,19 @@ def observation(
             verdict = interpret(step.event, process, handler)
             run = HandlerRun.of(reading.clean(handler.name), [], process, verdict.state)
             ran.append(Ran(handler, run, verdict))
-    seen = Firing({}, ran, not_run, [], combine(step.event, [one.verdict for one in ran]), []).observation()
+    called = list(reading.testimony.runs([one for one in functions if one.event == step.event]))
+    ran += called
+    # What a function hook says on `tool.check` is the last word.
+    last_words = [
+        one for one in called if one.handler.keys["on"] == "tool.check" and one.verdict.decision != "none"
+    ]
+    verdict = combine(step.event, [one.verdict for one in last_words[:1] or ran])
+    seen = Firing({}, ran, not_run, [], verdict, []).observation()
+    if functions:
+        errors = {one.name: reading.testimony.load_error(one) for one in functions}
+        seen.facts["not_loaded"] = {name: error for name, error in errors.items() if error}
     return replace(
-        seen if not_run else _as_the_host_showed(seen, reading, step),
+        seen if not_run or called else _as_the_host_showed(seen, reading, step),
         tool_ran=reading.tool_ran,
         facts=seen.facts | reading.facts,
         host_refusals=reading.refusals,

@@ -9,6 +9,7 @@ from typing import Any
 
 from hookproof.cases.case import Step
 from hookproof.claude.protocol.payloads import TOOL_USE_ID
+from hookproof.claude.real.witness import Testimony
 from hookproof.engine.workspace import Workspace
 from hookproof.executor.claude.playing import ANSWERED, CUE, REFUSED, RETRY, SERVER, Recording
 from hookproof.executor.claude.scripted_model import Json
@@ -109,6 +110,15 @@ class Reading:
         """The hooks' reason, if Claude Code showed that it stopped the step's call for them."""
         text = _text(self.own_result) if self.own_result.get("is_error") else ""
         return "" if REFUSED in text or self._step.event != "PreToolUse" else self.clean(text)
+
+    @cached_property
+    def testimony(self) -> Testimony:
+        return Testimony(self._workspace, self._step)
+
+    @property
+    def was_stopped_early(self) -> bool:
+        """Managed hooks and function hooks come before our callback, and can keep the event from it."""
+        return any(self.responses) or self.testimony.was_kept_back(self._step.event)
 
     @property
     def blocked(self) -> bool | None:

@@ -10,8 +10,10 @@ from hookproof.cases.case import Case, Step
 from hookproof.cases.content import File
 from hookproof.claude import session_files
 from hookproof.claude.protocol.events import AFTER_A_TOOL
-from hookproof.claude.protocol.handlers import Handler
+from hookproof.claude.protocol.handlers import FUNCTION, Handler
+from hookproof.claude.protocol.layers import by_name
 from hookproof.claude.protocol.matchers import select
+from hookproof.claude.protocol.settings import Config
 from hookproof.claude.real import file_tools, reach
 from hookproof.claude.real.binary import ClaudeBinary
 from hookproof.claude.real.observing import Reach, observation
@@ -23,6 +25,7 @@ from hookproof.claude.stdin import payload_for
 from hookproof.engine.cell import OpenCell
 from hookproof.engine.judge import version_key
 from hookproof.engine.observation import HandlerRun, Observation
+from hookproof.engine.results import NOT_JUDGED
 from hookproof.engine.workspace import Workspace
 from hookproof.executor.claude.playing import REFUSED, play
 from hookproof.util.errors import HookproofError, UnreachableError
@@ -67,12 +70,15 @@ class RealDriver:
         """The CLI does not say whose response a line is. The simulator knows who matched, in order."""
         payload = reading.recording["payload"] or payload_for(workspace, step)
         root = workspace.locate(step.session.start_in)
-        matched, _ = select(config_for(workspace, step).handlers, payload, root, workspace.home)
+        handlers = config_for(workspace, step).handlers
+        matched, _ = select(handlers, payload, root, workspace.home)
         if version_key(self.binary.version) < _ON_FAILURE_SINCE:
             matched = [replace(one, keys=one.keys | {"onFailure": "continue"}) for one in matched]
         if None in reading.responses and all(one.timeout <= workspace.time_limit(step) for one in matched):
             raise HookproofError(f"{self.binary.path} hung: it did not end a handler at its time-out")
-        seen = observation(reading, step, matched, self.reach)
+        functions = [one for one in handlers if one.type == FUNCTION and not one.dead]
+        others = [one for one in matched if one.type != FUNCTION]
+        seen = observation(reading, step, others, self.reach, functions)
         return replace(seen, env_file=session_files.written_to_env_files(workspace, step))
 
 
@@ -92,6 +98,7 @@ class RealSessionDriver(RealDriver):
         step = reach.trimmed(step)
         session_files.set_up(workspace, step)
         draft = ScriptDraft(self.binary, workspace, step)
+        draft.has_function_hooks = _has_function_hooks(config_for(workspace, step))
         draft.pre_allow(session_files.pre_allowed(step))
         reading = _play(draft)
         return replace(self._of_the_settings(reading, workspace, step), model_sees=reading.all_the_model_sees)
@@ -113,6 +120,7 @@ class RealProjectDriver(RealDriver):
             step = replace(arrived(workspace, step), before=[])
         step = file_tools.completed(workspace, step)
         draft = ScriptDraft(self.binary, workspace, step)
+        draft.has_function_hooks = _has_function_hooks(config_for(workspace, step))
         draft.seal(by_proxy=self.reach == "loopback")
         if execute:
             draft.pre_allow(session_files.pre_allowed(replace(step, execute=True)))
@@ -171,11 +179,30 @@ class RealHookDriver(RealDriver):
         return replace(seen, handlers=seen.handlers or [ignored])
 
 
+def _has_function_hooks(config: Config) -> bool:
+    """A module that we take for broken counts too: the real CLI has the last word on that."""
+    functions = [one for one in config.handlers if one.type == FUNCTION]
+    functions = [one for one in functions if one.dead is None or one.dead.kind == "invalid-module"]
+    first = {
+        *map(str, config.merged("prependPlugins")),
+        *by_name(config.settings, "enabledPlugins", "managed"),
+    }
+    for plugin in (one.plugin for one in functions):
+        if plugin and plugin.id in first:
+            raise UnreachableError(
+                f"{NOT_JUDGED} a function hook of {plugin.id} could overrule our refusal of a call"
+            )
+    return bool(functions)
+
+
 def _play(draft: ScriptDraft) -> Reading:
     workspace, step = draft.workspace, draft.step
     draft.move()
     recording = workspace.executor.call(play, draft.script(workspace.time_limit(step)))
-    return Reading(recording, workspace, step, draft.guarded)
+    reading = Reading(recording, workspace, step, draft.guarded)
+    if draft.has_function_hooks and reading.testimony.is_empty:
+        raise UnreachableError(f"{NOT_JUDGED} Claude Code {draft.binary.version} ran no function hooks here")
+    return reading
 
 
 def _play_to_the_event(draft: ScriptDraft) -> Reading:
@@ -186,7 +213,7 @@ def _play_to_the_event(draft: ScriptDraft) -> Reading:
     draft.stub_servers()
     reading = _play(draft)
     payload = reading.recording["payload"]
-    if payload is None and step.event not in AT_THE_START:
+    if payload is None and step.event not in AT_THE_START and not reading.was_stopped_early:
         why = " ".join(_TAG.sub("", "; ".join(reading.errors)).split())
         if REFUSED in why:
             why = reach.NOT_RUN.format("a call on a path outside the throw-away folder")

@@ -12,6 +12,7 @@ from hookproof.cases.case import Call, Step
 from hookproof.claude import session_files
 from hookproof.claude.protocol.events import AFTER_A_TOOL
 from hookproof.claude.protocol.payloads import SESSION_ID, TOOL_USE_ID
+from hookproof.claude.real import witness
 from hookproof.claude.real.binary import ClaudeBinary
 from hookproof.claude.real.file_tools import target
 from hookproof.engine.workspace import Workspace
@@ -58,7 +59,7 @@ class ScriptDraft:
         self.flags: list[str] = []
         self.settings: dict[str, Any] = {}  # the layer above the project's
         self.env = workspace.env(step, {}) | _OFFLINE
-        self.guarded = self.retry_stop = self.has_moved = False
+        self.guarded = self.retry_stop = self.has_moved = self.has_function_hooks = False
         self.gate: str | None = None
         self.permitted: list[Call] = []
 
@@ -96,7 +97,9 @@ class ScriptDraft:
             for folder in folders
             for kind in ("", ".local")
         )
-        if self.cue != "start" and not any("disableAllHooks" in text for text in texts):
+        # It would also keep function hooks from loading.
+        may_start_disabled = self.cue != "start" and not self.has_function_hooks
+        if may_start_disabled and not any("disableAllHooks" in text for text in texts):
             self.settings["disableAllHooks"] = True
         # Should a callback ever fail, this rule beats every allow, and the question comes to us.
         self.settings["permissions"] = {"ask": sorted({"Bash", *(call.tool for call in self.calls)})}
@@ -145,9 +148,12 @@ class ScriptDraft:
         permitted = [name for name, call in zip(ids, calls, strict=True) if id(call) in harmless]
         # What leads up to a prompt takes a turn of its own.
         opening = ["go"] if self.guarded and self.cue == "message" and calls and not session.then else []
+        first_flags = []
+        if self.has_function_hooks:
+            first_flags = witness.install(workspace, permitted if self.guarded else None)
         return Script(
             launch=Launch(
-                argv=self._argv(calls),
+                argv=self._argv(calls, first_flags),
                 cwd=workspace.locate(session.start_in),
                 env=self.env,
                 timeout=timeout,
@@ -179,12 +185,13 @@ class ScriptDraft:
             gate=self.gate,
         )
 
-    def _argv(self, calls: list[Call]) -> list[str]:
+    def _argv(self, calls: list[Call], first_flags: list[str]) -> list[str]:
         workspace, step = self.workspace, self.step
         # Naming the tools brings in those that are off or deferred by default.
         tools = {"Bash", *FILE_TOOLS, *(call.tool for call in calls if not MCP_TOOL.fullmatch(call.tool))}
         return [
             workspace.executor.path(self.binary.path),
+            *first_flags,
             "--print",
             "--verbose",
             "--input-format=stream-json",

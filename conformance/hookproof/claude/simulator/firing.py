@@ -14,7 +14,7 @@ from hookproof.cases.content import File
 from hookproof.claude import session_files
 from hookproof.claude.protocol import launch
 from hookproof.claude.protocol.conditions import wildcard
-from hookproof.claude.protocol.handlers import Handler
+from hookproof.claude.protocol.handlers import FUNCTION, Handler
 from hookproof.claude.protocol.local_files import decoded
 from hookproof.claude.protocol.matchers import select
 from hookproof.claude.protocol.outcome import Verdict, combine, finished, interpret
@@ -26,6 +26,8 @@ from hookproof.claude.stdin import payload_for, stdin_for
 from hookproof.engine.observation import HandlerRun, Observation
 from hookproof.engine.workspace import Workspace
 from hookproof.executor.messages import Launch, Process
+
+_POLICY_COMES_FIRST = ("PreToolUse", "UserPromptSubmit", "Stop")
 
 
 class _PromptVerdict(Struct):
@@ -47,6 +49,16 @@ class Firing(Struct, frozen=True):
     verdict: Verdict
     http: list[Object]  # the requests that the mock would have got
 
+    @property
+    def unjudged(self) -> str | None:
+        """Why the verdict may be wrong. A block stands, unless a function hook can overrule it."""
+        for handler in self.not_run:
+            if handler.type == FUNCTION and (
+                self.verdict.decision != "block" or handler.keys["on"] != "tool.call"
+            ):
+                return f"the simulator cannot run the function hook `{handler.name}`; --claude runs it"
+        return None
+
     def observation(self) -> Observation:
         runs = [one.run for one in self.ran]
         if self.not_run and not runs:  # no decision would look like a pass
@@ -58,6 +70,7 @@ class Firing(Struct, frozen=True):
             decision=self.verdict.decision,
             model_sees=self.verdict.model_sees,
             user_sees=self.verdict.user_sees,
+            unjudged=self.unjudged,
             facts={
                 "outcomes": sorted(one.verdict.outcome for one in self.ran),
                 "not_run": [handler.name for handler in self.not_run],
@@ -99,16 +112,14 @@ def fire(
     root = workspace.locate(step.session.start_in)
     matched, missed = select(config.handlers if handlers is None else handlers, payload, root, workspace.home)
     delivery = _Delivery(workspace, step, config, payload)
-    answers = delivery.answers(matched)
-    ran = []
-    for handler, (argv, process) in zip(matched, answers, strict=True):
-        if process is not None:
-            verdict = interpret(step.event, process, handler)
-            run = HandlerRun.of(
-                workspace.scrub(handler.name), list(map(workspace.scrub, argv)), process, verdict.state
-            )
-            ran.append(Ran(handler, run, verdict))
-    not_run = [handler for handler, (_, process) in zip(matched, answers, strict=True) if process is None]
+    first = [one for one in matched if one.layer == "managed" and step.event in _POLICY_COMES_FIRST]
+    rest = [one for one in matched if one.layer != "managed"] if first else matched
+    ran, not_run = delivery.runs(first)
+    if any(one.verdict.decision == "block" for one in ran):
+        missed += [(one, "a managed hook has blocked the event first") for one in rest]
+    else:
+        also_ran, also_not_run = delivery.runs(rest)
+        ran, not_run = ran + also_ran, not_run + also_not_run
     verdict = combine(step.event, [one.verdict for one in ran])
     return Firing(payload, ran, not_run, missed, verdict, delivery.http)
 
@@ -135,7 +146,19 @@ class _Delivery:
         self.workspace, self.step, self.config, self.payload = workspace, step, config, payload
         self.http: list[Object] = []
 
-    def answers(self, handlers: list[Handler]) -> list[tuple[list[str], Process | None]]:
+    def runs(self, handlers: list[Handler]) -> tuple[list[Ran], list[Handler]]:
+        """Start them together. Gives those that ran, and those that we cannot run."""
+        ran, not_run, scrub = [], [], self.workspace.scrub
+        for handler, (argv, process) in zip(handlers, self._answers(handlers), strict=True):
+            if process is None:
+                not_run.append(handler)
+                continue
+            verdict = interpret(self.step.event, process, handler)
+            run = HandlerRun.of(scrub(handler.name), list(map(scrub, argv)), process, verdict.state)
+            ran.append(Ran(handler, run, verdict))
+        return ran, not_run
+
+    def _answers(self, handlers: list[Handler]) -> list[tuple[list[str], Process | None]]:
         """For each handler, its argv and how it ended. None if we cannot run it."""
         prepared = [self._prepare(handler, number) for number, handler in enumerate(handlers)]
         launches = [one for one, _ in prepared if one]
