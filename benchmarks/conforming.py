@@ -16,7 +16,7 @@ def rows(folder: Path) -> Iterator[Row]:
 
     wrong = formatter_with(folder / "wrong/format_json.py", "indent=2", "indent=2, sort_keys=True")
     failing, name = hookproof("conform", wrong, "-x", exits=1), "`-x` on a formatter that sorts keys"
-    yield Row(name, failing, "38 cases that pass", hookproof(*SET_38), "under 1 s")
+    yield Row(name, failing, "the core tests, passing", hookproof(*SET_38), "under 1 s")
 
     usual, tenfold = own_suite(folder, 100), own_suite(folder, 1000)
     loop = Recording(usual, folder / "own.json").as_unittest()

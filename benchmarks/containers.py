@@ -9,7 +9,7 @@ from timing import Row
 _ONE_CASE = [*TWO_SUITES, "-k", "formatter/hard-link"]
 _SIZES = {
     "One case": _ONE_CASE,
-    "38 cases": [*SET_38, "--shell", "dash"],
+    "The formatter's core tests": [*SET_38, "--shell", "dash"],
     "The formatter and gate suites": TWO_SUITES,
 }
 

@@ -10,7 +10,7 @@ from hookproof.util.paths import REFERENCE
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 BARE_PYTHON = Command([sys.executable, "-c", "pass"])
-SET_38 = ["conform", "--set", "38", "--mode", "normal"]
+SET_38 = ["conform", "--set", "38", "--mode", "normal"]  # "the formatter's core tests"
 TWO_SUITES = ["conform", "--suite", "formatter", "--suite", "gate", "--shell", "dash", "--mode", "normal"]
 ONE_BY_ONE = "a plain loop that launches them one by one"
 ON_THREADS = "the same launches from a plain thread pool"

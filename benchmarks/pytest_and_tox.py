@@ -15,7 +15,7 @@ _TWO_SUITES = ["--hookproof-suite=formatter", "--hookproof-suite=gate", "--hookp
 def rows(folder: Path) -> Iterator[Row]:
     few, many = hookproof(*SET_38), hookproof(*TWO_SUITES)
     plain = Command([*_PYTEST, "--hookproof-set=38"], cwd=folder)
-    yield Row("`pytest` on 38 cases", plain, "the command", few, 1.3)
+    yield Row("`pytest` on the formatter's core tests", plain, "the command", few, 1.3)
     plain = Command([*_PYTEST, *_TWO_SUITES], cwd=folder)
     yield Row("`pytest` on the formatter and gate suites", plain, "the command", many, 1.3)
     spread = Command([*plain.argv, "-p", "xdist", "-n", "auto"], cwd=folder)
@@ -23,6 +23,8 @@ def rows(folder: Path) -> Iterator[Row]:
 
     tox = ["tox", "-e", "py{}{}-dash-normal".format(*sys.version_info), "--", "-k"]
     Command([*tox, "formatter/hard-link"], cwd=REPOSITORY).seconds()  # makes the environment and the image
-    gate = hookproof("conform", "--suite", "gate", "--containers", "--shell", "dash", "--mode", "normal")
-    through_tox = Command([*tox, "gate/ and not stop-gate/ and not guard/"], cwd=REPOSITORY)
-    yield Row("`tox` on the gate suite, in a container", through_tox, "the command", gate)
+    command = hookproof(
+        "conform", "--suite", "formatter", "--containers", "--shell", "dash", "--mode", "normal"
+    )
+    through_tox = Command([*tox, "formatter/"], cwd=REPOSITORY)
+    yield Row("`tox` on the formatter suite, in a container", through_tox, "the command", command)

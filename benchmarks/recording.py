@@ -26,7 +26,7 @@ def _action(function, arguments, answer) -> dict | None:
     """What the baseline has to do for this call. Setting up and proving a cell is no part of it."""
     if function is workspaces.make_folders:
         return {"write": {folder: {"kind": "folder"} for folder in arguments[1]}}
-    if function is tree.write and not arguments[0].endswith("/implementation"):
+    if function is tree.write and not arguments[0].endswith("implementation"):
         return {"write": arguments[1]}
     if function is process.launch and "HOME" in arguments[2][0]["env"]:
         return {"launch": arguments[2], "exits": [one["exit_code"] for one in answer]}

@@ -20,9 +20,7 @@ import replays
 import sandboxes
 import short_commands
 import testing_projects
-from timing import COLUMNS, FailedError, Row
-
-from hookproof.util.errors import HookproofError
+from timing import COLUMNS, Row
 
 Rows = Callable[[Path], Iterator[Row]]  # makes its inputs in the folder that it is given
 GROUPS: dict[str, tuple[str, Rows]] = {
@@ -56,7 +54,7 @@ def main(groups: tuple[str, ...], seconds: float) -> None:
         start = time.monotonic()
         try:
             print_table(*GROUPS[group], seconds)
-        except (FailedError, HookproofError) as error:
+        except Exception as error:  # the other groups' figures are still wanted
             failed.append(group)
             print(f"\n{group}: {error}", file=sys.stderr)
         print(f"{group} took {time.monotonic() - start:.0f} s", file=sys.stderr)

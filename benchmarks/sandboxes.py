@@ -20,7 +20,7 @@ def rows(folder: Path) -> Iterator[Row]:
     plain = Recording([*SET_38, str(ordinary_formatter(folder))], folder / "plain.json").as_unittest()
     for way, start in _WAYS.items():
         ours = Command([*start, *SET_38])
-        yield Row(f"The formatter's 38 core cases, {way}", ours, "a plain `unittest` loop", plain, 0.47)
+        yield Row(f"The formatter's core tests (set 38), {way}", ours, "a plain `unittest` loop", plain, 0.47)
 
     for cases in (38, 380):
         arguments = own_suite(folder, cases)
