@@ -9,6 +9,7 @@ from hookproof.conform.mutation.mutants import HookCode, Mutant
 from hookproof.conform.mutation.unbroken import Witness
 
 _RARE = 3  # cases that send a word
+_LINES_THAT_LEAD_THERE = 3  # the broken one too; the condition that guards it is mostly among them
 
 
 class Likelihood:
@@ -21,18 +22,26 @@ class Likelihood:
             self._catches[mutant.script, witness].append(mutant.broken.at)
 
     def best_first(self, mutant: Mutant) -> list[Witness]:
-        """Those that send a word of the broken code, then those that caught a break nearby, then the rest."""
+        """Those that send a word of the break or of the lines to it, then those that caught one nearby."""
         script = mutant.script
-        broken = _words(" ".join(str(script.code[start:end]) for start, end, _ in mutant.broken.splices))
-        senders = Counter(word for witness in script.witnesses for word in _words_sent(witness) & broken)
-        rare = {word for word in senders if senders[word] <= _RARE}
+        broken = " ".join(str(script.code[start:end]) for start, end, _ in mutant.broken.splices)
+        lines = script.content.decode(errors="replace").split("\n")[: mutant.line]
+        inside = _rarely_sent(broken, script.witnesses)
+        leading_there = _rarely_sent(" ".join(lines[-_LINES_THAT_LEAD_THERE:]), script.witnesses)
 
-        def rank(witness: Witness) -> tuple[int, int]:
+        def rank(witness: Witness) -> tuple[int, int, int]:
+            sent = _words_sent(witness)
             distances = [abs(at - mutant.broken.at) for at in self._catches[script, witness]]
-            return -len(_words_sent(witness) & rare), min(distances, default=len(script.code))
+            return -len(sent & inside), -len(sent & leading_there), min(distances, default=len(script.code))
 
         with self._noting:
             return sorted(_varied(script.witnesses), key=rank)
+
+
+def _rarely_sent(code: str, witnesses: list[Witness]) -> set[str]:
+    words = _words(code)
+    senders = Counter(word for witness in witnesses for word in _words_sent(witness) & words)
+    return {word for word in senders if senders[word] <= _RARE}
 
 
 def _varied(witnesses: list[Witness]) -> list[Witness]:
@@ -54,4 +63,4 @@ def _words_sent(witness: Witness) -> set[str]:
 
 
 def _words(text: str) -> set[str]:
-    return set(re.findall(r"[a-z]{2,}", re.sub(r"\\+\w", " ", text).lower()))
+    return set(re.findall(r"[a-z]{2,}(?:[-_]?\d+)?", re.sub(r"\\+\w", " ", text).lower()))
