@@ -3,6 +3,10 @@
 import json
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hookproof.claude.protocol.settings import load
 
 LOCK = ("--tool", "Bash", "--input", '{"command": "touch release.lock"}')
 GUARD = """export function register(on) {
@@ -130,3 +134,16 @@ def test_test_tries_them_through_the_real_cli(hookproof, write, claude, module, 
     (finding,) = json.loads(ran.stdout)["findings"]
     assert ran.returncode == code
     assert cause in finding["message"]
+
+
+PIECES = st.sampled_from(
+    ["import ", "export ", "type ", "{", "}", ",", " from ", '"./register"', '"."', "'x'", "`", "/*", "//", "\n", "on(", '"*",']
+)
+
+
+@settings(max_examples=200, deadline=None, derandomize=True, database=None)
+@given(st.lists(PIECES | st.text(max_size=3), max_size=25).map("".join))
+def test_whatever_follows_a_guard_it_is_listed_or_called_dead(rest):
+    files = {f"p/{name}": text for name, text in plugin(GUARD + rest).items()}
+    config = load(files.get, None, plugins=["p"])
+    assert config.load_failures or "PreToolUse" in {handler.event for handler in config.handlers}

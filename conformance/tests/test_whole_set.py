@@ -145,6 +145,12 @@ def test_the_real_cli_gets_the_policy_in_a_container(hookproof, machine, claude,
     assert as_json(hookproof, *arguments, env=machine.env)["model_sees"].strip() == "policy"
 
 
+def test_in_the_home_folder_a_hook_runs_once(hookproof, machine, write):
+    write({".claude/settings.json": hooks(f"echo mine >&2; date >>{machine.home}/.claude/log")}, "home")
+    report = as_json(hookproof, "fire", machine.home, "--user", *CALL, env=machine.env)
+    assert first_words(report) == ["helper", "mine", "policy"]
+
+
 def test_the_config_folder_can_be_moved(hookproof, machine, write):
     files = {"settings.json": hooks('sh "$CLAUDE_CONFIG_DIR/bin/work.sh"'), "bin/work.sh": guard("work")}
     env = machine.env | {"CLAUDE_CONFIG_DIR": str(write(files, "work-config"))}

@@ -42,7 +42,7 @@ def _folders_above(folder: Folder) -> Iterator[Path]:
         below = above
 
 
-def notes(folder: Folder) -> Iterator[str]:
+def notes(folder: Folder, on_the_real_cli: bool = False) -> Iterator[str]:
     """What a reader would not expect to be taken in, or to be left out."""
     for one in settings_files(folder):
         name = shown(Path(one.file), folder.root)
@@ -50,7 +50,8 @@ def notes(folder: Folder) -> Iterator[str]:
             yield f"{name} does not apply here: {one.why_not}."
         elif one.layer == "local" and not Path(one.file).is_relative_to(folder.root):
             yield f"{name} applies here: Claude Code reads it anywhere in the repository."
-    if functions := {one.name for one in folder.config.handlers if one.type == FUNCTION and not one.dead}:
+    functions = {one.name for one in folder.config.handlers if one.type == FUNCTION and not one.dead}
+    if functions and not on_the_real_cli:
         yield (
             f"The simulator cannot run function hooks ({some(sorted(functions))}). "
             "`fire` and `test` judge them with --claude."

@@ -89,7 +89,7 @@ def command(
         raise click.UsageError("fire uses one cell; `hookproof test` takes several")
     hide_secrets(path, user=user)
     project = Project(path, installed=False, user=user)
-    print_notes(load_folder(project.folder, user))
+    print_notes(load_folder(project.folder, user), on_the_real_cli=bool(options.claude))
     step = within_project(project, _step(project, captured, flags))
     step = _in_its_world(step, stubs, git)
 

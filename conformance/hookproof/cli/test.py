@@ -108,7 +108,7 @@ def command(
     options = replace(options, strict=policy.strict)  # so that a missed SHOULD fails
     rerun = ["hookproof", "test", str(path), *(f"--cases={file}" for file in files)]
     rerun += ["--user"] if user else []
-    print_notes(project_run.survey.folder)
+    print_notes(project_run.survey.folder, on_the_real_cli=bool(options.claude))
     try:
         with ticking(project_run.progress):
             outcome = project_run.run(cells, options, lambda _: None)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-
-from hookproof.executor import tree
 
 _PREFIX = "gitdir: "
 
@@ -12,7 +11,7 @@ _PREFIX = "gitdir: "
 def history_folder(dot_git: str) -> str:
     """The folder that all worktrees of the repository share."""
     own = _named_folder(dot_git) or dot_git
-    common = (tree.read(f"{own}/commondir") or ".").strip()
+    common = _path_in(f"{own}/commondir") or "."
     return os.path.realpath(os.path.join(own, common))
 
 
@@ -41,7 +40,16 @@ def absolute_pointer(dot_git: str) -> bytes | None:
 
 
 def _named_folder(dot_git: str) -> str | None:
-    text = tree.read(dot_git, 4096) or ""
+    text = _path_in(dot_git)
     if not text.startswith(_PREFIX):
         return None
-    return os.path.realpath(os.path.join(os.path.dirname(dot_git), text[len(_PREFIX) :].strip()))
+    return os.path.realpath(os.path.join(os.path.dirname(dot_git), text[len(_PREFIX) :]))
+
+
+def _path_in(file: str) -> str:
+    """Not by `tree.read`: every `check` comes here, and that module is slow to import."""
+    with contextlib.suppress(OSError):
+        if os.path.isfile(file):
+            with open(file, "rb") as stream:
+                return os.fsdecode(stream.read(4096)).strip()
+    return ""

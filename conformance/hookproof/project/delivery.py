@@ -87,6 +87,8 @@ def _why_not(handler: Handler, seen: Observation) -> str:
 def located(workspace: Workspace, declared: Declared) -> Declared:
     """With its file named from the top of the project or plugin."""
     file = workspace.scrub(declared.file).removeprefix("<root>/").removeprefix(f"{PLUGIN}/")
+    if isinstance(declared, Handler):
+        declared = replace(declared, keys=_scrubbed(workspace, declared.keys))
     return replace(declared, source=replace(declared.source, file=file))
 
 

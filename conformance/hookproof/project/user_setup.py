@@ -123,6 +123,8 @@ class UserSetup:
 
     def _relocated(self, text: str, workspace: Workspace, shown: dict[str, str]) -> str:
         places = {folder: workspace.expand(name) for folder, name in self._names.items()}
+        if self._places.config == f"{self._places.start}/.claude":  # so that no hook runs in two spellings
+            places[self._places.config] = f"{workspace.root}/.claude"
         managed = str(self._places.managed)
         places[managed] = places[USUAL_MANAGED_FOLDER] = shown_at(managed, shown) or managed
         for folder in (*shown, *self.folders(in_a_container=False)):

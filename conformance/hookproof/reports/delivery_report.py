@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import asdict
 
 from hookproof.claude.protocol.events import event_named
-from hookproof.claude.protocol.handlers import Handler
+from hookproof.claude.protocol.handlers import FUNCTION, Handler
 from hookproof.engine import refusals
 from hookproof.project.delivery import Delivery, Matched
 from hookproof.reports.terminal import paint
@@ -111,6 +111,8 @@ def _matched(one: Matched) -> Iterator[str]:
         "new input": json.dumps(new_input, ensure_ascii=False) if new_input else "",
         "note": "\n".join(note.text for note in one.verdict.notes),
     }
+    if one.handler.type == FUNCTION:  # it is no process
+        rows = {"outcome": run.trouble or run.state, "answer": run.stdout, "error": run.stderr}
     yield from (_row(label, text) for label, text in rows.items() if text)
 
 

@@ -27,7 +27,6 @@ _COMMENT = re.compile(r"^[ \t]*(?://.*|/\*(?s:.*?)(?:\*/|\Z))", re.MULTILINE)
 _IMPORT = re.compile(
     r"""^(?:import|export)\b(?:([\w\s$,{}*]{,2000}?)\bfrom)?\s*["']([^"'\n]+)["']""", re.MULTILINE
 )
-_ONLY_TYPES = re.compile(r"\s*(type\s.*|\{(\s*type\s[^,}]*,?)+\s*\}\s*)", re.DOTALL)
 _EXPORTS_REGISTER = re.compile(
     r"\bexport\s+(?:(?:async\s+)?function|const)\s+register\b|\bexport\s*\{[^{}]*\bregister\b[^{}]*\}(?!\s*from\b)"
 )
@@ -97,7 +96,7 @@ def _imported(read: Read, file: str, code: str) -> Iterator[str]:
     for found in _IMPORT.finditer(code):
         names, target = found[1] or "", found[2]
         is_quoted = code.count("`", 0, found.start()) % 2  # such as a sample in a prompt
-        if is_quoted or _ONLY_TYPES.fullmatch(names) or target.partition("/")[0] == "claude-code":
+        if is_quoted or _are_only_types(names) or target.partition("/")[0] == "claude-code":
             continue
         importer = f"`{posixpath.basename(file)}` imports `{target}`"
         if not target.startswith("."):
@@ -108,6 +107,14 @@ def _imported(read: Read, file: str, code: str) -> Iterator[str]:
         if (there := next((one for one in candidates if read(one) is not None), None)) is None:
             raise _BrokenModuleError(f"{importer}, which is missing")
         yield there
+
+
+def _are_only_types(names: str) -> bool:
+    """Such an import is gone before the module is loaded."""
+    if names.split()[:1] == ["type"]:
+        return True
+    each = [name.split() for name in names.strip().strip("{}").split(",") if name.strip()]
+    return bool(each) and all(words[0] == "type" for words in each)
 
 
 def _handlers(source: Source, name: str, code: str) -> Iterator[Handler]:
