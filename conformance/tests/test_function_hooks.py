@@ -137,7 +137,24 @@ def test_test_tries_them_through_the_real_cli(hookproof, write, claude, module, 
 
 
 PIECES = st.sampled_from(
-    ["import ", "export ", "type ", "{", "}", ",", " from ", '"./register"', '"."', "'x'", "`", "/*", "//", "\n", "on(", '"*",']
+    [
+        "import ",
+        "export ",
+        "type ",
+        "{",
+        "}",
+        ",",
+        " from ",
+        '"./register"',
+        '"."',
+        "'x'",
+        "`",
+        "/*",
+        "//",
+        "\n",
+        "on(",
+        '"*",',
+    ]
 )
 
 

@@ -76,7 +76,7 @@ def command(
     """Send one event through a project's or plugin's hooks, and explain what Claude Code would do.
 
     The hooks run in a sandbox, and the tool does not run. Exit 0 means that the event was
-    delivered, whatever was decided.
+    delivered, whatever was decided. Function hooks need --claude.
 
     \b
     Examples:
