@@ -65,7 +65,7 @@ def test_the_users_settings_are_read_only_when_asked(hookproof, write):
 def test_marketplaces_and_front_matter_are_read(hookproof, write):
     hooks = project(command="bash ${CLAUDE_PLUGIN_ROOT}/g.sh")[".claude/settings.json"]
     skill = "---\nhooks:\n  Stop:\n    - hooks:\n        - type: command\n          command: ./gone.sh\n---\n"
-    listing = json.dumps({"name": "m", "plugins": [{"name": "p", "source": "./p"}]})
+    listing = json.dumps({"name": "m", "owner": {"name": "A"}, "plugins": [{"name": "p", "source": "./p"}]})
     files = {".claude-plugin/marketplace.json": listing, ".claude/skills/s/SKILL.md": skill}
     ran = hookproof(
         "check", write({**files, "p/hooks/hooks.json": hooks, "p/g.sh": SH_GUARD}), "--format", "json"

@@ -6,10 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hookproof.claude.protocol.components import local_components
+from hookproof.claude.protocol.components import ComponentFinder
 from hookproof.claude.protocol.local_files import read_local
 from hookproof.claude.protocol.matchers import select
 from hookproof.claude.protocol.payloads import build_payload
+from hookproof.claude.protocol.places import local_names
+from hookproof.claude.protocol.plugins import PluginFolder
 from hookproof.claude.protocol.settings import load
 from hookproof.claude.protocol.sources import Source
 from hookproof.util.errors import HookproofError
@@ -64,7 +66,9 @@ def project(text):
 def test_any_json_loads_and_every_dead_handler_has_a_reported_cause(document, manifest):
     text = json.dumps(document, indent=1)
     files = {"r/.claude/settings.json": text, "p/hooks/hooks.json": text}
-    config = load((files | {"p/.claude-plugin/plugin.json": json.dumps(manifest)}).get, "r", plugins=["p"])
+    config = load(
+        (files | {"p/.claude-plugin/plugin.json": json.dumps(manifest)}).get, "r", plugins=[PluginFolder("p")]
+    )
     assert all(one.dead in config.load_failures for one in config.handlers if one.dead)
     assert all(1 <= one.line <= one.source.text.count("\n") + 1 for one in config.load_failures)
     payload = build_payload("PreToolUse", cwd="/", home="/", tool="Bash", tool_input={"command": "a b"})
@@ -119,13 +123,17 @@ def test_front_matter_hooks_have_their_lines(write):
     hooks = "hooks:\r\n  Stop:\r\n    - hooks:\r\n        - type: command\r\n          command: 'true'\r\n"
     root = write(
         {
-            ".claude/agents/a.md": f"---\r\nname: use when: asked\r\n{hooks}---\r\nText",
-            ".claude/skills/b/SKILL.md": "---\nhooks: [\n---\n",
+            ".claude/agents/a.md": f"---\r\nname: a\r\ndescription: use when: asked\r\n{hooks}---\r\nText",
+            ".claude/skills/b/SKILL.md": "---\nhooks:\n  Stop: [\n---\n",
             ".claude/skills/c/SKILL.md": "---\ndescription: no: hooks, and no YAML\n---\n",
         }
     )
-    config = load(read_local, str(root), components=local_components(f"{root}/.claude"))
-    assert [(one.layer, one.event, one.line) for one in config.handlers] == [("agent", "SubagentStop", 6)]
+    config = load(
+        read_local,
+        str(root),
+        components=ComponentFinder(read_local, local_names).in_folder(f"{root}/.claude"),
+    )
+    assert [(one.layer, one.event, one.line) for one in config.handlers] == [("agent", "SubagentStop", 7)]
     assert [(one.kind, one.source.layer) for one in config.load_failures] == [("invalid-syntax", "skill")]
 
 

@@ -47,7 +47,7 @@ def survey(path: Path, policy: Policy, user: bool = False) -> Survey:
         raise HookproofError(f"{path}: {'not a folder' if path.exists() else 'no such folder'}")
     folder = load_folder(path.resolve(), user)
     handlers = folder.config.handlers
-    followed = [_follow(folder, one) for one in handlers if one.type == "command" and not one.dead]
+    followed = [_follow(folder, one) for one in handlers if one.type == "command" and one.can_run]
 
     findings = [*policy.own_findings, *_check_declarations(folder), *_check_code(followed)]
     prefix = f"{folder.root}{os.sep}"

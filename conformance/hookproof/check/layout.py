@@ -4,18 +4,20 @@ import os
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from hookproof.claude.protocol.components import local_components
+from hookproof.claude.protocol.components import ComponentFinder
 from hookproof.claude.protocol.documents import HOOKS_FILE, MANIFEST
-from hookproof.claude.protocol.handlers import Declared, Handler, LoadFailure, read_hooks
+from hookproof.claude.protocol.handlers import Handler, LoadFailure
 from hookproof.claude.protocol.local_files import read_local
-from hookproof.claude.protocol.places import Places, callers_places
-from hookproof.claude.protocol.schema import Object, parse_json
+from hookproof.claude.protocol.marketplaces import MARKETPLACE, Marketplace, entry_failure, read_marketplace
+from hookproof.claude.protocol.places import Places, callers_places, local_names
+from hookproof.claude.protocol.plugins import PluginFolder
 from hookproof.claude.protocol.settings import Config, load
-from hookproof.claude.protocol.sources import Plugin, Source
+from hookproof.claude.protocol.sources import Source
 from hookproof.executor.gitfiles import main_checkout
 
-MARKETPLACE = ".claude-plugin/marketplace.json"
+LOCAL_COMPONENTS = ComponentFinder(read_local, local_names)
 PLACES = (
     *(".claude/settings.json", ".claude/settings.local.json", ".claude/skills", ".claude/agents"),
     *(MANIFEST, MARKETPLACE),
@@ -56,42 +58,28 @@ class Folder(Struct, frozen=True):
         return path.is_relative_to(self.root) and not is_anothers
 
 
-class _Listed(Struct, frozen=True):
-    """An entry of a marketplace."""
-
-    index: int
-    folder: Path
-    keys: Object
-
-
 def load_folder(root: Path, user: bool) -> Folder:
     """With `user`, also the user's settings, managed policy and enabled plugins."""
-    file = str(root / MARKETPLACE)
-    marketplace = Source("plugin", file, read_local(file) or "{}")
-    listed, from_the_marketplace = _read_marketplace(marketplace, root)
-    own = [root] if is_a_plugin(root) else []
-    plugins = list(dict.fromkeys([*own, *(entry.folder for entry in listed)]))
+    marketplace = read_marketplace(read_local, str(root / MARKETPLACE))
+    folders, unlisted = _plugins_in(root, marketplace)
+    plugins = list(dict.fromkeys(Path(folder.root) for folder in folders))
 
     # No session starts in a plugin, so the settings of the repository around it are nothing to it.
     checkout = None if plugins else main_checkout(str(root), str(Path.home()))
     places = callers_places(str(root), checkout) if user else Places(start=str(root), checkout=checkout)
-    components = list(local_components(f"{root}/.claude"))
+    components = list(LOCAL_COMPONENTS.in_folder(f"{root}/.claude"))
     if places.config not in (None, f"{root}/.claude"):
-        components += local_components(str(places.config))
-    for plugin in plugins:
-        components += local_components(str(plugin), Plugin(str(plugin), plugin.name))
+        components += LOCAL_COMPONENTS.in_folder(str(places.config))
     config = load(
         read_local,
         str(root),
         places=places,
-        plugins=list(map(str, plugins)),
+        plugins=folders,
         components=components,
-        components_of=lambda plugin: local_components(plugin.root, plugin),
+        components_of=LOCAL_COMPONENTS.in_plugin,
     )
-
-    handlers = config.handlers + from_the_marketplace.handlers
-    load_failures = config.load_failures + from_the_marketplace.load_failures
-    return Folder(root, plugins, Config(handlers, load_failures, config.settings, config.enabled), places)
+    failures = dict.fromkeys([*config.load_failures, *unlisted])
+    return Folder(root, plugins, replace(config, load_failures=list(failures)), places)
 
 
 def is_a_plugin(folder: Path) -> bool:
@@ -102,35 +90,30 @@ def is_a_plugin(folder: Path) -> bool:
     return "CLAUDE_PLUGIN_ROOT" in hooks or '"modules"' in hooks
 
 
-def _read_marketplace(source: Source, root: Path) -> tuple[list[_Listed], Declared]:
-    """Its entries that live in this folder, and the hooks that they declare inline."""
-    try:
-        listing = parse_json(source.text.removeprefix("\ufeff"))
-    except ValueError as error:
-        line = getattr(error, "lineno", 1)
-        return [], Declared(
-            [], [LoadFailure("invalid-syntax", source, (), f"not valid JSON: {error}", "file", line)]
-        )
-    try:
-        listed = _entries_with_a_path(listing, root)
-    except (AttributeError, TypeError):  # it does not have the shape of a marketplace
-        listed = []
-    listed = [entry for entry in listed if entry.folder.is_relative_to(root) and os.path.isdir(entry.folder)]
-    declared = Declared()
-    for entry in listed:
-        if isinstance(entry.keys.get("hooks"), dict):
-            plugin = Plugin(str(entry.folder), str(entry.keys.get("name")))
-            own = Source("plugin", source.file, source.text, plugin)
-            declared.add(read_hooks(own, entry.keys["hooks"], ("plugins", entry.index, "hooks")))
-    return listed, declared
+def _plugins_in(root: Path, marketplace: Marketplace) -> tuple[list[PluginFolder], list[LoadFailure]]:
+    """The plugins in this folder, and the faults of its marketplace that belong to none of them."""
+    siblings = _names_in(marketplace)
+    folders, failures = [], [*marketplace.load_failures, *marketplace.misused_name()]
+    for entry in marketplace.entries:
+        if entry.folder is None:
+            failures += entry.load_failures if "hooks" in entry.keys else []
+        elif Path(entry.folder).is_relative_to(root) and os.path.isdir(entry.folder):
+            folders.append(PluginFolder(entry.folder, entry=entry, installed_with_it=siblings))
+        else:
+            failures += entry.load_failures or [entry_failure(entry, "source", "there is no such folder")]
+    if is_a_plugin(root) and str(root) not in (folder.root for folder in folders):
+        folders.insert(0, PluginFolder(str(root), installed_with_it=siblings | _listed_beside(root)))
+    return folders, failures
 
 
-def _entries_with_a_path(listing: Object, root: Path) -> list[_Listed]:
-    plugin_root = listing.get("metadata", {}).get("pluginRoot", ".")
-    listed = []
-    for index, keys in enumerate(listing.get("plugins", ())):
-        path = keys.get("source")
-        if isinstance(path, str):
-            base = root if path.startswith("./") else root / plugin_root
-            listed.append(_Listed(index, Path(os.path.normpath(base / path)), keys))
-    return listed
+def _listed_beside(plugin: Path) -> frozenset[str]:
+    """The plugins of a marketplace further up that lists this one."""
+    for folder in plugin.parents:
+        marketplace = read_marketplace(read_local, str(folder / MARKETPLACE))
+        if any(entry.folder == str(plugin) for entry in marketplace.entries):
+            return _names_in(marketplace)
+    return frozenset()
+
+
+def _names_in(marketplace: Marketplace) -> frozenset[str]:
+    return frozenset(entry.name for entry in marketplace.entries)

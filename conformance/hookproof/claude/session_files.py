@@ -4,6 +4,7 @@ import copy
 import json
 import re
 import shlex
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -137,15 +138,17 @@ def layers(step: Step) -> set[Place]:
     return {*step.session.settings, *(hook.layer for hook in step.session.hooks.values())}
 
 
+def names_in(workspace: Workspace, folder: str) -> list[str]:
+    return workspace.executor.call(tree.names_in, workspace.locate(folder))
+
+
 def places(workspace: Workspace, step: Step) -> Places:
     """Where the step's session finds the user's settings and plugins, and managed policy."""
-
-    def names_in(folder: str) -> list[str]:
-        return workspace.executor.call(tree.names_in, workspace.locate(folder))
-
     root = workspace.locate(step.session.start_in)
     checkout = workspace.executor.call(gitfiles.main_checkout, root, workspace.home)
-    return whole_set(names_in, workspace.env(step, {}), root, checkout=checkout, managed=MANAGED)
+    return whole_set(
+        partial(names_in, workspace), workspace.env(step, {}), root, checkout=checkout, managed=MANAGED
+    )
 
 
 def plugin_folders(workspace: Workspace, step: Step) -> list[str]:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from hookproof.cases.case import Case, Step
 from hookproof.cases.expect import Expect
-from hookproof.claude.protocol.documents import read_front_matter
+from hookproof.claude.protocol.component_hooks import read_front_matter
 from hookproof.claude.protocol.handlers import Handler
 from hookproof.claude.protocol.settings import Config
 from hookproof.claude.simulator.simulator_driver import SimulatorDriver, verdict_of

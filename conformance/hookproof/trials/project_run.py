@@ -77,7 +77,7 @@ class ProjectRun:
         self.project = Project(path, user=user)
         self.survey = survey(path, policy, user)
         has_errors = any(finding.severity == "error" for finding in self.survey.findings)
-        if not has_errors and all(handler.dead for handler in self.survey.handlers):
+        if not has_errors and not any(handler.can_run for handler in self.survey.handlers):
             raise NoHooksError(path, self.survey)
         self.is_checked = (keyword or "") in CHECK
         self.progress = Progress()

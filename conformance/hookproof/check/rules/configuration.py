@@ -7,12 +7,14 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from hookproof.check.finding import Edit, Finding, error_if
-from hookproof.check.layout import Folder
+from hookproof.check.layout import LOCAL_COMPONENTS, Folder
 from hookproof.check.near_misses import near_miss
 from hookproof.check.rules.section import Section, at_key
+from hookproof.claude.protocol.component_hooks import read_front_matter
 from hookproof.claude.protocol.events import EVENTS
 from hookproof.claude.protocol.handlers import HANDLER_KEYS, Handler, LoadFailure
 from hookproof.claude.protocol.launch import refusal
+from hookproof.claude.protocol.local_files import read_local
 from hookproof.claude.protocol.sources import Source
 from hookproof.util.json_spans import JsonPath, without_extras
 
@@ -34,6 +36,41 @@ INVALID_MANIFEST = SECTION.rule(
     "invalid-manifest",
     summary="The plugin's manifest is not valid, so the plugin does not load.",
     advice="Correct the key that the message names.",
+)
+INVALID_MARKETPLACE = SECTION.rule(
+    "invalid-marketplace",
+    summary="The marketplace or one of its entries is not valid, so its plugins cannot be installed.",
+    advice="Correct the key that the message names.",
+)
+MISSING_DEPENDENCY = SECTION.rule(
+    "missing-dependency",
+    summary="The plugin depends on a plugin that does not come with it, so it does not load.",
+    advice="`dependencies` names plugins, not programs. List it in the same marketplace, or remove it.",
+)
+OUTSIDE_DEPENDENCY = SECTION.rule(
+    "outside-dependency",
+    summary="The plugin is off until a plugin of another marketplace is installed. A warning.",
+    advice="Tell your users to add that marketplace. `--user` counts the plugins that you have enabled.",
+)
+PLUGIN_DISABLED = SECTION.rule(
+    "plugin-disabled",
+    summary="The plugin is off until the user enables it. A warning, since that may be meant.",
+    advice="Remove the key, or tell your users to run `claude plugin enable`.",
+)
+REPLACED_HOOKS = SECTION.rule(
+    "replaced-hooks",
+    summary="The `hooks` of a marketplace's entry replace the plugin's own, and do not add to them.",
+    advice="Declare all the hooks in one place, best in the plugin's `hooks/hooks.json`.",
+)
+IGNORED_HOOKS = SECTION.rule(
+    "ignored-hooks",
+    summary="Hooks never run in a plugin's agent or command, a forked skill, or a file that an entry names.",
+    advice="Move them to the plugin's `hooks/hooks.json`, to the settings, or to a skill that is not forked.",
+)
+INVALID_AGENT = SECTION.rule(
+    "invalid-agent",
+    summary="An agent has no valid `name` or `description`, so it is not loaded.",
+    advice="Give the front matter both keys.",
 )
 MISSING_HOOKS_FILE = SECTION.rule(
     "missing-hooks-file",
@@ -79,6 +116,7 @@ _LOSSES = {
     "entry": "Claude Code skips this entry.",
     "file": "Claude Code silently drops the whole file, so none of its hooks run.",
     "plugin": "The plugin fails to load, so none of its hooks run.",
+    "marketplace": "Claude Code refuses the whole marketplace, so none of its plugins' hooks run.",
     "others": "`hookproof list` shows the hooks that never run.",
     "session": "Claude Code refuses to start with this policy.",
 }
@@ -89,10 +127,18 @@ def rejected_by_the_loader(folder: Folder) -> Iterator[Finding]:
     for failure in folder.config.load_failures:
         rule = SECTION.rules[failure.kind]
         cause = str(failure) if failure.path else failure.cause[0].upper() + failure.cause[1:]
-        message = f"{cause}. {_LOSSES[failure.effect]}"
+        message = f"{cause}. {_loss(failure)}"
         certain, advice, edit = True, "", None
         if rule is HOOKS_DISABLED:
             certain = bool(folder.config.handlers)
+        elif rule in (PLUGIN_DISABLED, OUTSIDE_DEPENDENCY):
+            certain = False
+        elif rule is REPLACED_HOOKS:
+            certain = _loses_a_hook(failure, folder.config.handlers)
+        elif rule is INVALID_SYNTAX and failure.source.layer in ("skill", "agent"):
+            advice = "Put the whole value in quotes, indent the lines that go on with it, and avoid `---`."
+        elif failure.source.layer in ("skill", "agent") and "expected boolean" in failure.cause:
+            advice = "Write `true` or `false`. To Claude Code, `yes`, `no`, `on` and `off` are text."
         elif rule is INVALID_SYNTAX:
             edit = _mend_syntax(failure)
         elif rule is UNKNOWN_EVENT:
@@ -101,6 +147,21 @@ def rejected_by_the_loader(folder: Folder) -> Iterator[Finding]:
             if meant:
                 advice, edit = f"Write {meant}.", _rename_key(failure.source, failure.path, meant)
         yield Finding(rule, error_if(certain), failure.file, failure.line, message, advice, edit)
+
+
+def _loss(failure: LoadFailure) -> str:
+    if failure.is_up_to_the_user:
+        return "Until that changes the plugin is off, and none of its hooks run."
+    if failure.effect == "file" and failure.source.layer in ("skill", "agent"):
+        return f"None of the {failure.source.layer}'s hooks run, and nobody is told."
+    return _LOSSES[failure.effect]
+
+
+def _loses_a_hook(failure: LoadFailure, handlers: list[Handler]) -> bool:
+    """Not if the entry only repeats the plugin's handlers."""
+    running = {(one.plugin, one.event, one.name) for one in handlers if one.can_run}
+    lost = [one for one in handlers if one.dead == failure]
+    return any((one.plugin, one.event, one.name) not in running for one in lost)
 
 
 def _event_meant(name: str) -> str | None:
@@ -217,7 +278,7 @@ NOT_STARTED = SECTION.rule(
 
 @SECTION.checks_handler
 def refused_command(handler: Handler) -> Iterator[Finding]:
-    if handler.type == "command" and not handler.dead and (reason := refusal(handler)):
+    if handler.type == "command" and handler.can_run and (reason := refusal(handler)):
         message = f"Claude Code does not start it: {reason}."
         yield at_key(NOT_STARTED, handler, (*handler.path, "command"), message)
 
@@ -236,6 +297,43 @@ def long_round_timeout(handler: Handler) -> Iterator[Finding]:
         message = f"`timeout` is in seconds, so a stuck hook is waited for {timeout / 60:,.0f} minutes."
         finding = at_key(TIMEOUT_IN_MILLISECONDS, handler, (*handler.path, "timeout"), message, certain=False)
         yield replace(finding, advice=f"If milliseconds were meant, write {timeout / 1000:g}.")
+
+
+TIMEOUT_IGNORED = SECTION.rule(
+    "timeout-ignored",
+    summary="A SessionEnd handler gets less time than its `timeout`: 1.5 s in a plugin, 60 s in settings.",
+    advice='Keep the hook short, or give the handler `"async": true`.',
+)
+
+
+@SECTION.checks_handler
+def timeout_beyond_the_budget(handler: Handler) -> Iterator[Finding]:
+    if handler.can_run and (handler.stated_timeout or 0) > handler.timeout:
+        message = (
+            f"Claude Code stops this SessionEnd hook after {handler.timeout:g} s, whatever `timeout` says."
+        )
+        yield at_key(TIMEOUT_IGNORED, handler, (*handler.path, "timeout"), message, certain=False)
+
+
+UNREAD_SKILL = SECTION.rule(
+    "unread-skill",
+    summary="A skill with hooks lies where Claude Code does not look for skills.",
+    advice="Move it to `skills/NAME/SKILL.md`. A plugin can also list its folder under `skills`.",
+)
+
+
+@SECTION.checks_folder
+def skills_in_the_wrong_place(folder: Folder) -> Iterator[Finding]:
+    """A warning in a plugin, since a marketplace elsewhere may list the skill's folder."""
+    loaded = {source.file for source in folder.sources}
+    for base in (folder.root / ".claude", *folder.plugins):
+        for file in LOCAL_COMPONENTS.markdown(f"{base}/skills"):
+            if (
+                file not in loaded
+                and read_front_matter(Source("skill", file, read_local(file) or "")).handlers
+            ):
+                message = "Claude Code does not load a skill from here, so its hooks never run."
+                yield Finding(UNREAD_SKILL, error_if(base not in folder.plugins), file, 1, message)
 
 
 UNKNOWN_RULE = SECTION.rule(

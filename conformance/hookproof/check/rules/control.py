@@ -385,4 +385,6 @@ def sleep_past_the_timeout(given: Given, facts: Facts) -> Iterator[Finding]:
     handler = given.handler
     if facts.sleeps >= handler.timeout and not handler.is_async:
         cause = f"It sleeps {facts.sleeps:g} s and is ended after {handler.timeout:g}"
-        yield given.breakage(OUTLASTS_TIMEOUT, given.origin, cause)
+        is_capped = handler.event == "SessionEnd" and handler.plugin is not None
+        advice = 'A plugin cannot raise that limit. Give the handler `"async": true`.' if is_capped else ""
+        yield given.breakage(OUTLASTS_TIMEOUT, given.origin, cause, advice=advice)

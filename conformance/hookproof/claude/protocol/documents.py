@@ -1,14 +1,10 @@
-"""Read one file that can declare hooks: settings, a plugin's files, or front matter."""
+"""Read one file that can declare hooks: settings, or a plugin's hooks file."""
 
 import contextlib
-import posixpath
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Any
 
-from msgspec import Meta
-
-from hookproof.claude.protocol.front_matter import front_matter_hooks
 from hookproof.claude.protocol.handlers import (
     Declared,
     Effect,
@@ -17,20 +13,17 @@ from hookproof.claude.protocol.handlers import (
     misplaced_hooks,
     read_hooks,
 )
-from hookproof.claude.protocol.schema import Object, Schema, as_text, faults, parse_json
+from hookproof.claude.protocol.schema import Object, Schema, faults, parse_json
 from hookproof.claude.protocol.settings_keys import SETTINGS_KEYS
-from hookproof.claude.protocol.sources import Plugin, Read, Source
-from hookproof.util.errors import HookproofError
+from hookproof.claude.protocol.sources import Read, Source
 from hookproof.util.json_spans import JsonPath, without_extras
 
 MANIFEST = ".claude-plugin/plugin.json"
 HOOKS_FILE = "hooks/hooks.json"
-_MOST_ALIASES = 20  # each can multiply the size of the value
-_MANIFEST_KEYS: Schema = {
-    "name!": Annotated[str, Meta(pattern="^[^ ]+$")],
-    "version": str,
-    "hooks": str | Object | list[str | Object],
-}
+_FREE_FORM_SETTINGS = (
+    *("env", "mcpServers", "skillOverrides"),
+    *("enabledPlugins", "pluginConfigs", "extraKnownMarketplaces"),
+)
 
 
 @lru_cache(maxsize=256)
@@ -46,66 +39,8 @@ def read_settings(source: Source) -> tuple[Declared, Object]:
     return found.voided_by(fatal), {} if fatal else keys
 
 
-def read_plugin(
-    read: Read, root: str, configs: Object | None = None, enabled_as: str | None = None
-) -> Declared:
-    """The hooks of the plugin in this folder, which needs no manifest. `configs` is `pluginConfigs`."""
-    file = f"{root}/{MANIFEST}"
-    text = read(file)
-    plugin = Plugin(root, posixpath.basename(root), enabled_as=enabled_as)
-    manifest: Object = {}
-    found = Declared()
-    if text is not None:
-        manifest, found = _parse(Source("plugin", file, text, plugin), text.removeprefix("\ufeff"), "plugin")
-        name = str(manifest.get("name", plugin.name))
-        config = (configs or {}).get(enabled_as or f"{name}@inline") or (configs or {}).get(name, {})
-        plugin = Plugin(root, name, _options(manifest.get("userConfig"), config.get("options")), enabled_as)
-    source = Source("plugin", file, text or "", plugin)
-    if text is not None and not found.load_failures:
-        found.load_failures += _load_failures("invalid-manifest", source, manifest, _MANIFEST_KEYS, "plugin")
-    files: dict[str, JsonPath] = {HOOKS_FILE: ()}
-    for path, entry in _hook_entries(manifest.get("hooks")):
-        if isinstance(entry, dict):
-            found.add(read_hooks(source, entry, path))
-        elif entry.startswith("./") and entry.endswith(".json"):
-            files.setdefault(posixpath.normpath(entry), path)
-        else:
-            cause = 'a path must start with "./" and end with ".json"'
-            found.load_failures.append(LoadFailure("invalid-manifest", source, path, cause, "plugin"))
-    for name, path in files.items():
-        if (hooks := read(f"{root}/{name}")) is not None:
-            found.add(_with_its_module(read, Source("plugin", f"{root}/{name}", hooks, plugin)))
-        elif path:
-            found.load_failures.append(
-                LoadFailure("missing-hooks-file", source, path, f"{name} is missing", "entry")
-            )
-    return found.voided_by(found.first("plugin"))
-
-
-def read_front_matter(source: Source) -> Declared:
-    """The hooks of a skill or an agent."""
-    text = front_matter_hooks(source.text)
-    if not text:
-        return Declared()
-    import yaml
-
-    try:
-        if sum(isinstance(token, yaml.AliasToken) for token in yaml.scan(text)) > _MOST_ALIASES:
-            raise HookproofError(f"{source.file}: more than the limit of {_MOST_ALIASES} YAML aliases")
-        keys = yaml.safe_load(text)
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        cause = f"the front matter is not YAML: {getattr(error, 'problem', error)}"
-        return Declared(
-            [], [LoadFailure("invalid-syntax", source, (), cause, "file", mark and mark.line + 1)]
-        )
-    if not isinstance(keys, dict) or keys.get("hooks") is None:
-        return Declared()
-    found = read_hooks(source, keys["hooks"])
-    return found.voided_by(found.first("file"))
-
-
-def _with_its_module(read: Read, source: Source) -> Declared:
+def read_hooks_file(read: Read, source: Source) -> Declared:
+    """A plugin's, with the module that it names."""
     keys, declared = _read_hooks_file(source)
     found = Declared()
     found.add(declared)
@@ -118,19 +53,19 @@ def _with_its_module(read: Read, source: Source) -> Declared:
 
 @lru_cache(maxsize=256)
 def _read_hooks_file(source: Source) -> tuple[Object, Declared]:
-    return _read(source, source.text, {"description": str}, "plugin")
+    return _read(source, source.text, {"description": str}, "file")
 
 
 def _read(source: Source, text: str, schema: Schema, effect: Effect) -> tuple[Object, Declared]:
-    keys, found = _parse(source, text, "file")
-    found.load_failures += _load_failures("invalid-setting", source, keys, schema, effect)
-    found.add(misplaced_hooks(source, keys))
+    keys, found = parse_object(source, text, "file")
+    found.load_failures += failures_in("invalid-setting", source, keys, schema, effect)
+    found.add(misplaced_hooks(source, keys, () if source.plugin else _FREE_FORM_SETTINGS))
     if "hooks" in keys:
         found.add(read_hooks(source, keys["hooks"]))
     return keys, found
 
 
-def _parse(source: Source, text: str, effect: Effect) -> tuple[Object, Declared]:
+def parse_object(source: Source, text: str, effect: Effect) -> tuple[Object, Declared]:
     """A broken file is still read as far as possible, to tell which handlers are lost."""
     value: Any = {}
     load_failures = []
@@ -146,25 +81,19 @@ def _parse(source: Source, text: str, effect: Effect) -> tuple[Object, Declared]
         load_failures.append(
             LoadFailure("invalid-syntax", source, (), cause, effect, getattr(error, "lineno", 1))
         )
-    load_failures += _load_failures("invalid-syntax", source, value, {}, effect)
+    load_failures += failures_in("invalid-syntax", source, value, {}, effect)
     return value if isinstance(value, dict) else {}, Declared([], load_failures)
 
 
-def _load_failures(
-    kind: Kind, source: Source, value: Any, schema: Schema, effect: Effect
+def failures_in(
+    kind: Kind, source: Source, value: Any, schema: Schema, effect: Effect, path: JsonPath = ()
 ) -> list[LoadFailure]:
-    return [LoadFailure(kind, source, path, cause, effect) for path, cause in faults(value, schema)]
+    return [LoadFailure(kind, source, where, cause, effect) for where, cause in faults(value, schema, path)]
 
 
-def _hook_entries(hooks: Any) -> Iterator[tuple[JsonPath, str | Object]]:
-    entries: list[tuple[JsonPath, Any]] = [(("hooks",), hooks)]
+def hook_entries(hooks: Any, path: JsonPath) -> Iterator[tuple[JsonPath, str | Object]]:
+    """The paths of files and the inline objects in the `hooks` of a manifest or a marketplace's entry."""
+    entries: list[tuple[JsonPath, Any]] = [(path, hooks)]
     if isinstance(hooks, list):
-        entries = [(("hooks", index), entry) for index, entry in enumerate(hooks)]
-    return ((path, entry) for path, entry in entries if isinstance(entry, str | dict))
-
-
-def _options(declared: Any, values: Any) -> tuple[tuple[str, str | None], ...]:
-    """A manifest's `default` is only offered when the plugin is installed. It is no value."""
-    given = values if isinstance(values, dict) else {}
-    names = declared if isinstance(declared, dict) else ()
-    return tuple((name, as_text(given[name]) if name in given else None) for name in names)
+        entries = [((*path, index), entry) for index, entry in enumerate(hooks)]
+    return ((where, entry) for where, entry in entries if isinstance(entry, str | dict))

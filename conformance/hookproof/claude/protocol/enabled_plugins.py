@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from hookproof.claude.protocol.documents import MANIFEST
 from hookproof.claude.protocol.layers import Setting, Settings, by_name, said
+from hookproof.claude.protocol.marketplaces import MARKETPLACE
 from hookproof.claude.protocol.places import PLUGIN_DIRS_VARIABLE, Places
 from hookproof.claude.protocol.schema import Object, parse_json
 from hookproof.claude.protocol.sources import Read, Source
@@ -20,7 +21,6 @@ INSTALLED_FILE = "installed_plugins.json"
 MARKETPLACES_FILE = "known_marketplaces.json"
 INLINE = "inline"  # stands for the marketplace of a plugin that is given by its folder
 IN_SKILLS = "skills-dir"
-_LISTING = ".claude-plugin/marketplace.json"
 
 
 class EnabledPlugin(Struct, frozen=True, kw_only=True):
@@ -85,7 +85,7 @@ class _Finder:
             return replace(plugin, why_not=f"no marketplace `{plugin.marketplace}` was added")
         if not self._policy_allows(origin):
             return replace(plugin, why_not="managed policy does not allow its marketplace")
-        listing_file = location if location.endswith(".json") else f"{location}/{_LISTING}"
+        listing_file = location if location.endswith(".json") else f"{location}/{MARKETPLACE}"
         listing = self._object(listing_file)
         entries = _objects_in(listing.get("plugins"))
         entry = next((one for one in entries if one.get("name") == plugin.name), None)

@@ -61,7 +61,8 @@ COMMON_OUTPUT: Schema = {
 }
 STOPS = ("Stop", "SubagentStop")
 AFTER_A_TOOL = ("PostToolUse", "PostToolUseFailure", "PostToolBatch")
-STOP_CAP = 8  # blocks in a row that Claude Code obeys
+IN_THE_AGENTS_LOOP = 3  # the `context` of such an event
+STOP_CAP = 8  # blocks in a row that Claude Code obeys, unless a variable says otherwise
 PINNED = "2.1.358"  # the version of Claude Code that the simulator describes
 AGENT_ID = "a0000000000000001"
 MODEL = "claude-opus-5-6"
@@ -160,7 +161,7 @@ _ALL = (
         },
         matches="command_name",
         blocking="drops the command",
-        output=_CONTEXT,
+        output={**_CONTEXT, "suppressOriginalPrompt": bool},
         **_PROMPT,
     ),
     Event(

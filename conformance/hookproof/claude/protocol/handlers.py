@@ -1,6 +1,6 @@
 """The `hooks` object of a file: its handlers, and the entries that Claude Code will not load."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
@@ -9,12 +9,20 @@ from msgspec.structs import replace
 from hookproof.claude.protocol.events import EVENTS, event_named
 from hookproof.claude.protocol.schema import Object, Schema, faults, kind_of, spell
 from hookproof.claude.protocol.sources import Layer, Plugin, Source
+from hookproof.claude.protocol.stray_guards import is_like_a_group, stray_guards, stray_guards_at
 from hookproof.util.json_spans import JsonPath
 
 Kind = Literal[
     "invalid-syntax",  # not JSON, or not YAML
     "invalid-setting",  # a key that has nothing to do with hooks
     "invalid-manifest",
+    "invalid-marketplace",
+    "missing-dependency",
+    "outside-dependency",  # one from a marketplace that it names
+    "plugin-disabled",
+    "replaced-hooks",  # by those of the marketplace's entry
+    "invalid-agent",
+    "ignored-hooks",  # declared in a way that is valid, and has no effect
     "missing-hooks-file",
     "invalid-module",  # of function hooks
     "misplaced-hooks",  # events outside the `hooks` object
@@ -25,7 +33,7 @@ Kind = Literal[
     "hooks-disabled",
 ]
 # What Claude Code drops because of a load failure.
-Effect = Literal["entry", "file", "plugin", "others", "session"]
+Effect = Literal["entry", "file", "plugin", "marketplace", "others", "session"]
 FUNCTION = "function"  # our name for the type of a handler that a plugin's module registers
 
 _COMMON: Schema = {
@@ -57,6 +65,8 @@ HANDLER_KEYS: dict[str, Schema] = {
 _TYPE: Schema = {"type!": Literal["command", "http", "mcp_tool", "prompt", "agent"]}
 _GROUP: Schema = {"matcher": str, "hooks!": list}
 _MODEL_TIMEOUTS = {"prompt": 30, "agent": 60}
+_ASYNC_TIMEOUT = 600
+_KEYS_OF_AN_ENTRY = ("event", "matcher", "hooks", "type", "command")
 
 
 class LoadFailure(Struct, frozen=True):
@@ -77,6 +87,11 @@ class LoadFailure(Struct, frozen=True):
     def line(self) -> int:
         return self.at_line or self.source.line(self.path)
 
+    @property
+    def is_up_to_the_user(self) -> bool:
+        """The user can end it without changing a file of the plugin's."""
+        return self.kind in ("plugin-disabled", "missing-dependency", "outside-dependency")
+
     def __str__(self) -> str:
         return f"{spell(self.path)}: {self.cause}" if self.path else self.cause
 
@@ -90,10 +105,18 @@ class Handler(Struct, frozen=True):
     path: JsonPath = ()  # its group is path[:-2]
     matcher: str | None = None
     dead: LoadFailure | None = None  # why Claude Code never runs it
+    allowed_time: float | None = None  # in seconds, where the session has the last word on its `timeout`
 
     def _text(self, key: str) -> str | None:
         value = self.keys.get(key)
         return value if isinstance(value, str) else None
+
+    @property
+    def can_run(self) -> bool:
+        """Now, or as soon as the user enables the plugin in hand and installs what it needs."""
+        if self.dead is None:
+            return True
+        return self.dead.is_up_to_the_user and self.plugin is not None and not self.plugin.enabled_as
 
     @property
     def type(self) -> str:
@@ -115,11 +138,17 @@ class Handler(Struct, frozen=True):
         return self._text("if") or None
 
     @property
+    def stated_timeout(self) -> float | None:
+        given = self.keys.get("timeout")
+        return given if isinstance(given, int | float) and given > 0 else None
+
+    @property
     def timeout(self) -> float:
         """In seconds, with Claude Code's default."""
-        given = self.keys.get("timeout")
-        if isinstance(given, int | float) and given > 0:
-            return given
+        if seconds := self.allowed_time or self.stated_timeout:
+            return seconds
+        if self.is_async:
+            return _ASYNC_TIMEOUT
         return _MODEL_TIMEOUTS.get(self.type) or event_named(self.event).timeout
 
     @property
@@ -183,20 +212,22 @@ def read_hooks(source: Source, hooks: Any, path: JsonPath = ("hooks",)) -> Decla
             "invalid-entry", path, f"expected an object of events, got {kind_of(hooks)}", True
         )
         return reader.found
+    if is_like_a_group(hooks) or any(isinstance(hooks.get(key), str) for key in _KEYS_OF_AN_ENTRY):
+        is_fatal = is_like_a_group(hooks) and ("matcher" in hooks or source.layer == "plugin")
+        reader.note_failure("invalid-entry", path, "expected an object of events, got one entry", is_fatal)
+        hooks = {name: groups for name, groups in hooks.items() if name in EVENTS}
     for name, groups in hooks.items():
-        reader.event(str(name), groups, (*path, str(name)))
+        reader.event(name, groups, (*path, name))
     return reader.found
 
 
-def misplaced_hooks(source: Source, value: Any, path: JsonPath = ()) -> Declared:
-    """Events that stand anywhere in this value, where Claude Code does not look for them."""
+def misplaced_hooks(source: Source, keys: Object, free_form: Collection[str]) -> Declared:
+    """Hooks that stand in a file outside its `hooks`. Below a `free_form` key they void nothing."""
     reader = _Reader(source)
-    for where, groups in _stray_events(value, path):
-        event = str(where[-1])
-        dead = reader.note_failure(
-            "misplaced-hooks", where, 'events belong directly in "hooks"', EVENTS[event].guards
-        )
-        reader.found.handlers += read_hooks(source, {event: groups}, where[:-1]).voided_by(dead).handlers
+    for key, member in keys.items():
+        if key != "hooks":
+            guards = [] if key in free_form else list(stray_guards_at(key, member, ()))
+            reader.strays({key: member}, (), guards)
     return reader.found
 
 
@@ -205,7 +236,7 @@ def _stray_events(value: Any, path: JsonPath) -> Iterator[tuple[JsonPath, Any]]:
         for key, member in value.items():
             if key in EVENTS and member and (isinstance(member, list) or not path):
                 yield (*path, key), member
-            elif path or key != "hooks":
+            else:
                 yield from _stray_events(member, (*path, key))
 
 
@@ -230,12 +261,29 @@ class _Reader:
         ]
         return found[0] if found else None
 
+    def strays(self, value: Any, path: JsonPath, guards: list[JsonPath]) -> bool:
+        """Note the value's misplaced events, and the `guards` that void the file. True if there are any."""
+        events = dict(_stray_events(value, path))
+        for where, groups in events.items():
+            cause = 'events belong directly in "hooks"'
+            dead = self.note_failure("misplaced-hooks", where, cause, where in guards)
+            lost = read_hooks(self.source, {str(where[-1]): groups}, where[:-1])
+            self.found.handlers += lost.voided_by(dead).handlers
+        for where in guards:
+            if where not in events:
+                self.note_failure(
+                    "misplaced-hooks", where, "this looks like a guard in the wrong place", True
+                )
+        return bool(events or guards)
+
     def event(self, name: str, groups: Any, path: JsonPath) -> None:
         dead = None
+        # An array of groups may belong to an event of a newer Claude Code.
+        may_be_an_event = name in EVENTS or isinstance(groups, list)
+        guards = list(stray_guards(groups, path, in_an_event=may_be_an_event))
+        has_strays = self.strays(None if name in EVENTS else groups, path, guards)
         if name not in EVENTS:
-            nested = misplaced_hooks(self.source, groups, path)
-            self.found.add(nested)
-            if nested.load_failures:
+            if has_strays:
                 return
             dead = self.note_failure("unknown-event", path, "there is no such event", False)
         elif not isinstance(groups, list):

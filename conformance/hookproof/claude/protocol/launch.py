@@ -5,13 +5,25 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from hookproof.claude.protocol.events import PINNED
+
 if TYPE_CHECKING:
     from hookproof.claude.protocol.handlers import Handler
     from hookproof.claude.protocol.sources import Plugin
 
 _PLACEHOLDER = re.compile(r"\$\{(CLAUDE_PROJECT_DIR|CLAUDE_PLUGIN_ROOT|CLAUDE_PLUGIN_DATA)\}")
-_PLUGIN_PLACEHOLDER = re.compile(r"\$\{CLAUDE_PLUGIN_(?:ROOT|DATA)\}")
+_PLUGIN_PLACEHOLDER = re.compile(r"\$\{(CLAUDE_PLUGIN_ROOT|CLAUDE_PLUGIN_DATA)\}")
 _OPTION = re.compile(r"\$\{user_config\.([^}]+)\}")
+_ALWAYS = {
+    "CLAUDECODE": "1",
+    "CLAUDE_CODE_CHILD_SESSION": "1",
+    "AI_AGENT": f"claude-code_{PINNED.replace('.', '-')}_harness",
+    "COREPACK_ENABLE_AUTO_PIN": "0",
+    "CLAUDE_PID": "4194304",  # no process can have it
+    # As in a terminal, since many hooks do nothing in print mode. That has "sdk-cli" and "0".
+    "CLAUDE_CODE_ENTRYPOINT": "cli",
+    "CLAUDE_CODE_SESSION_ATTENDED": "1",
+}
 WITH_AN_ENV_FILE = ("SessionStart", "Setup", "CwdChanged", "FileChanged")
 
 
@@ -29,11 +41,10 @@ def refusal(handler: "Handler") -> str | None:
     """Why Claude Code does not even try to start this command handler."""
     if not handler.command:
         return "its command is empty"
-    if handler.plugin is None:
-        found = _PLUGIN_PLACEHOLDER.search(handler.name)
-        if found and handler.layer == "skill" and "ROOT" in found[0]:
-            return None
-        return found and f"{found[0]} has a value only in a plugin's hooks"
+    if handler.plugin is None or handler.layer == "skill":
+        given = _plugin_variables(handler, "")
+        missing = [name for name in _PLUGIN_PLACEHOLDER.findall(handler.name) if name not in given]
+        return f"${{{missing[0]}}} has a value only in a plugin's own hooks" if missing else None
     for found in _OPTION.finditer(handler.name):
         if handler.args is None:
             return f"{found[0]} is only allowed in exec form"
@@ -46,7 +57,7 @@ def handler_argv(handler: "Handler", env: Mapping[str, str]) -> list[str] | None
     if handler.args is None and handler.keys.get("shell") == "powershell":
         return ["pwsh", "-NoProfile", "-NonInteractive", "-Command", handler.command]
     argv = argv_for(handler.command, handler.args, env)
-    if argv and handler.plugin:
+    if argv and handler.plugin and handler.layer == "plugin":
         options = dict(handler.plugin.options)
         if any(options.get(name) is None for name in _OPTION.findall(handler.name)):
             return None
@@ -56,15 +67,22 @@ def handler_argv(handler: "Handler", env: Mapping[str, str]) -> list[str] | None
 
 def environment(handler: "Handler", root: str, home: str, env_file: str) -> dict[str, str]:
     """The variables that Claude Code adds to its own."""
-    env = {"CLAUDECODE": "1", "CLAUDE_PROJECT_DIR": root}
+    env = _ALWAYS | {"CLAUDE_PROJECT_DIR": root}
     if handler.event in WITH_AN_ENV_FILE:
         env["CLAUDE_ENV_FILE"] = env_file
-    if plugin := handler.plugin:
-        env |= {"CLAUDE_PLUGIN_ROOT": plugin.root, "CLAUDE_PLUGIN_DATA": plugin_data(plugin, home)}
-        env |= {f"CLAUDE_PLUGIN_OPTION_{name.upper()}": value for name, value in plugin.options if value}
-    elif handler.layer == "skill":
-        env["CLAUDE_PLUGIN_ROOT"] = posixpath.dirname(handler.file)
-    return env
+    return env | _plugin_variables(handler, home)
+
+
+def _plugin_variables(handler: "Handler", home: str) -> dict[str, str]:
+    """A skill gets only the root: its plugin's, or else its own folder."""
+    plugin = handler.plugin
+    if handler.source.is_a_skill_file:
+        return {"CLAUDE_PLUGIN_ROOT": plugin.root if plugin else posixpath.dirname(handler.file)}
+    if plugin is None:
+        return {}
+    options = {name.upper(): value for name, value in plugin.options if value is not None}
+    env = {f"CLAUDE_PLUGIN_OPTION_{name}": value for name, value in options.items()}
+    return env | {"CLAUDE_PLUGIN_ROOT": plugin.root, "CLAUDE_PLUGIN_DATA": plugin_data(plugin, home)}
 
 
 def session_variables(payload: Mapping[str, Any]) -> dict[str, str]:

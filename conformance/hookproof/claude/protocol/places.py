@@ -77,10 +77,10 @@ def callers_places(root: str, checkout: str | None) -> Places:
     managed = env.get(MANAGED_VARIABLE, USUAL_MANAGED_FOLDER)
     if MANAGED_VARIABLE in env and not os.path.isdir(managed):
         raise HookproofError(f"{managed}: no such folder, but {MANAGED_VARIABLE} names it")
-    return whole_set(_local_names, env, root, checkout=checkout, managed=managed)
+    return whole_set(local_names, env, root, checkout=checkout, managed=managed)
 
 
-def _local_names(folder: str) -> list[str]:
+def local_names(folder: str) -> list[str]:
     try:
         with suppress(FileNotFoundError, NotADirectoryError):
             return sorted(os.listdir(folder))

@@ -1,16 +1,24 @@
 """Reading JSON as Claude Code does, and checking it against a description."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import msgspec
 
 from hookproof.util.json_spans import JsonPath
 
-# Each value is a type, or the schema of a nested object. A key that ends in "!" is required.
+# Each value is a type, a shape, or the schema of a nested object. A key that ends in "!" is required.
 Schema = Mapping[str, Any]
 Object = dict[str, Any]
+Faults = Iterator[tuple[JsonPath, str]]
+KINDS = {dict: "an object", list: "an array", str: "a string", bool: "a boolean", type(None): "null"}
+
+
+class Shape(msgspec.Struct, frozen=True):
+    """A description of a value that no type can give."""
+
+    faults: Callable[[Any, JsonPath], Faults]
 
 
 def parse_json(text: str) -> Any:
@@ -28,23 +36,30 @@ def _no_constant(name: str) -> None:
 _DECODER = json.JSONDecoder(parse_constant=_no_constant)
 
 
-def faults(value: Any, schema: Schema, path: JsonPath = ()) -> Iterator[tuple[JsonPath, str]]:
-    """Where the value departs from the schema, and how. Unknown keys are fine."""
+def faults(value: Any, wanted: Any, path: JsonPath = ()) -> Faults:
+    """Where the value departs from a schema, a shape or a type, and how."""
+    if isinstance(wanted, Mapping):
+        yield from _member_faults(value, wanted, path)
+    elif isinstance(wanted, Shape):
+        yield from wanted.faults(value, path)
+    elif value.__class__ is not wanted:
+        try:
+            msgspec.convert(value, wanted)
+        except (msgspec.ValidationError, UnicodeError) as error:
+            yield path, _reworded(str(error), wanted)
+
+
+def _member_faults(value: Any, schema: Schema, path: JsonPath) -> Faults:
+    """Unknown keys are fine."""
     if not isinstance(value, dict):
         yield path, f"expected an object, got {kind_of(value)}"
         return
     for marked, wanted in schema.items():
         key = marked.removesuffix("!")
-        if key not in value:
-            if key != marked:
-                yield (*path, key), "it is missing"
-        elif isinstance(wanted, Mapping):
+        if key in value:
             yield from faults(value[key], wanted, (*path, key))
-        elif value[key].__class__ is not wanted:
-            try:
-                msgspec.convert(value[key], wanted)
-            except (msgspec.ValidationError, UnicodeError) as error:
-                yield (*path, key), _reworded(str(error), wanted)
+        elif key != marked:
+            yield (*path, key), "it is missing"
 
 
 def _reworded(message: str, wanted: Any) -> str:
@@ -57,8 +72,7 @@ def _reworded(message: str, wanted: Any) -> str:
 
 
 def kind_of(value: Any) -> str:
-    kinds = {dict: "an object", list: "an array", str: "a string", bool: "a boolean", type(None): "null"}
-    return kinds.get(type(value), "a number")
+    return KINDS.get(type(value), "a number")
 
 
 def as_text(value: Any) -> str:

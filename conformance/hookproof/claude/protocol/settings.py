@@ -4,14 +4,19 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from hookproof.claude.protocol.documents import read_front_matter, read_plugin
+from hookproof.claude.protocol.component_hooks import read_front_matter
 from hookproof.claude.protocol.enabled_plugins import EnabledPlugin, enabled_plugins
 from hookproof.claude.protocol.handlers import Handler, LoadFailure
-from hookproof.claude.protocol.layers import Settings, by_name, read_layers
+from hookproof.claude.protocol.layers import Settings, read_layers
+from hookproof.claude.protocol.limits import within_the_budget
+from hookproof.claude.protocol.marketplaces import read_marketplace
 from hookproof.claude.protocol.places import Places
+from hookproof.claude.protocol.plugin_set import hooks_of_plugins, read_plugins
+from hookproof.claude.protocol.plugins import LoadedPlugin, PluginFolder
 from hookproof.claude.protocol.schema import as_text
-from hookproof.claude.protocol.sources import Plugin, Read, Source
+from hookproof.claude.protocol.sources import Read, Source
 from hookproof.claude.protocol.switches import switched_off
 
 HOOKS_FOLDER = ".claude/hooks"  # where a project keeps its scripts, by custom
@@ -23,6 +28,7 @@ class Config(Struct, frozen=True):
     load_failures: list[LoadFailure]
     settings: Settings
     enabled: list[EnabledPlugin] = []  # also those that do not load
+    plugins: list[LoadedPlugin] = []
 
     def merged(self, *path: str) -> list[Any]:
         """The items of the lists at this path, from all layers."""
@@ -46,26 +52,27 @@ def load(
     root: str | None,
     *,
     places: Places = _NOWHERE_ELSE,
-    plugins: Sequence[str] = (),
+    plugins: Sequence[PluginFolder] = (),
     components: Iterable[Source] = (),
-    components_of: Callable[[Plugin], Iterable[Source]] = lambda _: (),
+    components_of: Callable[[LoadedPlugin], Iterable[Source]] = lambda _: (),
 ) -> Config:
-    """`plugins` are folders, as for --plugin-dir. `components` are skills and agents.
+    """`plugins` are loaded as by --plugin-dir. `components` are skills and agents.
 
-    `components_of` gives those of a plugin that the settings enable.
+    `components_of` gives those of a plugin.
     """
     found, settings = read_layers(read, root, places)
-    options = by_name(settings, "pluginConfigs", "user", "managed")
-    configs = {name: setting.value for name, setting in options.items()}
-    for folder in plugins:
-        found.add(read_plugin(read, folder, configs))
-    enabled = enabled_plugins(read, places, settings, plugins) if places.config else []
-    components = list(components)
-    for plugin in enabled:
-        if not plugin.why_not:
-            found.add(read_plugin(read, plugin.root, configs, plugin.id))
-            components += components_of(Plugin(plugin.root, plugin.name, enabled_as=plugin.id))
+    given = [folder.root for folder in plugins]
+    enabled = enabled_plugins(read, places, settings, given) if places.config else []
+    folders = [*plugins, *(_folder_of(read, plugin) for plugin in enabled if not plugin.why_not)]
+    loaded = read_plugins(read, folders, settings)
+    found.add(hooks_of_plugins(loaded, components_of))
     for source in components:
         found.add(read_front_matter(source))
     found = switched_off(found, settings)
-    return Config(found.handlers, found.load_failures, settings, enabled)
+    config = Config(found.handlers, found.load_failures, settings, enabled, loaded)
+    return replace(config, handlers=within_the_budget(config.handlers, config.env))
+
+
+def _folder_of(read: Read, plugin: EnabledPlugin) -> PluginFolder:
+    entry = read_marketplace(read, plugin.listing).entry(plugin.name) if plugin.listing else None
+    return PluginFolder(plugin.root, plugin.id, entry)

@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from hookproof.claude.protocol.front_matter import front_matter_spans
+from hookproof.claude.protocol.front_matter import front_matter
 from hookproof.util.json_spans import JsonPath, Span, json_spans, without_extras
 
 Layer = Literal["managed", "user", "project", "local", "plugin", "skill", "agent"]
@@ -36,10 +36,15 @@ class Source(Struct, frozen=True, dict=True):
     def __repr__(self) -> str:
         return f"Source({self.layer!r}, {self.file!r})"
 
+    @property
+    def is_a_skill_file(self) -> bool:
+        """A command is a skill in a file of any other name."""
+        return self.layer == "skill" and self.file.rpartition("/")[2] == "SKILL.md"
+
     @cached_property
     def spans(self) -> dict[JsonPath, Span]:
         if self.layer in ("skill", "agent"):
-            return front_matter_spans(self.text)
+            return front_matter(self.text).spans
         return dict(self.json_values)
 
     @cached_property

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -13,15 +14,20 @@ from hookproof.cases.case import Step
 from hookproof.cases.content import File
 from hookproof.claude import session_files
 from hookproof.claude.protocol import launch
+from hookproof.claude.protocol.components import ComponentFinder
 from hookproof.claude.protocol.conditions import wildcard
+from hookproof.claude.protocol.events import IN_THE_AGENTS_LOOP, event_named
 from hookproof.claude.protocol.handlers import FUNCTION, Handler
 from hookproof.claude.protocol.local_files import decoded
 from hookproof.claude.protocol.matchers import select
 from hookproof.claude.protocol.outcome import Verdict, combine, finished, interpret
+from hookproof.claude.protocol.plugins import PluginFolder
 from hookproof.claude.protocol.schema import Object, as_text
 from hookproof.claude.protocol.settings import Config, load
+from hookproof.claude.protocol.sources import Layer
 from hookproof.claude.protocol.tools import as_hooks_see
 from hookproof.claude.simulator import transcript
+from hookproof.claude.simulator.invoking import hooks_of
 from hookproof.claude.stdin import payload_for, stdin_for
 from hookproof.engine.observation import HandlerRun, Observation
 from hookproof.engine.workspace import Workspace
@@ -81,13 +87,35 @@ class Firing(Struct, frozen=True):
 
 def config_for(workspace: Workspace, step: Step) -> Config:
     """The hooks of the step's session. Their files have names such as `<root>/.claude/settings.json`."""
-    plugins = session_files.plugin_folders(workspace, step)
+    plugins = [PluginFolder(folder) for folder in session_files.plugin_folders(workspace, step)]
+    places = session_files.places(workspace, step)
+    config = load(partial(_read, workspace), step.session.start_in, places=places, plugins=plugins)
+    comes_after_the_prompt = event_named(step.event).context == IN_THE_AGENTS_LOOP
+    if comes_after_the_prompt:
+        invoke_by_prompt(workspace, step, config, step.prompt or "")
+    return config
 
-    def read(name: str) -> str | None:
-        text = workspace.read(name)
-        return text and decoded(text.encode(errors="surrogateescape"))
 
-    return load(read, step.session.start_in, places=session_files.places(workspace, step), plugins=plugins)
+def invoke_by_prompt(workspace: Workspace, step: Step, config: Config, prompt: str) -> None:
+    if prompt.startswith("/"):
+        invoke(workspace, step, config, "skill", prompt.split()[0].removeprefix("/"))
+
+
+def invoke(workspace: Workspace, step: Step, config: Config, layer: Layer, name: str) -> None:
+    """Add the hooks of a skill or an agent to the session's."""
+    finder = ComponentFinder(partial(_read, workspace), partial(session_files.names_in, workspace))
+    folders = [str(session_files.places(workspace, step).config)]
+    # The hooks of a project's agent wait for the folder to be trusted, which print mode never does.
+    if layer == "skill":
+        folders.append(workspace.locate(f"{step.session.start_in}/.claude"))
+    found = hooks_of(finder, config, folders, layer, name)
+    config.handlers.extend(found.handlers)
+    config.load_failures.extend(found.load_failures)
+
+
+def _read(workspace: Workspace, name: str) -> str | None:
+    text = workspace.read(name)
+    return text and decoded(text.encode(errors="surrogateescape"))
 
 
 def open_session(workspace: Workspace, step: Step) -> Config:

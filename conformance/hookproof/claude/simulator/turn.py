@@ -9,18 +9,20 @@ from hookproof.cases.case import Call, Case, Step
 from hookproof.claude import session_files
 from hookproof.claude.protocol import tools
 from hookproof.claude.protocol.conditions import holds
-from hookproof.claude.protocol.events import AGENT_ID, MODEL, STOP_CAP, TOOL_USE_ID, event_named
+from hookproof.claude.protocol.events import AGENT_ID, MODEL, TOOL_USE_ID, event_named
+from hookproof.claude.protocol.limits import stop_cap
 from hookproof.claude.protocol.outcome import Verdict
 from hookproof.claude.protocol.payloads import PROMPT_ID
 from hookproof.claude.protocol.rewrites import input_fault, new_result
 from hookproof.claude.protocol.schema import Object
-from hookproof.claude.simulator.firing import Firing, fire, open_session
+from hookproof.claude.simulator.firing import Firing, fire, invoke, invoke_by_prompt, open_session
 from hookproof.claude.simulator.turn_tools import Toolbox, ToolResult
 from hookproof.engine.observation import Observation
 from hookproof.engine.workspace import Workspace
 from hookproof.executor.messages import Launch, Refusal
 
 _NEED_NO_PERMISSION = ("Read", "Agent", "TaskCreate", "TaskUpdate", "Skill")
+_MOST_STOPS = 200  # where Claude Code sets no cap
 _NO_ANSWER = Verdict("none")
 
 
@@ -42,7 +44,8 @@ class SessionDriver:
 class Turn:
     def __init__(self, workspace: Workspace, step: Step, may_run_commands: bool) -> None:
         step = _with_links_resolved(workspace, step)
-        self.workspace, self.step, self.config = workspace, step, open_session(workspace, step)
+        self.workspace, self.step = workspace, step
+        self.config = open_session(workspace, replace(step, prompt=None))  # which is yet to be said
         self.toolbox = Toolbox(workspace, step, self.config, self._fire, may_run_commands)
         self.calls = session_files.tool_calls(step)
         self.done: list[Call] = []
@@ -124,6 +127,7 @@ class Turn:
         events = ["UserPromptSubmit", "UserPromptExpansion"][: 2 if prompt.startswith("/") else 1]
         if any(self._fire(event, prompt=prompt).decision == "block" for event in events):
             return
+        invoke_by_prompt(self.workspace, self.step, self.config, prompt)
         command = (
             self.workspace.read(f".claude/commands{prompt.split()[0]}.md") if prompt.startswith("/") else None
         )
@@ -143,7 +147,8 @@ class Turn:
     def _work(self, stop: str) -> None:
         while self.calls:
             self._use(self.calls.pop(0))
-        for attempt in range(STOP_CAP + 1):
+        cap = stop_cap(self.config.env) or _MOST_STOPS
+        for attempt in range(cap + 1):
             self._request()
             if not self.agent:
                 self._fire("MessageDisplay")
@@ -216,8 +221,7 @@ class Turn:
             return self.toolbox.use(call.tool, self.workspace.fill(call.input))
         name = call.input["subagent_type"]
         self.agent = {"agent_id": AGENT_ID, "agent_type": name}
-        # The hooks of a project's agent wait for the folder to be trusted, which print mode never does.
-        self.toolbox.register("agent", f"<home>/.claude/agents/{name}.md")
+        invoke(self.workspace, self.step, self.config, "agent", name)
         self._fire("SubagentStart")
         self._work("SubagentStop")
         self.config.handlers[:] = [one for one in self.config.handlers if one.layer != "agent"]

@@ -9,12 +9,11 @@ from msgspec import Struct
 from hookproof.cases.case import Step
 from hookproof.claude import session_files
 from hookproof.claude.protocol import tools
-from hookproof.claude.protocol.documents import read_front_matter
 from hookproof.claude.protocol.env_file import unparsed_line
 from hookproof.claude.protocol.outcome import Verdict
 from hookproof.claude.protocol.schema import Object
 from hookproof.claude.protocol.settings import Config
-from hookproof.claude.protocol.sources import Layer, Source
+from hookproof.claude.simulator.firing import invoke
 from hookproof.engine.workspace import Workspace
 from hookproof.executor import tree
 from hookproof.executor.claude.mcp_stub import FORM
@@ -52,7 +51,7 @@ class Toolbox:
         if tool.startswith("mcp__"):
             return self._stub_tool(tool, given)
         if tool == "Skill":
-            self.register("skill", f".claude/skills/{given['skill']}/SKILL.md")
+            invoke(self.workspace, self.step, self.config, "skill", given["skill"])
         elif tool == "TaskCreate":
             self.fire("TaskCreated", task_subject=given["subject"], task_description=given["description"])
         elif tool == "TaskUpdate" and given.get("status") == "completed":
@@ -63,11 +62,6 @@ class Toolbox:
             self.fire("WorktreeRemove", worktree_path=self.cwd)
             self.cwd = self.workspace.root
         return ToolResult(response=tools.response(tool, given))
-
-    def register(self, layer: Layer, name: str) -> None:
-        """Add the hooks of a skill or an agent to the session's."""
-        source = Source(layer, self.workspace.locate(name), self.workspace.read(name) or "")
-        self.config.handlers.extend(read_front_matter(source).handlers)
 
     def _enter(self, worktree: str) -> None:
         workspace = self.workspace
