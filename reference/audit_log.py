@@ -64,8 +64,8 @@ LONGER_FLAGS = """
 """
 LONG_FLAG = r"--(?!(?:password|secret|token)[a-z]{2})(?:[a-z]{1,16}(?:-[a-z]{1,16}){0,4})?"
 VARIABLE = r"[A-Z]{1,16}\d?(?:_[A-Z]{1,16}\d?){0,5}"
-# What follows one of these is a secret even if a folder or a subcommand has that name.
-BEFORE_A_SECRET = r"-[apP]|<<<|--[\w-]*(?:auth|key|pass|passphrase|password|secret|token)"
+SHORT_SECRET_FLAGS = ("-a", "-p", "-P")
+LONG_SECRET_FLAG = r"--[\w-]*(?:auth|key|pass|passphrase|password|secret|token)"
 WITHOUT_SECRETS = ("cargo", "cp", "git", "ls", "mkdir", "tsc")
 
 # This need not read a command exactly as the shell does: a word that is cut wrongly is unknown, and masked.
@@ -118,8 +118,7 @@ class Command:
         self.subcommands: list[str] = []  # those that may come next
 
     def safe(self, word: str) -> str:
-        may_be_secret = self.program not in WITHOUT_SECRETS and re.fullmatch(BEFORE_A_SECRET, self.previous)
-        if may_be_secret and not re.search(r"[./]|^-\w$", word):
+        if self.may_be_a_namesake(word):
             return MASK
         if self.previous.endswith(("<", ">")):
             return self.safe_path(word)
@@ -133,6 +132,14 @@ class Command:
         if not self.previous.startswith("-"):  # otherwise it may be a flag's value, before the subcommand
             self.subcommands = []
         return self.safe_path(word)
+
+    def may_be_a_namesake(self, word: str) -> bool:
+        """After `--password`, a plain word is a secret even if a folder, subcommand or flag has that name."""
+        if self.program in WITHOUT_SECRETS or "/" in word or "." in word:
+            return False
+        if self.previous in SHORT_SECRET_FLAGS:  # most programs mean something else by these
+            return not word.startswith("-")
+        return self.previous == "<<<" or bool(re.fullmatch(LONG_SECRET_FLAG, self.previous))
 
     def safe_start(self, word: str) -> str:
         if assignment := re.match(r"(\w+)=(?!=)", word):

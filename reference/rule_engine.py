@@ -29,7 +29,7 @@ SYNONYMS = {"patterns": "pattern", "tool": "tool_matcher", "tools": "tool_matche
 ON, OFF = ("true", "yes", "on"), ("false", "no", "off")
 ACTIONS = ("warn", "block", "deny")
 OPERATORS = {
-    "regex_match": lambda text, pattern: re.search(pattern, text, re.IGNORECASE),
+    "regex_match": lambda text, pattern: re.search(quicker(pattern), text, re.IGNORECASE),
     "contains": str.__contains__,
     "equals": str.__eq__,
     "starts_with": str.startswith,
@@ -66,6 +66,7 @@ BARE_FIELD = {"bash": "command", "file": "new_text", "prompt": "user_prompt", "s
 TRAPS = {
     r"\[:[a-z]{4,6}:\]": r"Python has no classes such as [:space:]; write \s, \d, \w or a range",
     r"(?<!\\)\\\\(?:[sdw][*+]|\.\w)": r"here \\ looks for a backslash; write \ once, or [\\] if you mean one",
+    r"""^/.+/(?:g|i|gi)$|^r(["']).+\1$""": "write the pattern bare, without /.../ or r'...' around it",
 }
 
 KEY = r"""["']?(\w[\w .-]*)["']?:"""
@@ -254,9 +255,9 @@ class Condition:
             except (re.error, OverflowError, RecursionError) as error:
                 raise RuleError(self.line, f"the pattern is no regular expression: {error}") from None
 
-    def holds(self, text: str) -> bool:
-        patterns = map(quicker, self.patterns) if self.operator == "regex_match" else self.patterns
-        return any(OPERATORS[self.operator](text, pattern) for pattern in patterns) != self.is_negated
+    def holds(self, texts: set[str]) -> bool:
+        test = OPERATORS[self.operator]
+        return any(test(text, pattern) for pattern in self.patterns for text in texts) != self.is_negated
 
 
 def quicker(pattern: str) -> str:
@@ -330,8 +331,9 @@ class Rule:
     def read_conditions(self) -> None:
         listed = self.table.get("conditions")
         tables = condition_tables(listed) if listed else []
-        if listed and tables and "pattern" in self.table:
-            raise listed.error("and `pattern` cannot both be given; make the pattern a condition")
+        for key in CONDITION_KEYS:
+            if tables and key in self.table:
+                raise self.table[key].error("cannot stand beside `conditions`; make it part of one")
         for table in tables:
             line = min((entry.line for entry in table.values()), default=1)
             for key in table.keys() - CONDITION_KEYS:
@@ -385,7 +387,11 @@ class Rule:
         bare_field = BARE_FIELD.get(event.kind, "tool_input" if self.tools else "content")
         for condition in self.conditions:
             text = event.field(condition.field or bare_field)
-            if text is None or not condition.holds(text):
+            if text is None:
+                return False
+            # Claude Code sends absolute paths, but `^src/` should match too.
+            from_the_root = text.removeprefix(f"{event.root}/") if condition.field == "file_path" else text
+            if not condition.holds({text, from_the_root}):
                 return False
         return True
 
@@ -407,6 +413,7 @@ class Event:
         self.sent = sent = json.loads(data.decode(errors="replace"))
         if not isinstance(sent, dict) or sent.get("hook_event_name") not in KIND_OF_EVENT:
             raise ValueError("the event is none that rules apply to")
+        self.root = os.environ.get("CLAUDE_PROJECT_DIR") or __file__.rpartition("/.claude/")[0] or "."
         self.name: str = sent["hook_event_name"]
         self.tool = str(sent.get("tool_name") or "")
         self.kind = KIND_OF_TOOL.get(self.tool.lower(), KIND_OF_EVENT[self.name])
@@ -530,8 +537,7 @@ def answer(event: Event, rules: list[Rule]) -> dict[str, object]:
 
 def main() -> None:
     event = Event(sys.stdin.buffer.read())
-    root = os.environ.get("CLAUDE_PROJECT_DIR") or __file__.rpartition("/.claude/")[0] or "."
-    rules = [Rule(path) for path in rule_files(f"{root}/.claude")]
+    rules = [Rule(path) for path in rule_files(f"{event.root}/.claude")]
     print(json.dumps(answer(event, rules)), flush=True)
 
 
