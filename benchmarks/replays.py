@@ -1,11 +1,12 @@
-"""The `replay` group. As a script it is the baseline: replays.py PROJECT TRANSCRIPT."""
+"""`replay` on one long session, which is its hardest case."""
 
 import json
-import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+import replay_loop
+from inputs import ONE_BY_ONE, hookproof, register, write
 from timing import Command, Row
 
 GUARD = """\
@@ -21,11 +22,8 @@ SHELL_GUARD = "if grep -q 'git push .*--force'; then echo 'No forced push.' >&2;
 
 
 def project_with(folder: Path, interpreter: str, script: str) -> Path:
-    handler = {"type": "command", "command": f'{interpreter} "$CLAUDE_PROJECT_DIR"/.claude/guard'}
-    (folder / ".claude").mkdir(parents=True)
-    (folder / ".claude/guard").write_text(script)
-    settings = {"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [handler]}]}}
-    (folder / ".claude/settings.json").write_text(json.dumps(settings))
+    write(folder / ".claude/guard", script)
+    register(folder, "PreToolUse", [f'{interpreter} "$CLAUDE_PROJECT_DIR"/.claude/guard'], matcher="Bash")
     return folder
 
 
@@ -47,39 +45,20 @@ def transcript(file: Path, calls: int, output_size: int = 500) -> Path:
 def rows(folder: Path) -> Iterator[Row]:
 
     def ours(project: Path, file: Path) -> Command:
-        return Command(["hookproof", "replay", project, "--transcript", file, "--format", "json"])
+        return hookproof("replay", project, "--transcript", file, "--format", "json")
 
-    def beside_a_loop(name: str, project: Path, file: Path, target: str = "") -> Row:
-        loop = Command([sys.executable, __file__, project, file])
-        return Row(name, ours(project, file), "a serial `subprocess.run` loop", loop, target)
+    def beside_a_loop(name: str, project: Path, file: Path, target: float | str = "") -> Row:
+        loop = Command([sys.executable, replay_loop.__file__, project, file])
+        return Row(name, ours(project, file), ONE_BY_ONE, loop, target)
 
     guarded = project_with(folder / "python", "python3", GUARD)
     logged = project_with(folder / "logging", "python3", GUARD + LOGGING)
     shell = project_with(folder / "shell", "sh", SHELL_GUARD)
     usual, long = (transcript(folder / f"{calls}.jsonl", calls) for calls in (1000, 10_000))
-    yield beside_a_loop("1,000 calls, a Python guard", guarded, usual, "0.6")
-    yield beside_a_loop("10,000 calls, a Python guard", guarded, long, "0.6")
+    yield beside_a_loop("1,000 calls, a Python guard", guarded, usual, 0.6)
+    yield beside_a_loop("10,000 calls, a Python guard", guarded, long, 0.6)
     yield beside_a_loop("1,000 calls, a Python guard that logs", logged, usual)
     yield beside_a_loop("1,000 calls, a guard that is one `grep`", shell, usual)
-    yield Row("10,000 calls, that `grep`", ours(shell, long), "1,000 calls", ours(shell, usual), "10")
+    yield Row("10,000 calls, that `grep`", ours(shell, long), "1,000 calls", ours(shell, usual), 10)
     large = transcript(folder / "large.jsonl", 1000, output_size=100_000)
     yield Row("1,000 calls in 200 MB", ours(shell, large), "in 1.6 MB", ours(shell, usual), "bounded memory")
-
-
-def serial_loop(project: Path, file: Path) -> None:
-    settings = json.loads((project / ".claude/settings.json").read_text())
-    command = settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
-    env = {"PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin", "CLAUDE_PROJECT_DIR": str(project)}
-    with file.open() as lines:
-        for line in map(json.loads, lines):
-            if line["type"] == "assistant":
-                event = json.dumps(
-                    {"tool_name": "Bash", "tool_input": line["message"]["content"][0]["input"]}
-                )
-                subprocess.run(
-                    command, shell=True, input=event.encode(), capture_output=True, env=env, check=True
-                )
-
-
-if __name__ == "__main__":
-    serial_loop(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -3,6 +3,7 @@
 import heapq
 import json
 import re
+import sys
 from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
@@ -145,7 +146,7 @@ class _Reader:
         self._last_message = message.id
 
     def _open_call(self, line: Line, number: int, block: Block) -> None:
-        before = replace(self._event("PreToolUse"), tool=block.name, block=number)
+        before = replace(self._event("PreToolUse"), tool=sys.intern(block.name), block=number)
         if self._earlier_cwd and _CHANGES_FOLDER.search(str(block.tool_input.get("command"))):
             before.scene = replace(before.scene, cwd=self._earlier_cwd)  # the line may be from after the `cd`
         if _is_old(line.version):
