@@ -9,7 +9,7 @@ import sys
 import time
 
 import pytest
-from conftest import COMMAND, nobodys_setup, processes_named
+from conftest import COMMAND, git, nobodys_setup, processes_named
 from recorded_sessions import KEPT, group
 
 from hookproof.claude.session_files import folder_name
@@ -20,7 +20,7 @@ from hookproof.executor import measure
 THEN_AT = "/Users/someone/shop"
 
 
-def lines_of(calls, cwd=THEN_AT, output="", version="2.1.358"):
+def lines_of(calls, cwd=THEN_AT, output="", version="2.1.358", branch="HEAD"):
     """A call is a command, or a tool with its input and perhaps its result's block."""
     for number, call in enumerate(calls):
         tool, given, *ending = ("Bash", {"command": call}) if isinstance(call, str) else call
@@ -28,7 +28,7 @@ def lines_of(calls, cwd=THEN_AT, output="", version="2.1.358"):
         result = {"type": "tool_result", "tool_use_id": use["id"], "content": output, **dict(*ending)}
         for kind, block in (("assistant", use), ("user", result)):
             line = {"type": kind, "cwd": str(cwd), "version": version, "message": {"content": [block]}}
-            yield json.dumps(line) + "\n"
+            yield json.dumps(line | {"gitBranch": branch}) + "\n"
 
 
 @pytest.fixture
@@ -118,6 +118,36 @@ def test_paths_move_with_the_project_and_the_home_folder(replay, guarded, sessio
     ran = replay(project, session([*calls, ("Bash", {"command": "cat /Users/someone/diary"}, was_blocked)]))
     assert blocked(ran) == [0, 2, 3]
     assert json.loads(ran.stdout)["calls"][0]["input"] == {"command": f"cat {THEN_AT}/.env"}
+
+
+def test_git_is_on_the_branch_of_then(replay, guarded, session):
+    project = guarded('[ "$(git branch --show-current)" != main ] || exit 2')
+    git(project, "init -b today", "add .", "commit -m first")
+    files = [
+        session(["git commit"], f"{branch}.jsonl", branch=branch) for branch in ("topic", "main", "a..b")
+    ]
+    assert blocked(replay(project, *files, flags=("--save", "--format", "json"))) == [1]
+    assert 'git.branch = "main"' in (project / "hook-tests/replayed.toml").read_text()
+    assert [path.name for path in (project / ".git/refs/heads").iterdir()] == ["today"]
+
+
+def test_a_plugins_block_is_traced_to_its_handler(replay, write, session):
+    hooks = {"PreToolUse": [group("sh", args=["${CLAUDE_PLUGIN_ROOT}/guard.sh"]), group("true")]}
+    files = {".claude-plugin/plugin.json": '{"name": "p"}', "hooks/hooks.json": json.dumps({"hooks": hooks})}
+    text = "PreToolUse:Bash hook error: [sh /old/p/guard.sh]: no\n\nThis hook comes from the p@inline plugin."
+    file = session([("Bash", {"command": "push"}, {"content": text, "is_error": True})])
+    (call,) = json.loads(replay(write(files | {"guard.sh": ""}), file).stdout)["calls"]
+    assert (call["command"], call["reason"], call["why"]) == ("sh ${CLAUDE_PLUGIN_ROOT}/guard.sh", "no", None)
+
+
+def test_a_decision_that_may_be_the_sandboxs_doing_neither_passes_nor_fails(
+    replay, guarded, session, real_folder
+):
+    project = guarded(f"true > {real_folder}/log; ! grep -q push || exit 2")
+    assert replay(project, session(["ls"])).returncode == 0
+    ran = replay(project, session(["ls", "push"]))
+    assert ran.returncode == 2
+    assert "--allow-write" in json.loads(ran.stdout)["calls"][1]["why"]
 
 
 def test_no_recorded_call_is_carried_out(replay, guarded, session):

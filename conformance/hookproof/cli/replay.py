@@ -106,8 +106,8 @@ def command(
         _print(outcome, style)
         if save:
             _save(path / _SAVED, cell, project, outcome, picks)
-    if not outcome.has_failed and (reason := outcome.why_nothing_was_judged):
-        raise HookproofError(f"{reason}, so nothing was judged")
+    if not outcome.has_failed and (reason := outcome.why_no_verdict):
+        raise HookproofError(reason)
     return int(outcome.has_failed)
 
 

@@ -41,6 +41,12 @@ if [ -n "$second_branch" ] && [ ! -e "$second_tree/.git" ]; then
     git worktree add --quiet --force "$second_tree" "$second_branch"
 fi
 """
+_RENAME = """\
+[ -e .git ] || exit 0
+[ "$(git symbolic-ref --quiet HEAD)" != "refs/heads/$1" ] || exit 0
+git update-ref "refs/heads/$1" HEAD
+git symbolic-ref HEAD "refs/heads/$1"
+"""
 _STASH = "git stash push --quiet --include-untracked"
 _BRANCH_OFF = """\
 git add --all
@@ -80,6 +86,11 @@ def set_up(workspace: Workspace, git: Git) -> None:
         _run(workspace, _STASH)
     if files := git.staged | git.modified | git.untracked:
         _change(workspace, files, staged=len(git.staged))
+
+
+def switch_to(workspace: Workspace, branch: str) -> None:
+    """Only the name changes: the commit, the index and the files stay. With no repository, nothing does."""
+    _run(workspace, _RENAME, branch)
 
 
 def _change(workspace: Workspace, files: dict[str, str], staged: int = 0) -> None:

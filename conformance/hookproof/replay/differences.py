@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from hookproof.cases.expect import Decision
 from hookproof.check.layout import load_folder
@@ -28,6 +29,7 @@ class Difference(Struct, frozen=True):
     reason: str  # that the hook gives now, or gave then
     why: str | None = None  # what else may explain it
     counts: bool = True
+    is_unsettled: bool = False  # it would count, if the replay had not hindered the hook
 
 
 class Comparison:
@@ -50,28 +52,35 @@ class Comparison:
         handler = tally.handler if tally else None
         recorded_command = event.decider.command if event.decider else None
         command = tally.command if tally else recorded_command
-        excuse = self._excuse(event, response, deciding, handler)
-        why = excuse or self._caveat(session, event, response, handler)
-        return Difference(session, event, response.decision, handler, command, reason, why, counts=not excuse)
+        difference = Difference(session, event, response.decision, handler, command, reason)
+        if excuse := self._excuse(event, response, handler):
+            return replace(difference, why=excuse, counts=False)
+        if hindered := self._hindered(event, response, handler):
+            was_run = hindered.seconds is not None
+            return replace(difference, why=hindered.hindrance, counts=False, is_unsettled=was_run)
+        return replace(difference, why=self._caveat(session, event, response, handler))
 
     def _decided_then(
         self, session: PastSession, event: PastEvent, replies: tuple[Reply, ...]
     ) -> HandlerTally | None:
-        if event.decider and event.decider.command:
+        if event.decider and (event.decider.command or event.decider.plugin):
             return self._tallies.loaded_as(event.decider, session)
-        return self._tallies.loaded[replies[0].handler] if len(replies) == 1 else None
+        if len(replies) != 1 or self._may_be_unloaded(event):
+            return None
+        return self._tallies.loaded[replies[0].handler]
 
-    def _excuse(
-        self, event: PastEvent, response: Response, deciding: list[Reply], handler: Handler | None
-    ) -> str | None:
+    def _hindered(self, event: PastEvent, response: Response, handler: Handler | None) -> Reply | None:
+        """The reply that may explain the difference, if the replay has hindered it."""
+        replies = [reply for reply in response.replies if reply.hindrance]
+        if handler or not is_stronger(event.then, response.decision):
+            replies = [reply for reply in replies if self._tallies.loaded[reply.handler].handler is handler]
+        return next(iter(replies), None)
+
+    def _excuse(self, event: PastEvent, response: Response, handler: Handler | None) -> str | None:
         """Why the difference does not count."""
         is_weaker = is_stronger(event.then, response.decision)
         if is_weaker and handler is None and (other := self._unloaded_decider(event)):
             return f"a {other.layer} hook decided then, which is not loaded now; {_how_to_load(other)}"
-        for reply in response.replies if is_weaker else deciding:
-            is_concerned = handler is None or self._tallies.loaded[reply.handler].handler is handler
-            if reply.hindrance and is_concerned:
-                return reply.hindrance
         if response.decision == event.then:
             return "only the rewritten input differs"
         if event.name not in _ABOUT_THE_EVENT_ALONE:
@@ -85,20 +94,21 @@ class Comparison:
     ) -> str | None:
         """What the user should know of a difference that counts."""
         if not is_stronger(event.then, response.decision):
-            is_unloaded = (
-                handler and handler.layer == "project" and is_a_subfolder(self._project, session.start_folder)
-            )
-            return (
-                "the session was started in a subfolder, so this hook was not loaded" if is_unloaded else None
-            )
+            is_the_projects = handler is not None and handler.layer == "project"
+            if is_the_projects and is_a_subfolder(self._project, session.start_folder):
+                return "the session was started in a subfolder, so this hook was not loaded"
+            return None
         if event.decider and event.decider.command:
             return None if handler else "the hook that decided then is not among those loaded now"
         if event.doubt == "refuser":
             return "this version of Claude Code does not record who refused, so it may not have been a hook"
-        others = [one for one in self._unloaded if one.event == event.name]
-        if any(matches(one.matcher, event.tool or "", event.name) for one in others):
+        if self._may_be_unloaded(event):
             return "the transcript does not name the hook, so it may be one that is not loaded; try --user"
         return None
+
+    def _may_be_unloaded(self, event: PastEvent) -> bool:
+        others = (one for one in self._unloaded if one.event == event.name)
+        return any(matches(one.matcher, event.tool or "", event.name) for one in others)
 
     def _unloaded_decider(self, event: PastEvent) -> Handler | None:
         return next((one for one in self._unloaded if event.decider and made(one, event.decider)), None)

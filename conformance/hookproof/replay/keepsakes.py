@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -12,13 +13,16 @@ from msgspec.structs import replace
 from hookproof.cases.case import Step
 from hookproof.cases.expect import Decision, Expect
 from hookproof.cases.loader import load_cases
+from hookproof.cases.world import Git
+from hookproof.claude.transcripts.past import PastEvent
 from hookproof.claude.transcripts.rebuilding import EventReader
 from hookproof.engine.cell import OpenCell
+from hookproof.engine.git_state import GitError
 from hookproof.engine.observation import Observation
 from hookproof.project.delivery import fire_in
 from hookproof.project.project import Project
 from hookproof.project.saving import save_cases, without_secrets
-from hookproof.replay.lane import PATIENCE
+from hookproof.replay.lane import PATIENCE, Response
 from hookproof.replay.relocation import Relocation
 from hookproof.replay.summing_up import ReplayOutcome
 from hookproof.util.files import read_bytes
@@ -40,8 +44,10 @@ def keep_calls(
     kept, seen = Kept(), _calls_in(file)
     cases: list[tuple[Step, Observation | None]] = []
     of_each_kind: Counter[object] = Counter()
-    for step, now, kind in _chosen(project, outcome, picks):
-        step = without_secrets(step)
+    for recorded, event, response in _chosen(project, outcome, picks):
+        step, now = without_secrets(recorded), response.decision
+        deciders = tuple(reply.handler for reply in response.replies if reply.decision != "none")
+        kind = (event.then, now, deciders)
         if (key := _key(step)) in seen:
             continue
         seen.add(key)
@@ -51,16 +57,30 @@ def keep_calls(
         elif len(key) > _LARGEST_CALL:
             kept.left_out["too large for a case file"] += 1
         else:
-            timeout = cell.options.timeout or PATIENCE
-            alone = fire_in(
-                cell, project, replace(step, timeout=timeout, expect=[Expect(other_files="any")])
-            ).seen
+            step, alone = _sent_alone(cell, project, step, now, event.scene.branch)
             if objection := _objection(alone, now):
                 kept.left_out[objection] += 1
             else:
                 cases.append((step, alone))
     kept.saved = save_cases(file, cases) if cases else []
     return kept
+
+
+def _sent_alone(
+    cell: OpenCell, project: Project, step: Step, now: Decision, branch: str | None
+) -> tuple[Step, Observation]:
+    """The case names the branch only if the decision depends on it."""
+
+    def send(step: Step) -> Observation:
+        limits = {"timeout": cell.options.timeout or PATIENCE, "expect": [Expect(other_files="any")]}
+        return fire_in(cell, project, replace(step, **limits)).seen
+
+    alone = send(step)
+    if alone.decision != now and branch:
+        step = replace(step, git=Git(branch=branch))
+        with suppress(GitError):
+            alone = send(step)
+    return step, alone
 
 
 def _objection(alone: Observation, now: Decision) -> str | None:
@@ -73,8 +93,7 @@ def _objection(alone: Observation, now: Decision) -> str | None:
 
 def _chosen(
     project: Project, outcome: ReplayOutcome, picks: tuple[str, ...]
-) -> Iterator[tuple[Step, Decision, object]]:
-    """Each with today's decision, and with what makes it one of a kind."""
+) -> Iterator[tuple[Step, PastEvent, Response]]:
     excused = {id(one.event) for one in outcome.differences if not one.counts}
     with EventReader() as reader:
         for one in outcome.replayed:
@@ -88,8 +107,7 @@ def _chosen(
                 spelled = json.dumps([event.tool, fields["tool_input"]], ensure_ascii=False)
                 if picks and not any(json.dumps(pick, ensure_ascii=False)[1:-1] in spelled for pick in picks):
                     continue
-                deciders = tuple(reply.handler for reply in response.replies if reply.decision != "none")
-                yield _step(portable.of(fields)), response.decision, (event.then, response.decision, deciders)
+                yield _step(portable.of(fields)), event, response
 
 
 def _step(fields: dict[str, object]) -> Step:

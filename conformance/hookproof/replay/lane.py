@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -18,6 +18,7 @@ from hookproof.claude.protocol.tools import tool_named
 from hookproof.claude.simulator import firing
 from hookproof.claude.transcripts.past import PastEvent, PastSession
 from hookproof.claude.transcripts.rebuilding import EventReader
+from hookproof.engine import git_state
 from hookproof.engine.cell import OpenCell
 from hookproof.engine.observation import Observation
 from hookproof.engine.run_case import deliver
@@ -33,6 +34,7 @@ from hookproof.util.text import clip
 PATIENCE = 60.0  # seconds, for a handler whose own time-out is longer
 _LONGEST_REASON = 200
 _SILENCED = "<base>/.cache/silenced"
+_MAY_BE_SLOW = f"it was stopped after {PATIENCE:g} s, before its own time-out (--timeout gives it longer)"
 _FILE_IS_GONE = "the call's file is not there today"
 
 
@@ -128,6 +130,7 @@ class Lane:
         path = session_files.transcript_path(workspace, step)
         self._transcript = GrowingTranscript(session.file, workspace, path, self._relocation)
         self._folders: dict[str, str] = {}
+        self._branch: str | None = None
         self._looks_out = False
 
     def close(self) -> None:
@@ -141,11 +144,12 @@ class Lane:
 
     def send(self, event: PastEvent) -> Response:
         self._transcript.grow_to(event.written)
+        self._switch_to(event.scene.branch)
         recorded = self._reader.fields(event)
         fields = self._relocation.of(recorded)
         response = self._deliver(event, fields)
         has_lost_its_decision = event.then not in ("none", response.decision) and event.name == "PreToolUse"
-        if has_lost_its_decision and not response.has_written:
+        if has_lost_its_decision and not (response.has_written or response.has_read_a_log):
             # The hook may know the home folder by its real path, and not by $HOME.
             as_typed = self._with_the_real_home.of(recorded)
             if as_typed != fields:
@@ -178,6 +182,15 @@ class Lane:
             was_slowed=self._looks_out,
         )
 
+    def _switch_to(self, branch: str | None) -> None:
+        """Or a guard of `main` would judge every past commit by the branch of today."""
+        if branch in (None, self._branch):
+            return
+        self._branch = branch
+        with suppress(git_state.GitError):  # such as a name that git no longer takes
+            git_state.switch_to(self._workspace, str(branch))
+        self._workspace.executor.call(journal.take, self._workspace.base)  # that was no hook's doing
+
     def _folder(self, cwd: str) -> str:
         """One that has gone since is made anew if it is ours. If not, hooks start at the top."""
         workspace = self._workspace
@@ -201,6 +214,8 @@ class Lane:
         hindrance = mishaps.hindrance(run, failure is not None, self._variables)
         if failure and not hindrance and self._misses_its_file(event, fields, run.stderr):
             hindrance = _FILE_IS_GONE
+        if failure == mishaps.TIMED_OUT and self._step.timeout == PATIENCE < one.handler.timeout:
+            hindrance = _MAY_BE_SLOW
         said = (verdict.model_sees or verdict.user_sees) if verdict.decision != "none" else ""
         return Reply(
             number, run.seconds, verdict.decision, clip(said.strip(), _LONGEST_REASON), failure, hindrance

@@ -46,7 +46,7 @@ class Overhearer:
         texts = [line.attachment.stderr, line.attachment.stdout]
         if line.type != "assistant":
             texts += [line.message.text, *_texts_in(line.content)]
-        of_env_files = []
+        of_env_files: list[str] = []
         for block in line.message.blocks:
             texts += _texts_in(block.input)
             if _names_an_env_file(block.tool_input):

@@ -31,12 +31,18 @@ class ReplayOutcome(Struct, frozen=True):
         return any(one.counts for one in self.differences) or any(tally.failed_now for tally in self.tallies)
 
     @property
-    def why_nothing_was_judged(self) -> str | None:
+    def why_no_verdict(self) -> str | None:
         if not any(tally.handler for tally in self.tallies):
-            return "no hook is loaded"
+            return "no hook is loaded, so nothing was judged"
         matched = sum(tally.matched for tally in self.tallies)
         if matched and matched == sum(tally.hindered.total() for tally in self.tallies):
-            return "no handler could run as it does in a session"
+            return "no handler could run as it does in a session, so nothing was judged"
+        if unsettled := sum(one.is_unsettled for one in self.differences):
+            return (
+                f"{count(unsettled, 'different decision')} could not be judged: the replay hindered the hook"
+            )
+        if not self.is_whole:
+            return "the replay ended early"
         return None
 
 

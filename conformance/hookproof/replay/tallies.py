@@ -1,5 +1,6 @@
 """What each handler did then, and does now."""
 
+import re
 import statistics
 from collections import Counter
 
@@ -14,6 +15,7 @@ from hookproof.replay.mishaps import past_failure
 from hookproof.replay.relocation import Relocation
 
 UNNAMED = "(a handler that the transcript does not name)"
+_PLACEHOLDER = re.compile(r"\$\{[\w.]+\}")
 
 
 class HandlerTally(Struct):
@@ -24,6 +26,7 @@ class HandlerTally(Struct):
     last_failed: str = ""  # a timestamp
     failed_now: Counter[str] = field(default_factory=Counter)
     hindered: Counter[str] = field(default_factory=Counter)
+    refused: Counter[str] = field(default_factory=Counter)  # by the sandbox, and it went on all the same
     matched: int = 0
     seconds: list[float] = []
     slowed_seconds: list[float] = []  # which the look-out for logs has made longer
@@ -55,7 +58,8 @@ class Tallies:
             tally = self.loaded[reply.handler]
             tally.matched += 1
             if reply.hindrance:
-                tally.hindered[reply.hindrance] += 1
+                went_on = reply.seconds is not None and not reply.failure
+                (tally.refused if went_on else tally.hindered)[reply.hindrance] += 1
             elif reply.failure:
                 tally.failed_now[reply.failure] += 1
             if reply.seconds is not None:
@@ -90,9 +94,15 @@ def made(handler: Handler, run: PastRun) -> bool:
     """Whether the run may be this handler's. The failure of an async one is recorded without a name."""
     if handler.event != run.event:
         return False
+    if run.plugin and (handler.plugin is None or handler.plugin.name != run.plugin):
+        return False
     if run.command is None:
-        return handler.is_async and run.ending == "failed"
-    return run.command in (handler.name, handler.command, handler.keys.get("statusMessage"))
+        return run.plugin is not None or (handler.is_async and run.ending == "failed")
+    if handler.args is not None:  # a block names it with its placeholders filled in
+        pattern = ".+".join(map(re.escape, _PLACEHOLDER.split(handler.name)))
+        if re.fullmatch(pattern, run.command):
+            return True
+    return run.command in (handler.name, handler.keys.get("statusMessage"))
 
 
 def _fits(handler: Handler, run: PastRun) -> bool:

@@ -100,6 +100,7 @@ def _tally_as_json(tally: HandlerTally) -> dict[str, Any]:
         "causes_then": _causes_as_json(tally.failed_then),
         "causes_now": _causes_as_json(tally.failed_now),
         "why_not_judged": _causes_as_json(tally.hindered),
+        "refused": _causes_as_json(tally.refused),
         "why_never": tally.why_never,
     }
 
@@ -121,6 +122,7 @@ def as_text(outcome: ReplayOutcome) -> str:
                 reader, [one for one in outcome.differences if not one.counts]
             ),
             "Not judged": _with_causes((tally, tally.hindered) for tally in tallies),
+            "Held back by the sandbox": _with_causes((tally, tally.refused) for tally in tallies),
             "Never matched": _never_matched(tallies),
             "Time": _chart(tallies),
         }
@@ -231,5 +233,5 @@ def _last_line(outcome: ReplayOutcome) -> str:
     line += f"{count(failed_now, 'failure')} now, {failed_then:,} then"
     if outcome.has_failed:
         return paint(line, "red", bold=True)
-    is_clean = outcome.is_whole and not failed_then and not outcome.why_nothing_was_judged
+    is_clean = outcome.is_whole and not failed_then and not outcome.why_no_verdict
     return paint(line, "green" if is_clean else "yellow", bold=True)

@@ -115,6 +115,7 @@ class _Reader:
             line.prompt_id or scene.prompt_id,
             (line.agent_id or "unknown") if line.is_sidechain else None,
             scene.agent_type,
+            None if line.git_branch == "HEAD" else line.git_branch or scene.branch,  # HEAD: on no branch
         )
         if now != scene:
             self._scene = now
@@ -148,7 +149,8 @@ class _Reader:
     def _open_call(self, line: Line, number: int, block: Block) -> None:
         before = replace(self._event("PreToolUse"), tool=sys.intern(block.name), block=number)
         if self._earlier_cwd and _CHANGES_FOLDER.search(str(block.tool_input.get("command"))):
-            before.scene = replace(before.scene, cwd=self._earlier_cwd)  # the line may be from after the `cd`
+            # The line may have been written after the `cd`.
+            before.scene = replace(before.scene, cwd=self._earlier_cwd)
         if _is_old(line.version):
             before.doubt = "version"
         self._list_calls_up_to(block.id)  # if its id was used before

@@ -2,6 +2,8 @@
 
 import re
 
+from msgspec.structs import replace
+
 from hookproof.claude.protocol.outcome import Verdict, finished, interpret
 from hookproof.claude.transcripts.lines import Line
 from hookproof.claude.transcripts.past import PastRun
@@ -11,6 +13,9 @@ _FRAME = "Failed with non-blocking status code: "
 _SILENCE = "No stderr output"
 _WITH_A_COMMAND = re.compile(r"\s*(?:- )?\[(.+?)\]: (.*)", re.DOTALL)
 _FAILED_CLOSED = re.compile(r'(failed|timed out)[^\n]*; blocking because onFailure is "block"\n?')
+_OF_A_PLUGIN = re.compile(r"This hook comes from the ([^\s@]+)\S* plugin\.$")
+_ERRORS = ("hook_non_blocking_error", "hook_error_during_execution")
+_NO_ERROR = (0, 2, None)
 _LONGEST_TEXT = 4000
 
 
@@ -30,14 +35,8 @@ def run_in_attachment(line: Line) -> tuple[PastRun, Verdict] | None:
         return PastRun(*facts, decision=verdict.decision), verdict
     if attached.type == "hook_cancelled" and attached.timed_out:
         return PastRun(*facts, ending="timed-out"), Verdict("timed-out")
-    failed_in_the_background = attached.type == "async_hook_response" and attached.exit_code not in (
-        0,
-        2,
-        None,
-    )
-    if failed_in_the_background or attached.type in (
-        "hook_non_blocking_error",
-        "hook_error_during_execution",
+    if attached.type in _ERRORS or (
+        attached.type == "async_hook_response" and attached.exit_code not in _NO_ERROR
     ):
         return PastRun(*facts, ending="failed"), Verdict("crashed")
     return None
@@ -45,16 +44,15 @@ def run_in_attachment(line: Line) -> tuple[PastRun, Verdict] | None:
 
 def blocking_run(line: Line, event: str, matched: str, text: str) -> PastRun:
     """From `[COMMAND]: STDERR`, or from the bare reason of an answer in JSON."""
-    named = _WITH_A_COMMAND.match(text)
-    if named is None:
-        return PastRun(event, matched, None, 0, _short(text), line.timestamp, decision="block")
-    command, said = named.groups()
-    if closed := _FAILED_CLOSED.match(said):
-        said = _short(said[closed.end() :])
-        if closed[1] == "failed":
-            return PastRun(event, matched, command, None, said, line.timestamp, "failed", "block")
-        return PastRun(event, matched, command, None, said, line.timestamp, "timed-out", "block")
-    return PastRun(event, matched, command, 2, _short(said), line.timestamp, decision="block")
+    run = PastRun(event, matched, None, 0, "", line.timestamp, decision="block")
+    if footer := _OF_A_PLUGIN.search(text):
+        run, text = replace(run, plugin=footer[1]), text[: footer.start()]
+    if named := _WITH_A_COMMAND.match(text):
+        run, text = replace(run, command=named[1], exit_code=2), named[2]
+    if closed := _FAILED_CLOSED.match(text):
+        run = replace(run, exit_code=None, ending="failed" if closed[1] == "failed" else "timed-out")
+        text = text[closed.end() :]
+    return replace(run, said=_short(text))
 
 
 def _short(said: str) -> str:

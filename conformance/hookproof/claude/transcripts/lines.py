@@ -88,6 +88,7 @@ class Line(Struct, rename="camel"):
     cwd: str | None = None
     timestamp: str = ""
     version: str = ""
+    git_branch: str | None = None
     prompt_id: str | None = None
     permission_mode: str | None = None
     is_sidechain: bool = False

@@ -23,6 +23,7 @@ class PastRun(Struct, frozen=True):
     time: str
     ending: Literal["answered", "failed", "timed-out"] = "answered"
     decision: Decision = "none"
+    plugin: str | None = None  # if a block names it
 
 
 class Scene(Struct, frozen=True):
@@ -34,6 +35,7 @@ class Scene(Struct, frozen=True):
     prompt_id: str | None = None
     agent_id: str | None = None
     agent_type: str = "general-purpose"
+    branch: str | None = None
 
 
 class PastEvent(Struct, gc=False):
