@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from hookproof.check.finding import Finding, Rule
 from hookproof.claude.protocol.env_file import assignments, unparsed_line
 from hookproof.trials.heard_answers import real_answers
+from hookproof.trials.reaction import Attempt, Reaction
 from hookproof.trials.relation import relation
 from hookproof.trials.relations.harmless import harmless
 from hookproof.trials.trial import Trial
@@ -23,11 +24,12 @@ _ALREADY_EXPORTED = ("PATH", "HOME", "LANG", "TERM", "TMPDIR", "SHELL", "USER")
 
 @relation(after=[harmless], is_last=True)
 def env_text(trial: Trial) -> Iterator[Finding]:
-    for written in dict.fromkeys(seen.env_file for seen in real_answers(trial) if seen.env_file.strip()):
+    writers = {seen.env_file: seen for seen in real_answers(trial) if seen.env_file.strip()}
+    for written, seen in writers.items():
         text = as_shell_code(written)
         if fault := _fault(text):
             yield trial.target.error(ENV_TEXT, fault)
-        elif fault := _fault(as_shell_code(_OF_THE_USER.sub(r"/my \1", written))):
+        elif fault := _fault_with_a_space(trial, seen):
             yield trial.target.error(ENV_TEXT, f"{fault}. This happens when the path has a space")
         for one in assignments(text):
             is_a_helper = f"${one.name}" in text or f"${{{one.name}" in text
@@ -43,6 +45,14 @@ def as_shell_code(written: str) -> str:
 
 def with_our_names(code: str) -> str:
     return re.sub("‹([a-z]+)›", r"<\1>", code)
+
+
+def _fault_with_a_space(trial: Trial, seen: Reaction) -> str | None:
+    if not _OF_THE_USER.search(seen.env_file):
+        return None
+    written = trial.launch(Attempt(seen.step, spaces=True)).env_file
+    # Where our name stands for the path, the hook wrote it as it is. An escaped one keeps its own text.
+    return _fault(as_shell_code(_OF_THE_USER.sub(r"/my \1", written)))
 
 
 def _fault(text: str) -> str | None:
