@@ -71,7 +71,9 @@ class _Finder:
         in_settings = by_name(self.settings, "env", "user", "managed").get(PLUGIN_DIRS_VARIABLE)
         folders = str(in_settings.value) if in_settings else self.places.plugin_dirs
         for folder in filter(os.path.isabs, folders.split(os.pathsep)):
-            yield self.in_folder(os.path.normpath(folder), INLINE)
+            plugin = self.in_folder(os.path.normpath(folder), INLINE)
+            if plugin.id not in self.wishes or self.wishes[plugin.id].value is True:
+                yield plugin
 
     def installed(self) -> Iterator[EnabledPlugin]:
         for plugin_id, wish in self.wishes.items():
@@ -134,9 +136,16 @@ class _Finder:
                 continue
             if not self._policy_allows({"source": IN_SKILLS}):
                 plugin = replace(plugin, why_not="managed policy does not allow plugins in `skills/`")
+            elif namesake := self._installed_namesake(plugin.name):
+                plugin = replace(plugin, why_not=f"{namesake} has the same name")
             elif folder not in self.places.user_skills and not self._is_trusted():
                 plugin = replace(plugin, why_not="you have not yet trusted this project in Claude Code")
             yield replace(plugin, enabled_in=wish.source if wish else None)
+
+    def _installed_namesake(self, name: str) -> str | None:
+        """It keeps the name even while it is switched off."""
+        namesakes = (plugin_id for plugin_id in self.wishes if plugin_id.partition("@")[0] == name)
+        return next(filter(self._installed_copy, namesakes), None)
 
     def _is_trusted(self) -> bool:
         projects = _member(self._object(str(self.places.state_file)), "projects")
