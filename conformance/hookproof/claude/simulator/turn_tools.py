@@ -1,6 +1,7 @@
 """The tools of a simulated turn, and the events that they set off. Only shipped cases get here."""
 
 import posixpath
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -21,6 +22,7 @@ from hookproof.executor.messages import Launch
 from hookproof.util.errors import ONLY_IN_CONTAINERS, UnreachableError
 
 _READ_ENV_FILES = 'for file in "$1"/*/*.sh; do [ -f "$file" ] && . "$file"; done'
+_ENDS_IN_A_QUESTION = re.compile(r"(^|[|;&])\s*(test|grep)\s[^|;&]*$")
 
 
 class ToolResult(Struct, frozen=True):
@@ -85,7 +87,8 @@ class Toolbox:
             if workspace.read(path) != text:
                 self.fire(event, file_path=path, **_source_of(event, path))
         output = ended["stdout"].rstrip("\n")
-        if ended["exit_code"]:
+        found_nothing = ended["exit_code"] == 1 and _ENDS_IN_A_QUESTION.search(given["command"])
+        if ended["exit_code"] and not found_nothing:
             return ToolResult(f"Exit code {ended['exit_code']}\n{output}".rstrip(), is_error=True)
         old, self.cwd = self.cwd, workspace.expand(ended["stderr"].rstrip("\n")) or self.cwd
         if old != self.cwd:
