@@ -2,7 +2,7 @@
 
 An `[[example]]` has `about`, the `broken` files, and the `repaired` ones that are laid over them. It may name
 its `severity`, and the broken files that are `not_executable` in spite of their `#!`. `user = true` has it
-checked with --user. A `[[lookalike]]` has `about` and `files`.
+checked with --user, and `claude = true` tested with --claude. A `[[lookalike]]` has `about` and `files`.
 
 Run this file to bring that page up to date.
 """

@@ -21,11 +21,13 @@ def each(kind):
 
 
 @pytest.fixture
-def findings(hookproof, tmp_path):
+def findings(hookproof, tmp_path, request):
     """The rule and severity of each. `check` runs in this process, since it has hundreds of examples."""
 
-    def find(rule, folder, user=False):
-        if rule in RULES:
+    def find(rule, folder, user=False, claude=False):
+        if claude:
+            ran = hookproof("test", folder, "--format", "json", "--claude", request.getfixturevalue("claude"))
+        elif rule in RULES:
             arguments = [str(folder), "--format", "json", *(["--user"] if user else [])]
             ran = CliRunner().invoke(check, arguments, env=nobodys_setup(tmp_path), catch_exceptions=False)
         else:
@@ -51,14 +53,14 @@ def test_an_example_is_found_and_its_repair_is_not(findings, write, rule, exampl
     broken = write(example["broken"], "broken")
     for name in example.get("not_executable", ()):
         (broken / name).chmod(0o644)
-    found = findings(rule, broken, example.get("user"))
+    found = findings(rule, broken, example.get("user"), example.get("claude"))
     assert rule in {name for name, _ in found}
     if example.get("severity") == "error":
         assert (rule, "error") in found
     elif example.get("severity") == "warning":
         assert {severity for _, severity in found} == {"warning"}
     repaired = write(example["broken"] | example["repaired"], "repaired")
-    assert not complaints(rule, findings(rule, repaired, example.get("user")))
+    assert not complaints(rule, findings(rule, repaired, example.get("user"), example.get("claude")))
 
 
 @each("lookalike")

@@ -45,7 +45,10 @@ class Survey(Struct, frozen=True):
 def survey(path: Path, policy: Policy, user: bool = False) -> Survey:
     if not path.is_dir():
         raise HookproofError(f"{path}: {'not a folder' if path.exists() else 'no such folder'}")
-    folder = load_folder(path.resolve(), user)
+    return survey_of(load_folder(path.resolve(), user), policy)
+
+
+def survey_of(folder: Folder, policy: Policy) -> Survey:
     handlers = folder.config.handlers
     followed = [_follow(folder, one) for one in handlers if one.type == "command" and one.can_run]
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hookproof.cases.case import Case, Step
+from hookproof.claude.protocol.corrections import corrected
 from hookproof.claude.protocol.handlers import FUNCTION, Handler, LoadFailure
 from hookproof.claude.protocol.matchers import select
 from hookproof.claude.protocol.outcome import Verdict
@@ -53,8 +54,10 @@ def _explained(driver: Driver, workspace: Workspace, step: Step) -> Delivery:
     workspace.write(step.files)
     config = firing.config_for(workspace, step)  # before a hook can change it
     payload = firing.fire(workspace, arrived(workspace, step), config, []).payload
-    handlers, missed = select(config.handlers, payload, workspace.root, workspace.home)
     seen = deliver(driver, workspace, replace(step, files={}))
+    corrections = seen.facts.get("corrections", {})
+    config = corrected(config, {workspace.expand(root): cause for root, cause in corrections.items()})
+    handlers, missed = select(config.handlers, payload, workspace.root, workspace.home)
     runs = [run for run in seen.handlers if run.name not in seen.facts.get("not_run", ())]
     matched = []
     for handler in handlers:

@@ -12,9 +12,10 @@ from msgspec.structs import replace
 
 from hookproof.backends.backend import Cell
 from hookproof.cases.case import Case
-from hookproof.check.checker import Survey, survey
+from hookproof.check.checker import Survey, survey, survey_of
 from hookproof.check.finding import Finding
 from hookproof.check.policy import Policy
+from hookproof.claude.protocol.corrections import corrected
 from hookproof.claude.protocol.handlers import FUNCTION, Handler
 from hookproof.engine.cell import OpenCell
 from hookproof.engine.options import Options
@@ -24,6 +25,7 @@ from hookproof.engine.proof import Proof
 from hookproof.engine.results import Result
 from hookproof.engine.runner import Run, in_order, open_cells, run_in
 from hookproof.project.own_cases import case_files, cases_in
+from hookproof.project.plugin_loading import corrections_for
 from hookproof.project.project import Project
 from hookproof.project.secrets import hide_secrets
 from hookproof.trials import catalogue
@@ -85,6 +87,11 @@ class ProjectRun:
         cases = [case for file, data in self.files.items() for case in cases_in(self.project, file, data)]
         self._projects = {(self.project.folder, self.project.is_plugin): self.project}
         self._function_trials: dict[str, FunctionTrial] = {}
+        self._own_cases = cases
+        self._lay_out(cases, keyword)
+
+    def _lay_out(self, cases: list[PlannedCase], keyword: str | None) -> None:
+        """Plan the run from the survey."""
         self.targets = list(self._targets(cases))
         self._not_commands = _by_id(
             one for one in self.survey.handlers if one.type != "command" and not one.dead
@@ -102,6 +109,8 @@ class ProjectRun:
 
     def run(self, cells: list[Cell], options: Options, on_result: Callable[[Result], None]) -> Outcome:
         """Ctrl-C ends it with `Interrupted`, which holds the results so far."""
+        if options.claude and self.survey.folder.plugins:
+            self._correct_the_survey(cells[0], options)
         conclusions: list[Conclusion] = []
         cases = Run(
             plan=replace(self.plan, cases=self.cases), options=options, cells=[], results=[], records={}
@@ -130,6 +139,18 @@ class ProjectRun:
             cases.results = in_order(cases.results, self.plan)
             raise Interrupted(self._outcome(conclusions, cases)) from None
         return self._outcome(conclusions, cases)
+
+    def _correct_the_survey(self, cell: Cell, options: Options) -> None:
+        """The real Claude Code has the last word on which plugins load."""
+        folder = self.survey.folder
+        project = self._project_at(folder.root, is_plugin=folder.root in folder.plugins)
+        with open_cells(self.plan, [cell], options) as opened:
+            corrections = corrections_for(opened[0], project, folder.plugins)
+        if corrections:
+            self.survey = survey_of(
+                replace(folder, config=corrected(folder.config, corrections)), self.policy
+            )
+            self._lay_out(self._own_cases, self.plan.keyword)
 
     def trying(
         self, targets: list[Target], cells: list[OpenCell], other_shell: OpenCell | None

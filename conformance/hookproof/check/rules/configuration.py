@@ -37,6 +37,11 @@ INVALID_MANIFEST = SECTION.rule(
     summary="The plugin's manifest is not valid, so the plugin does not load.",
     advice="Correct the key that the message names.",
 )
+REFUSED_PLUGIN = SECTION.rule(
+    "refused-plugin",
+    summary="With `--claude`: the real Claude Code refuses a plugin in which `check` sees no fault.",
+    advice="Correct what the message names. `claude plugin validate` says more.",
+)
 INVALID_MARKETPLACE = SECTION.rule(
     "invalid-marketplace",
     summary="The marketplace or one of its entries is not valid, so its plugins cannot be installed.",

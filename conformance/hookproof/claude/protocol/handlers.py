@@ -16,6 +16,7 @@ Kind = Literal[
     "invalid-syntax",  # not JSON, or not YAML
     "invalid-setting",  # a key that has nothing to do with hooks
     "invalid-manifest",
+    "refused-plugin",  # by the real Claude Code, for a cause that the simulator does not know
     "invalid-marketplace",
     "missing-dependency",
     "outside-dependency",  # one from a marketplace that it names

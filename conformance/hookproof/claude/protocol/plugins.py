@@ -53,6 +53,11 @@ class LoadedPlugin(Struct, frozen=True):
         """Why Claude Code loads nothing of it."""
         return self.declared.first("marketplace") or self.declared.first("plugin")
 
+    @property
+    def manifest(self) -> Source:
+        """Its text is empty if there is none."""
+        return self.descriptions[-1].source
+
     def said(self, key: str) -> Iterator[Said]:
         for description in self.descriptions:
             if key in description.value:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from hookproof.cases.case import Case, Step
 from hookproof.cases.content import File
 from hookproof.claude import session_files
+from hookproof.claude.protocol.corrections import corrected
 from hookproof.claude.protocol.events import AFTER_A_TOOL
 from hookproof.claude.protocol.handlers import FUNCTION, Handler
 from hookproof.claude.protocol.layers import by_name
@@ -17,6 +18,7 @@ from hookproof.claude.protocol.settings import Config
 from hookproof.claude.real import file_tools, reach
 from hookproof.claude.real.binary import ClaudeBinary
 from hookproof.claude.real.observing import Reach, observation
+from hookproof.claude.real.plugin_report import corrections_from
 from hookproof.claude.real.reading import Reading
 from hookproof.claude.real.scripting import AT_THE_START, ScriptDraft
 from hookproof.claude.simulator.firing import config_for
@@ -70,7 +72,9 @@ class RealDriver:
         """The CLI does not say whose response a line is. The simulator knows who matched, in order."""
         payload = reading.recording["payload"] or payload_for(workspace, step)
         root = workspace.locate(step.session.start_in)
-        handlers = config_for(workspace, step).handlers
+        config = config_for(workspace, step)
+        corrections = corrections_from(reading, config.plugins)
+        handlers = corrected(config, corrections).handlers
         matched, _ = select(handlers, payload, root, workspace.home)
         if version_key(self.binary.version) < _ON_FAILURE_SINCE:
             matched = [replace(one, keys=one.keys | {"onFailure": "continue"}) for one in matched]
@@ -79,6 +83,8 @@ class RealDriver:
         functions = [one for one in handlers if one.type == FUNCTION and not one.dead]
         others = [one for one in matched if one.type != FUNCTION]
         seen = observation(reading, step, others, self.reach, functions)
+        if corrections:
+            seen.facts["corrections"] = {workspace.scrub(root): cause for root, cause in corrections.items()}
         return replace(seen, env_file=session_files.written_to_env_files(workspace, step))
 
 
