@@ -107,6 +107,12 @@ def test_the_simulator_gives_no_verdict_on_what_they_decide(hookproof, write):
     assert "lock/a: not judged" in tested.stderr
 
 
+def test_a_plugin_needs_no_manifest_but_settings_make_it_a_project(hookproof, write):
+    files = {name: text for name, text in plugin().items() if name.startswith("hooks/")}
+    assert "unknown" in hookproof("fire", write(files), *LOCK).stdout
+    assert hookproof("fire", write({".claude/settings.json": "{}"}), *LOCK).returncode == 0
+
+
 def test_fire_shows_a_denial_through_the_real_cli(hookproof, write, claude):
     report = json.loads(
         hookproof("fire", write(plugin()), *LOCK, "--claude", claude, "--format", "json").stdout

@@ -51,7 +51,7 @@ class Project:
         self.folder = folder.resolve()
         self.user_setup = UserSetup(self.folder, with_plugins) if user else None
         self.spellings = list(dict.fromkeys([str(self.folder), os.path.abspath(folder)]))
-        self.is_plugin = is_a_plugin(folder) if is_plugin is None else is_plugin
+        self.is_plugin = _is_taken_for_a_plugin(folder) if is_plugin is None else is_plugin
         self.name = self.folder.name or "project"
         self._version = f"/{_version(folder)}" if self.is_plugin and installed else ""
         self._folders = [str(self.folder)] if self._version else folders_around(self.folder)
@@ -167,6 +167,12 @@ class Project:
         if str(self.folder) in env["PATH"]:
             env["PYTHONDONTWRITEBYTECODE"] = "1"
         return env
+
+
+def _is_taken_for_a_plugin(folder: Path) -> bool:
+    """With no manifest, a folder that has settings is first of all a project."""
+    has_settings = any(folder.glob(".claude/settings*.json"))
+    return (folder / MANIFEST).is_file() or (is_a_plugin(folder) and not has_settings)
 
 
 def _new_session_id() -> str:
