@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hookproof.claude.protocol.plugins import PluginFolder
 from hookproof.claude.protocol.settings import load
 
 LOCK = ("--tool", "Bash", "--input", '{"command": "touch release.lock"}')
@@ -168,5 +169,5 @@ PIECES = st.sampled_from(
 @given(st.lists(PIECES | st.text(max_size=3), max_size=25).map("".join))
 def test_whatever_follows_a_guard_it_is_listed_or_called_dead(rest):
     files = {f"p/{name}": text for name, text in plugin(GUARD + rest).items()}
-    config = load(files.get, None, plugins=["p"])
+    config = load(files.get, None, plugins=[PluginFolder("p")])
     assert config.load_failures or "PreToolUse" in {handler.event for handler in config.handlers}

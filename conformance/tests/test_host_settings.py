@@ -10,8 +10,8 @@ from hookproof.claude.protocol.components import ComponentFinder
 from hookproof.claude.protocol.local_files import read_local
 from hookproof.claude.protocol.matchers import select
 from hookproof.claude.protocol.payloads import build_payload
-from hookproof.claude.protocol.places import local_names
 from hookproof.claude.protocol.plugins import PluginFolder
+from hookproof.claude.protocol.session_places import local_names
 from hookproof.claude.protocol.settings import load
 from hookproof.claude.protocol.sources import Source
 from hookproof.util.errors import HookproofError

@@ -11,8 +11,8 @@ from hookproof.claude.protocol.documents import HOOKS_FILE, MANIFEST
 from hookproof.claude.protocol.handlers import Handler, LoadFailure
 from hookproof.claude.protocol.local_files import read_local
 from hookproof.claude.protocol.marketplaces import MARKETPLACE, Marketplace, entry_failure, read_marketplace
-from hookproof.claude.protocol.places import Places, callers_places, local_names
 from hookproof.claude.protocol.plugins import PluginFolder
+from hookproof.claude.protocol.session_places import Places, callers_places, local_names
 from hookproof.claude.protocol.settings import Config, load
 from hookproof.claude.protocol.sources import Source
 from hookproof.executor.gitfiles import main_checkout

@@ -14,7 +14,7 @@ from hookproof.cases.session import Place, Scripted
 from hookproof.claude.protocol.events import AFTER_A_TOOL, AGENT_ID
 from hookproof.claude.protocol.launch import WITH_AN_ENV_FILE
 from hookproof.claude.protocol.payloads import SESSION_ID
-from hookproof.claude.protocol.places import Places, whole_set
+from hookproof.claude.protocol.session_places import Places, whole_set
 from hookproof.engine.workspace import Workspace
 from hookproof.executor import gitfiles, tree
 from hookproof.executor.claude import mcp_stub

@@ -12,7 +12,7 @@ from hookproof.cases.case import Case
 from hookproof.check.layout import is_a_plugin
 from hookproof.claude import drivers
 from hookproof.claude.protocol.documents import MANIFEST
-from hookproof.claude.protocol.places import USUAL_MANAGED_FOLDER
+from hookproof.claude.protocol.session_places import USUAL_MANAGED_FOLDER
 from hookproof.engine.cell import OpenCell
 from hookproof.engine.driver import Driver
 from hookproof.engine.options import Options

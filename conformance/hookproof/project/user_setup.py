@@ -18,7 +18,11 @@ from hookproof.claude.protocol.enabled_plugins import (
     EnabledPlugin,
 )
 from hookproof.claude.protocol.local_files import read_local
-from hookproof.claude.protocol.places import CONFIG_VARIABLE, PLUGIN_DIRS_VARIABLE, USUAL_MANAGED_FOLDER
+from hookproof.claude.protocol.session_places import (
+    CONFIG_VARIABLE,
+    PLUGIN_DIRS_VARIABLE,
+    USUAL_MANAGED_FOLDER,
+)
 from hookproof.claude.session_files import MANAGED
 from hookproof.engine.workspace import Workspace
 from hookproof.executor.messages import Entry

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from hookproof.claude.protocol.places import CONFIG_VARIABLE
+from hookproof.claude.protocol.session_places import CONFIG_VARIABLE
 from hookproof.claude.session_files import folder_name
 from hookproof.claude.transcripts.history import subagent_files
 from hookproof.claude.transcripts.lines import lines_in, open_transcript

@@ -12,7 +12,7 @@ from hookproof.claude.protocol.events import event_named
 from hookproof.claude.protocol.handlers import Handler
 from hookproof.claude.protocol.launch import environment, handler_argv
 from hookproof.claude.protocol.matchers import exact_names
-from hookproof.claude.protocol.places import CONFIG_VARIABLE
+from hookproof.claude.protocol.session_places import CONFIG_VARIABLE
 from hookproof.claude.protocol.tools import TOOLS
 
 ANY_PROJECT = "/<any project>"  # where a plugin's or a user's hook runs

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from hookproof.claude.protocol.places import NamesIn
 from hookproof.claude.protocol.plugins import LoadedPlugin
+from hookproof.claude.protocol.session_places import NamesIn
 from hookproof.claude.protocol.sources import Layer, Plugin, Read, Source
 
 SKILL_FILE = "SKILL.md"

@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from hookproof.claude.protocol.documents import MANIFEST
 from hookproof.claude.protocol.layers import Setting, Settings, by_name, said
 from hookproof.claude.protocol.marketplaces import MARKETPLACE
-from hookproof.claude.protocol.places import PLUGIN_DIRS_VARIABLE, Places
 from hookproof.claude.protocol.schema import Object, parse_json
+from hookproof.claude.protocol.session_places import PLUGIN_DIRS_VARIABLE, Places
 from hookproof.claude.protocol.sources import Read, Source
 
 INSTALLED_FILE = "installed_plugins.json"

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from hookproof.claude.protocol.documents import read_settings
 from hookproof.claude.protocol.handlers import Declared
-from hookproof.claude.protocol.places import Places
 from hookproof.claude.protocol.schema import Object
+from hookproof.claude.protocol.session_places import Places
 from hookproof.claude.protocol.sources import Layer, Read, Source
 
 SHARED_SETTINGS = ".claude/settings.json"

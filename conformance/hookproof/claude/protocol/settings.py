@@ -12,10 +12,10 @@ from hookproof.claude.protocol.handlers import Handler, LoadFailure
 from hookproof.claude.protocol.layers import Settings, read_layers
 from hookproof.claude.protocol.limits import within_the_budget
 from hookproof.claude.protocol.marketplaces import read_marketplace
-from hookproof.claude.protocol.places import Places
 from hookproof.claude.protocol.plugin_set import hooks_of_plugins, read_plugins
 from hookproof.claude.protocol.plugins import LoadedPlugin, PluginFolder
 from hookproof.claude.protocol.schema import as_text
+from hookproof.claude.protocol.session_places import Places
 from hookproof.claude.protocol.sources import Read, Source
 from hookproof.claude.protocol.switches import switched_off
 
