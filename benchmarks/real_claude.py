@@ -1,4 +1,4 @@
-"""The simulator beside the real Claude Code."""
+"""The simulator beside the real Claude Code. The whole protocol suite would take that a minute or more."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,14 +6,11 @@ from pathlib import Path
 from inputs import hookproof
 from timing import Row
 
-_PROTOCOL = ["conform", "--suite", "protocol", "--mode", "normal"]
-_PARTS = {"The cases on what an event holds": ["-k", "protocol/payload/"], "The whole protocol suite": []}
+_CASES = ["conform", "--suite", "protocol", "--mode", "normal", "-k", "protocol/payload/"]
 
 
 def rows(folder: Path) -> Iterator[Row]:
-    for name, chosen in _PARTS.items():
-        simulated, real = (
-            hookproof(*_PROTOCOL, *chosen),
-            hookproof(*_PROTOCOL, *chosen, "--claude", "bundled"),
-        )
-        yield Row(f"{name}, simulated", simulated, "through Claude Code", real, 0.1)
+    simulated, real = hookproof(*_CASES), hookproof(*_CASES, "--claude", "bundled")
+    yield Row(
+        "The protocol's cases on what an event holds, simulated", simulated, "through Claude Code", real, 0.1
+    )

@@ -5,6 +5,7 @@ A request is a line of JSON, `[id, module, function, args, kwargs]`, and its ans
 
 from __future__ import annotations
 
+import functools
 import importlib
 import json
 from typing import Any
@@ -29,6 +30,7 @@ def answer(request: bytes) -> bytes:
     return line.encode() + b"\n"
 
 
+@functools.cache
 def _function(module: str, name: str) -> Any:
     if module.startswith(f"{PACKAGE}.") and not name.startswith("_"):
         function = getattr(importlib.import_module(module), name, None)

@@ -26,8 +26,8 @@ def make_folders(base: str, folders: Sequence[str]) -> None:
     """Those that lie in the workspace. If one cannot be made, the launch will say that it is no folder."""
     for folder in folders:
         with contextlib.suppress(OSError, ValueError):
-            if places.holding(base, os.path.realpath(folder)) and not os.path.isdir(folder):
-                places.touch(base, os.path.realpath(folder))
+            if not os.path.isdir(folder) and places.holding(base, real := os.path.realpath(folder)):
+                places.of(base).touched.add(real)
                 os.makedirs(folder, 0o755, exist_ok=True)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import re
 import stat
@@ -63,6 +64,7 @@ def arrange(folders: list[str]) -> list[Layers]:
     return layers
 
 
+@functools.cache
 def own_temporary_folders() -> list[str]:
     allowed = places.terms["allow_write"]
     existing = map(os.path.realpath, filter(os.path.isdir, TEMPORARY))
