@@ -11,7 +11,7 @@ def main() -> None:
     if sys.argv[1:] == ["--version"]:
         print(f"hookproof {__version__}")
         return
-    gc.set_threshold(50_000)  # imports and cases make many objects and no garbage
+    gc.set_threshold(200_000)  # imports and cases make many objects and no garbage
     from hookproof.cli.exit_codes import exit_with
 
     exit_with(_run_the_command)

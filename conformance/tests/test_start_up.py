@@ -1,8 +1,14 @@
 """What keeps the short commands short: the modules that they do not import."""
 
+import gc
+import importlib
+import pkgutil
 import re
 
 from conftest import settings
+
+import hookproof as package
+from hookproof.util.lazy_pattern import LazyPattern
 
 SCRIPT = "import datetime, json, sys\nprint(datetime.UTC, json.load(sys.stdin)['prompt'])\n"
 PROJECT = settings("python3 $CLAUDE_PROJECT_DIR/hook.py") | {"hook.py": SCRIPT}
@@ -37,3 +43,11 @@ def test_a_keeper_that_was_started_in_vain_leaves_nothing(hookproof, write):
     scratch = write({"keep": ""}, "scratch")
     assert hookproof("fire", "--no-such-flag", env={"TMPDIR": str(scratch)}).returncode == 2
     assert [path.name for path in scratch.iterdir()] == ["keep"]
+
+
+def test_every_lazy_pattern_compiles():
+    for module in pkgutil.walk_packages(package.__path__, "hookproof."):
+        importlib.import_module(module.name)
+    patterns = [one for one in gc.get_objects() if type(one) is LazyPattern]
+    assert len(patterns) > 50
+    assert all(pattern.pattern for pattern in patterns)

@@ -16,6 +16,7 @@ from hookproof.claude.protocol.schema import as_text, parse_json
 from hookproof.claude.protocol.sources import Source
 from hookproof.util import masking
 from hookproof.util.errors import HookproofError
+from hookproof.util.lazy_pattern import lazy_pattern
 
 Named = tuple[str, str]  # a name and its value
 
@@ -23,27 +24,27 @@ _SECRET_WORD = (
     r"(?:secret|token|passw(?:or)?d|passphrase|credentials?|apikey|authorization"
     r"|(?<![a-z])(?:key|pass|pwd?|pin|auth|salt|cookie|signature|sig))"
 )
-_SAYS_SECRET = re.compile(rf"{_SECRET_WORD}(?![a-z])", re.IGNORECASE)
-_ENDS_IN_SECRET = re.compile(rf"{_SECRET_WORD}$", re.IGNORECASE)
-_PLAIN_WORD = re.compile(r"[A-Za-z][a-z]{,19}|[A-Z]{,20}")
-_NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?")
+_SAYS_SECRET = lazy_pattern(rf"{_SECRET_WORD}(?![a-z])", re.IGNORECASE)
+_ENDS_IN_SECRET = lazy_pattern(rf"{_SECRET_WORD}$", re.IGNORECASE)
+_PLAIN_WORD = lazy_pattern(r"[A-Za-z][a-z]{,19}|[A-Z]{,20}")
+_NUMBER = lazy_pattern(r"[-+]?[0-9]+(\.[0-9]+)?")
 _SWITCHES = ("true", "false", "null", "none")
-_VARIABLE = re.compile(r"\$\{?\w+\}?")
-_ENV_FILE = re.compile(r"\.env.*|.+\.env")
-_EXAMPLE = re.compile(r"example|sample|template|\.(dist|tmpl|tpl)$", re.IGNORECASE)
+_VARIABLE = lazy_pattern(r"\$\{?\w+\}?")
+_ENV_FILE = lazy_pattern(r"\.env.*|.+\.env")
+_EXAMPLE = lazy_pattern(r"example|sample|template|\.(dist|tmpl|tpl)$", re.IGNORECASE)
 _NOT_THE_USERS = {".git", "node_modules", "site-packages", "__pycache__"}
 
 # One word of a shell, with no expansion in it.
 _VALUE = r"""(?=[\w'"\\])((?:'[^']*'|"[^"$`]*"|\\.|[^\s'"`$;&|<>()\\])+)"""
-_ASSIGNMENT = re.compile(rf"(?<![\w-])([\w-]+)(?:=|:-|:=)(?={_VALUE})")  # one may hold another
-_OPTION = re.compile(rf"(?<!\S)(--[\w-]+) +{_VALUE}")
-_HEADER = re.compile(r"""(?:-H|--header)[ =]*["']?([\w-]+): *(?:\w+ )?([^\s'"$]+)""")
-_JSON_MEMBER = re.compile(r'"([\w-]+)\\?": *\\?"([^"\\$]+)')
-_WORD_BUT_NO_FILE = re.compile(r"(?<![\w-])[\w-]++(?!\.\w{1,4}\b)")
+_ASSIGNMENT = lazy_pattern(rf"(?<![\w-])([\w-]+)(?:=|:-|:=)(?={_VALUE})")  # one may hold another
+_OPTION = lazy_pattern(rf"(?<!\S)(--[\w-]+) +{_VALUE}")
+_HEADER = lazy_pattern(r"""(?:-H|--header)[ =]*["']?([\w-]+): *(?:\w+ )?([^\s'"$]+)""")
+_JSON_MEMBER = lazy_pattern(r'"([\w-]+)\\?": *\\?"([^"\\$]+)')
+_WORD_BUT_NO_FILE = lazy_pattern(r"(?<![\w-])[\w-]++(?!\.\w{1,4}\b)")
 _PASSWORDS = (
-    re.compile(r"://[^\s/:@]*:([^\s/]+)@"),
-    re.compile(r"""(?<!\S)(?:-u|--user)[ =]*["']?[^\s:'"]*:([^\s'"]+)"""),
-    re.compile(r"\bBearer +([\w.~+/=-]+)"),
+    lazy_pattern(r"://[^\s/:@]*:([^\s/]+)@"),
+    lazy_pattern(r"""(?<!\S)(?:-u|--user)[ =]*["']?[^\s:'"]*:([^\s'"]+)"""),
+    lazy_pattern(r"\bBearer +([\w.~+/=-]+)"),
 )
 
 

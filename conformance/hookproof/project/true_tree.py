@@ -38,7 +38,7 @@ class TrueTree:
         """Where hooks find each real folder. The first is at `place`, if that is given."""
         executor, folders = workspace.executor, self._folders
         if self._has_overlay(provides):
-            caches = list(filter(overlays.can_show, self._caches))
+            caches = self._caches_to_overlay
             executor.call(overlays.show, workspace.base, folders, place or folders[0], caches)
             return {folder: folder for folder in (*folders, *caches)} | {folders[0]: place or folders[0]}
         sources = [executor.path(Path(folder)) for folder in folders]
@@ -54,6 +54,10 @@ class TrueTree:
     @cached_property
     def _can_overlay(self) -> bool:
         return all(map(overlays.can_show, self._folders))
+
+    @cached_property
+    def _caches_to_overlay(self) -> list[str]:
+        return list(filter(overlays.can_show, self._caches))
 
     @cached_property
     def _extent(self) -> Extent:

@@ -4,10 +4,11 @@ import os
 import re
 
 from hookproof.check.vocabulary import DESKTOP_PROGRAMS
+from hookproof.util.lazy_pattern import lazy_pattern
 
 
 def _any(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), re.MULTILINE)
+    return lazy_pattern("|".join(patterns), re.MULTILINE)
 
 
 _GAVE_UP = _any(
@@ -39,7 +40,7 @@ _SURROUNDINGS = _any(
     r"[Nn]ot a git repository|<root>/\.\./|\b(rustup|asdf|mise)\b",
 )
 # A traceback quotes the hook's code, and a guard against secrets names them there.
-_QUOTED_CODE = re.compile(r"""^ {4}(?!.*env).*["']\w*_(KEY|TOKEN|SECRET).*""", re.MULTILINE)
+_QUOTED_CODE = lazy_pattern(r"""^ {4}(?!.*env).*["']\w*_(KEY|TOKEN|SECRET).*""", re.MULTILINE)
 _NOT_INSTALLED = _any(
     r": ([^\s:]+): (?:command )?not found",
     r"env: \W?([\w.+-]+)\W?: No such file",
@@ -57,7 +58,7 @@ _NO_PACKAGE = _any(
 )
 # Likeliest first. A stack's frames and quoted code hold such words too, but are indented.
 _CAUSES = [
-    re.compile(pattern, re.MULTILINE)
+    lazy_pattern(pattern, re.MULTILINE)
     for pattern in (
         r"^[\w.]*(Error|Exception)( \[\w+\])?(: .*)?$",
         rf"^(?=\S)(?!Traceback).*({_BUG.pattern}|{_GAVE_UP.pattern}).*",

@@ -3,10 +3,11 @@
 import re
 
 from hookproof.check.vocabulary import REFUSAL
+from hookproof.util.lazy_pattern import lazy_pattern
 
 
 def _any(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), re.IGNORECASE | re.MULTILINE)
+    return lazy_pattern("|".join(patterns), re.IGNORECASE | re.MULTILINE)
 
 
 _CLAUSE = r"(?:^[^\w(]*|[.!:;,\]] +| [-–—]+ )(?:(?:please|now|then|first|also|and|so) )*"

@@ -4,7 +4,7 @@ import re
 from typing import Any, AnyStr, cast
 
 
-class _LazyPattern:
+class LazyPattern:
     def __init__(self, source: str | bytes, flags: int) -> None:
         self._source, self._flags = source, flags
 
@@ -16,4 +16,4 @@ class _LazyPattern:
 
 def lazy_pattern(source: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
     """Use it through its methods: the functions of `re` do not take it."""
-    return cast("re.Pattern[AnyStr]", _LazyPattern(source, flags))
+    return cast("re.Pattern[AnyStr]", LazyPattern(source, flags))

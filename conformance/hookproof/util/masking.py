@@ -10,17 +10,19 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
+from hookproof.util.lazy_pattern import lazy_pattern
+
 MASK = "***"
 Span = tuple[int, int]
 
-_ALPHANUMERIC = re.compile("[A-Za-z0-9]+")
-_AFTER_AN_ESCAPE = re.compile(r"(?:\\[nrt]|%[0-9A-F]{2})([A-Za-z0-9]+)")
-_LONG_RUN = re.compile("[A-Za-z0-9]{16,}")
-_ELLIPSIS = re.compile(r"\.{3,}|…")
+_ALPHANUMERIC = lazy_pattern("[A-Za-z0-9]+")
+_AFTER_AN_ESCAPE = lazy_pattern(r"(?:\\[nrt]|%[0-9A-F]{2})([A-Za-z0-9]+)")
+_LONG_RUN = lazy_pattern("[A-Za-z0-9]{16,}")
+_ELLIPSIS = lazy_pattern(r"\.{3,}|…")
 _SHORTEST_END = 4  # of a secret, beside an ellipsis
 _SHORTEST_PIECE = 12  # of a token, anywhere
 _LONGEST_ESCAPE = 16
-_NAME = re.compile("[A-Za-z_-]+")
+_NAME = lazy_pattern("[A-Za-z_-]+")
 _NAMING_KEYS = ("event", "type", "layer", "state", "decision")
 
 

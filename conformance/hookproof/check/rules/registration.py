@@ -1,7 +1,6 @@
 """Hooks that are not registered where Claude Code looks, or are registered twice."""
 
 import os
-import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator
@@ -17,6 +16,7 @@ from hookproof.claude.protocol.local_files import read_local
 from hookproof.claude.protocol.matchers import identity, matches, matches_all
 from hookproof.claude.protocol.sources import Source
 from hookproof.claude.protocol.tools import TOOLS
+from hookproof.util.lazy_pattern import lazy_pattern
 
 SECTION = Section("Registration")
 
@@ -31,7 +31,7 @@ _WRONG_PLACES = (
     *("settings.json", "hooks.json", HOOKS_FILE, "hooks/hook.json", "plugin.json"),
     *(".claude-plugin/hooks.json", ".claude-plugin/hooks/hooks.json"),
 )
-_SPARE_COPY = re.compile("example|sample|template|bak|orig|old|dist|disabled")
+_SPARE_COPY = lazy_pattern("example|sample|template|bak|orig|old|dist|disabled")
 
 
 @SECTION.checks_folder
@@ -80,7 +80,7 @@ UNREGISTERED_SCRIPT = SECTION.rule(
     advice="Name it in a handler, under `hooks` in `.claude/settings.json` or a plugin's `hooks/hooks.json`.",
 )
 _SCRIPT_SUFFIXES = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".pl", ".rb", ".php", ".ps1")
-_HELPER = re.compile(r"^[._]|(^|[._-])(tests?|spec)[._-]")
+_HELPER = lazy_pattern(r"^[._]|(^|[._-])(tests?|spec)[._-]")
 
 
 @SECTION.checks_folder
@@ -156,8 +156,8 @@ REGISTERED_TWICE = SECTION.rule(
     summary="One script is registered in two spellings, so it runs twice. Only equal commands are merged.",
     advice="Remove one of the two handlers.",
 )
-_INTERPRETER = re.compile(r"env|(ba|da|z)?sh|python[\d.]*|node|bun|tsx|perl|ruby|uv|run")
-_ROOT_VARIABLE = re.compile(r"\$\{?CLAUDE_(PROJECT_DIR|PLUGIN_ROOT)\}?")
+_INTERPRETER = lazy_pattern(r"env|(ba|da|z)?sh|python[\d.]*|node|bun|tsx|perl|ruby|uv|run")
+_ROOT_VARIABLE = lazy_pattern(r"\$\{?CLAUDE_(PROJECT_DIR|PLUGIN_ROOT)\}?")
 
 
 @SECTION.checks_folder

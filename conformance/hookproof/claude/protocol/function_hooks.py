@@ -11,6 +11,7 @@ from fnmatch import fnmatchcase
 from hookproof.claude.protocol.events import EVENTS
 from hookproof.claude.protocol.handlers import FUNCTION, Declared, Handler, LoadFailure
 from hookproof.claude.protocol.sources import Read, Source
+from hookproof.util.lazy_pattern import lazy_pattern
 
 # The event that each of a module's events decides. It has others, such as `ui.render`, which decide none.
 DECIDES = {
@@ -23,18 +24,18 @@ _SUFFIXES = (".ts", ".tsx", ".jsx", ".js", ".mjs", ".cjs", ".mts", ".cts")
 _MOST_FILES = 500
 _PATH = ("modules", 0)
 
-_COMMENT = re.compile(r"^[ \t]*(?://.*|/\*(?s:.*?)(?:\*/|\Z))", re.MULTILINE)
-_IMPORT = re.compile(
+_COMMENT = lazy_pattern(r"^[ \t]*(?://.*|/\*(?s:.*?)(?:\*/|\Z))", re.MULTILINE)
+_IMPORT = lazy_pattern(
     r"""^(?:import|export)\b(?:([\w\s$,{}*]{,2000}?)\bfrom)?\s*["']([^"'\n]+)["']""", re.MULTILINE
 )
-_EXPORTS_REGISTER = re.compile(
+_EXPORTS_REGISTER = lazy_pattern(
     r"\bexport\s+(?:(?:async\s+)?function|const)\s+register\b|\bexport\s*\{[^{}]*\bregister\b[^{}]*\}(?!\s*from\b)"
 )
-_REGISTRATION = re.compile(
+_REGISTRATION = lazy_pattern(
     r"""(?<![\w$.])(?P<callee>[\w$]+)\(\s*["'`](?P<on>[\w.*!]+)["'`]\s*,"""
     r"""(?:\s*\{\s*tool:\s*(?P<tools>["'][\w-]+["']|\[[\w\s,"'-]+\])\s*[,}])?"""
 )
-_USES_THE_RESULT = re.compile(r"\bawait\s+next\(|\.then\(")
+_USES_THE_RESULT = lazy_pattern(r"\bawait\s+next\(|\.then\(")
 
 
 class _BrokenModuleError(Exception):

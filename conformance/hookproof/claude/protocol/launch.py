@@ -6,14 +6,15 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from hookproof.claude.protocol.events import PINNED
+from hookproof.util.lazy_pattern import lazy_pattern
 
 if TYPE_CHECKING:
     from hookproof.claude.protocol.handlers import Handler
     from hookproof.claude.protocol.sources import Plugin
 
-_PLACEHOLDER = re.compile(r"\$\{(CLAUDE_PROJECT_DIR|CLAUDE_PLUGIN_ROOT|CLAUDE_PLUGIN_DATA)\}")
-_PLUGIN_PLACEHOLDER = re.compile(r"\$\{(CLAUDE_PLUGIN_ROOT|CLAUDE_PLUGIN_DATA)\}")
-_OPTION = re.compile(r"\$\{user_config\.([^}]+)\}")
+_PLACEHOLDER = lazy_pattern(r"\$\{(CLAUDE_PROJECT_DIR|CLAUDE_PLUGIN_ROOT|CLAUDE_PLUGIN_DATA)\}")
+_PLUGIN_PLACEHOLDER = lazy_pattern(r"\$\{(CLAUDE_PLUGIN_ROOT|CLAUDE_PLUGIN_DATA)\}")
+_OPTION = lazy_pattern(r"\$\{user_config\.([^}]+)\}")
 _ALWAYS = {
     "CLAUDECODE": "1",
     "CLAUDE_CODE_CHILD_SESSION": "1",

@@ -1,6 +1,5 @@
 """A sibling on the same event has ended first: the same outcome, since Claude Code starts them together."""
 
-import re
 from collections.abc import Iterator
 
 from hookproof.check.finding import Finding, Rule
@@ -9,6 +8,7 @@ from hookproof.trials.reaction import Attempt, Reaction, in_any_session
 from hookproof.trials.relation import relation
 from hookproof.trials.shared_files import once_more, own_file, steps_with_a_shared_file
 from hookproof.trials.trial import Trial
+from hookproof.util.lazy_pattern import lazy_pattern
 from hookproof.util.text import clip
 
 RACE = Rule(
@@ -17,11 +17,11 @@ RACE = Rule(
     "Run them one after the other from one handler, give each a file of its own, or take a lock.",
 )
 
-_LOCKS = re.compile(r"(?i)(?<![a-z-])f?lock(f|file|dir|ed|ing)?(?![a-z])|filelock|mutex|semaphore|sqlite")
-_SCRATCH = re.compile(r"tmp|temp|new|part|out|bak|~")  # in a name; any other passing file may be a lock
-_APPENDS = re.compile(r""">>|(?i:append)|["':]a[b+]?["']|tee +-a""")
-_WAITS = re.compile(r"\b(while|until|for)\b[\s\S]{0,300}(sleep|setTimeout|Atomics\.wait)")
-_VARYING = re.compile(r"[0-9a-f-]*\d[0-9a-f-]*")  # times, counts and ids
+_LOCKS = lazy_pattern(r"(?i)(?<![a-z-])f?lock(f|file|dir|ed|ing)?(?![a-z])|filelock|mutex|semaphore|sqlite")
+_SCRATCH = lazy_pattern(r"tmp|temp|new|part|out|bak|~")  # in a name; any other passing file may be a lock
+_APPENDS = lazy_pattern(r""">>|(?i:append)|["':]a[b+]?["']|tee +-a""")
+_WAITS = lazy_pattern(r"\b(while|until|for)\b[\s\S]{0,300}(sleep|setTimeout|Atomics\.wait)")
+_VARYING = lazy_pattern(r"[0-9a-f-]*\d[0-9a-f-]*")  # times, counts and ids
 
 
 @relation(only_finds=RACE, asks_siblings=True)

@@ -1,7 +1,6 @@
 """An event in the forms that mistaken hooks expect. The source only says which are worth a launch."""
 
 import json
-import re
 from typing import Any
 
 from msgspec.structs import replace
@@ -10,11 +9,12 @@ from hookproof.cases.case import Step
 from hookproof.check.vocabulary import WRONG_FIELD_NAMES
 from hookproof.claude.main_text import main_text
 from hookproof.claude.protocol.tools import tool_named
+from hookproof.util.lazy_pattern import lazy_pattern
 
-_SPACED_MEMBER = re.compile(r'"(tool_name|command|file_path|prompt|content)\\?": ')
-_FIRST_ARGUMENT = re.compile(r"\$\{?1\b|argv\[[12]\]")
-_PARSED_ARGUMENT = re.compile(r"(loads|parse)\((\w+\.)?argv|\$\{?1\b.*\bjq\b")
-_INPUT_VARIABLE = re.compile(
+_SPACED_MEMBER = lazy_pattern(r'"(tool_name|command|file_path|prompt|content)\\?": ')
+_FIRST_ARGUMENT = lazy_pattern(r"\$\{?1\b|argv\[[12]\]")
+_PARSED_ARGUMENT = lazy_pattern(r"(loads|parse)\((\w+\.)?argv|\$\{?1\b.*\bjq\b")
+_INPUT_VARIABLE = lazy_pattern(
     r"\b(?:CLAUDE_|HOOK_|TOOL_)+(?!PROJECT|PLUGIN|CODE|ENV)\w*(?:INPUT|FILE|PATH|COMMAND|PROMPT|NAME)\w*"
 )
 

@@ -6,15 +6,16 @@ from collections.abc import Iterator
 
 from hookproof.trials.stimuli.pattern_examples import examples, glob_examples
 from hookproof.trials.target import Target
+from hookproof.util.lazy_pattern import lazy_pattern
 
-_COMMENT = re.compile(r'^[ \t]*(?:#|//|/?\*[ *]).*|""".*?"""', re.MULTILINE)
-_QUOTED = re.compile(r"""'((?:[^'\\\n]|\\.){0,400})'|"((?:[^"\\\n]|\\.){0,400})\"""")
+_COMMENT = lazy_pattern(r'^[ \t]*(?:#|//|/?\*[ *]).*|""".*?"""', re.MULTILINE)
+_QUOTED = lazy_pattern(r"""'((?:[^'\\\n]|\\.){0,400})'|"((?:[^"\\\n]|\\.){0,400})\"""")
 # Classes of quotes, as in patterns for secrets. They would pass for the end of the string that holds them.
-_ANY_QUOTE = re.compile(r"""\[(\\?["'`]){2,3}\]""")
-_NO_QUOTE = re.compile(r"""\[\^(\\?["'`]){2,3}(\\s)?\]""")
+_ANY_QUOTE = lazy_pattern(r"""\[(\\?["'`]){2,3}\]""")
+_NO_QUOTE = lazy_pattern(r"""\[\^(\\?["'`]){2,3}(\\s)?\]""")
 _HIDDEN_QUOTE = "\1"
 _BARE_PATTERNS = [
-    re.compile(pattern, re.MULTILINE)
+    lazy_pattern(pattern, re.MULTILINE)
     for pattern in (
         r"(?:[(,:=\[!~]|&&|\|\||^)[ \t]*m?/((?:[^/\\\n]|\\.){2,400})/[a-z]*(?=\s*[.,;)\]}]|$)",  # /regex/
         r"\b(?:if|elsif|unless|when|and|or|return|qr)[ \t]*/((?:[^/\\\n]|\\.){2,400})/",
@@ -29,16 +30,16 @@ _BARE_PATTERNS = [
     )
 ]
 _BARE_GLOBS = [
-    re.compile(pattern, re.MULTILINE)
+    lazy_pattern(pattern, re.MULTILINE)
     for pattern in (
         r"""(?:^|\bin |;;)[ \t]*((?:\\ |[\w*./|?~-]|"[^"\n]*"|'[^'\n]*'| \| ){2,400})\)""",  # of a `case`
         r"""[=!]= +((?:\\ |[\w*./-]|"[^"\n]*"|'[^'\n]*'){2,200}) +(?:\]|&&|\|\|)""",
     )
 ]
-_BARE_LIST = re.compile(r"\bfor \w+ in ([\w./* -]{2,400});|(?:=|%w|\bqw)[(\[]([\w./*\s-]{2,400})[)\]]")
+_BARE_LIST = lazy_pattern(r"\bfor \w+ in ([\w./* -]{2,400});|(?:=|%w|\bqw)[(\[]([\w./*\s-]{2,400})[)\]]")
 # What a program puts into a string: $NAME, ${name}, #{name} or {name}.
-_INSERTED = re.compile(r"(?<!\\)(\$[A-Za-z_]\w*|[$#]?\{[A-Za-z_][^{}]*\})")
-_PROTOCOL_OR_CODE = re.compile(
+_INSERTED = lazy_pattern(r"(?<!\\)(\$[A-Za-z_]\w*|[$#]?\{[A-Za-z_][^{}]*\})")
+_PROTOCOL_OR_CODE = lazy_pattern(
     r"tool_?(input|name|response)|hook_?(event|specific)|permissionDecision|additionalContext|systemMessage"
     r"|CLAUDE_|\.claude/hooks|ToolUse|UserPrompt|session_id|file_path|^node:|__main__|%s|^\W*$"
     r"|\$(?!HOME)[{(]?[A-Za-z_]"
@@ -46,16 +47,16 @@ _PROTOCOL_OR_CODE = re.compile(
     r"|utf-?8|fs|path|data|end|Bash|Write|Edit|MultiEdit|Read)$",
     re.IGNORECASE,
 )
-_NOT_A_TRIGGER = re.compile(  # those, and sentences for the reader
+_NOT_A_TRIGGER = lazy_pattern(  # those, and sentences for the reader
     _PROTOCOL_OR_CODE.pattern
     + r"|\S( [a-z]+){5}|(?-i:^[A-Z][a-z]+( [a-z]+){3})| (the|is|are|not|to|of|for|be|by|you)\b.* [a-z]+\b"
     r"|\{[a-z_][^}]*\}|(?-i:^[A-Z][a-z]+ .* .*[.!:]$)",
     re.IGNORECASE,
 )
-_DOCSTRING = re.compile(r'^\s*""".*?"""', re.MULTILINE | re.DOTALL)
-_SENTENCE = re.compile(r"""["'`][A-Z][^"'`\n]* [^"'`\n]*["'`]|^\s*(import|from|use) .*""", re.MULTILINE)
-_BARE_WORD = re.compile(r"(?<![\w.$@-])(?:--)?[a-z][a-z0-9-]{2,}(?![\w(.\[-]| ?=[^=])")
-_LANGUAGE_WORDS = re.compile(
+_DOCSTRING = lazy_pattern(r'^\s*""".*?"""', re.MULTILINE | re.DOTALL)
+_SENTENCE = lazy_pattern(r"""["'`][A-Z][^"'`\n]* [^"'`\n]*["'`]|^\s*(import|from|use) .*""", re.MULTILINE)
+_BARE_WORD = lazy_pattern(r"(?<![\w.$@-])(?:--)?[a-z][a-z0-9-]{2,}(?![\w(.\[-]| ?=[^=])")
+_LANGUAGE_WORDS = lazy_pattern(
     "and|awk|break|case|cat|class|const|continue|def|done|echo|elif|else|elsif|end|esac|except|exit|for"
     "|function|grep|let|local|not|pass|pipefail|printf?|raise|read|return|sed|set|shift|sub|then|try|unless"
     "|var|while"
