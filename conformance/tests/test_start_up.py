@@ -2,13 +2,12 @@
 
 import gc
 import importlib
-import pkgutil
 import re
 
 from conftest import settings
 
-import hookproof as package
 from hookproof.util.lazy_pattern import LazyPattern
+from hookproof.util.paths import PACKAGE
 
 SCRIPT = "import datetime, json, sys\nprint(datetime.UTC, json.load(sys.stdin)['prompt'])\n"
 PROJECT = settings("python3 $CLAUDE_PROJECT_DIR/hook.py") | {"hook.py": SCRIPT}
@@ -46,8 +45,9 @@ def test_a_keeper_that_was_started_in_vain_leaves_nothing(hookproof, write):
 
 
 def test_every_lazy_pattern_compiles():
-    for module in pkgutil.walk_packages(package.__path__, "hookproof."):
-        importlib.import_module(module.name)
+    for file in PACKAGE.rglob("*.py"):
+        if "lazy_pattern(" in file.read_text():
+            importlib.import_module(".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts))
     patterns = [one for one in gc.get_objects() if type(one) is LazyPattern]
     assert len(patterns) > 50
     assert all(pattern.pattern for pattern in patterns)
