@@ -31,6 +31,7 @@ case $(cat) in
 *"touch old"*) answer '"permissionDecision": "allow", "updatedInput": {"command": "touch new"}' ;;
 *"touch crash"*) echo "jq: not found" >&2; exit 127 ;;
 *"touch slow"*) exec sleep 30 ;;
+*"touch sour"*) echo '{}'; exit 1 ;;
 *"touch garbled"*) echo '{"decision": "maybe"}' ;;
 esac
 """
@@ -96,7 +97,7 @@ def say(text):
 
 def story(project):
     """Each prompt, with all that the model answers."""
-    touched = "plain blocked denied asked asked-refused allowed old refused ruled crash slow garbled"
+    touched = "plain blocked denied asked asked-refused allowed old refused ruled crash slow sour garbled"
     task = {"description": "look", "prompt": "Look around.", "subagent_type": "general-purpose"}
     return {
         "Touch some files.": [*(bash(f"touch {name}") for name in touched.split()), say("Touched.")],

@@ -21,6 +21,7 @@ THEN = {
     "touch ruled": "none",
     "touch crash": "none",
     "touch slow": "none",
+    "touch sour": "none",
     "touch garbled": "none",
     "cd src": "none",
     "ls absent": "none",
@@ -85,7 +86,7 @@ def test_unchanged_hooks_decide_and_fail_as_they_did(replay, write, story):
     failures = {one["event"]: (one["failed_then"], one["failed_now"]) for one in report["handlers"]}
     assert failures == {
         "UserPromptSubmit": (0, 0),
-        "PreToolUse": (3, 3),
+        "PreToolUse": (4, 4),
         "PostToolUse": (0, 0),
         "Stop": (1, 1),
     }
@@ -134,7 +135,7 @@ def test_a_project_finds_its_own_sessions_and_shows_what_a_new_guard_would_do(
         "      Bash touch blocked  # not that file",
         "      Bash touch blocked-inside  # not that file",
     ]
-    assert ran.stdout.endswith("23 calls in 1 session: 3 decisions changed, 3 failures now, 4 then\n")
+    assert ran.stdout.endswith("24 calls in 1 session: 3 decisions changed, 4 failures now, 5 then\n")
 
 
 def test_a_hook_of_the_user_is_no_changed_decision_and_user_adds_it(replay, write, story, tmp_path):
@@ -145,7 +146,7 @@ def test_a_hook_of_the_user_is_no_changed_decision_and_user_adds_it(replay, writ
 
     report = json.loads(replay(project, *arguments, home=home).stdout)
     (guard,) = report["handlers"]
-    assert (guard["loaded"], guard["failed_then"], guard["median_ms"]) == (False, 3, None)
+    assert (guard["loaded"], guard["failed_then"], guard["median_ms"]) == (False, 4, None)
     lost = {call["input"]["command"]: call for call in report["calls"] if call["then"] != call["now"]}
     assert all(call["why"] for call in lost.values())
     assert "--user adds it" in lost["touch blocked"]["why"]
@@ -177,9 +178,9 @@ def test_handlers_that_never_matched_get_a_reason_and_near_misses(replay, write)
     ran = replay(write(with_hooks(hooks)), "--transcript", KEPT / "sessions", "--format", "json")
     reasons = ["\n".join(one["why_never"]) for one in json.loads(ran.stdout)["handlers"] if one["loaded"]]
     expected = [
-        "near miss: `Bash`, 17 times; a matcher is case-sensitive",
+        "near miss: `Bash`, 18 times; a matcher is case-sensitive",
         "belongs in `if`",
-        "17 calls that fit its matcher\nnear miss: `Bash ls absent`",
+        "18 calls that fit its matcher\nnear miss: `Bash ls absent`",
         "no JavaScript regular expression",
         "identical handler",
         "",

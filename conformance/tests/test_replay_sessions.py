@@ -243,7 +243,15 @@ def test_a_call_that_is_decided_by_state_or_a_secret_is_not_saved(replay, guarde
 
 def test_unknown_and_damaged_lines_are_skipped(replay, guarded, tmp_path):
     lines = list(lines_of(["ls", "push \ud83d café \x1b[31m", "push"]))
-    odd = ['{"type": "future", "message": 7}\n', "[1]\n", "\n", "not json\n", "[" * 100_000 + "\n"]
+    lines[2] = lines[2].replace('"2.1.358"', '{"major": 3}')
+    odd = [
+        '{"type": "assistant", "message": 7}\n',
+        '{"type": "future", "message": 7}\n',
+        "[1]\n",
+        "\n",
+        "not json\n",
+        "[" * 100_000 + "\n",
+    ]
     text = "\ufeff" + "".join([lines[0], *odd, *lines[1:-1], lines[-1][:30]])
     file = tmp_path / "odd.jsonl"
     file.write_bytes(text.replace("\n", "\r\n").encode())
@@ -251,7 +259,7 @@ def test_unknown_and_damaged_lines_are_skipped(replay, guarded, tmp_path):
     assert blocked(replay(project, file)) == [1, 2]
     ran = replay(project, file, flags=["--allow-network"])
     assert "every recorded call may send real requests" in ran.stderr.splitlines()[0]
-    assert "skipped 3 lines of odd.jsonl" in ran.stdout
+    assert "skipped 4 lines of odd.jsonl" in ran.stdout
     assert "\x1b" not in ran.stdout
 
 

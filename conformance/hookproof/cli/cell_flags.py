@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import click
 
-from hookproof.backends.backend import Mode
+from hookproof.backends.backend import Cell, Mode
 from hookproof.cli.choices import LISTS, MOST_WORKERS, ChoiceError, choose_cells, choose_options
 from hookproof.engine.options import Options
 
@@ -56,6 +56,12 @@ def sandbox_flags(command: Callable[..., int]) -> Callable[..., int]:
     for flag in reversed(_SANDBOX_FLAGS):
         flag(command)
     return command
+
+
+def require_one_cell(command: str, cells: list[Cell], options: Options) -> None:
+    """Of the two shells that containers have by default, the first is taken."""
+    if len({(cell.mode, cell.python) for cell in cells}) > 1 or (len(cells) > 1 and not options.containers):
+        raise click.UsageError(f"{command} uses one cell; `hookproof test` takes several")
 
 
 def cell_flags(

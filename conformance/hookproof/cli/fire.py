@@ -12,11 +12,10 @@ from msgspec.structs import replace
 
 from hookproof.backends.backend import Cell
 from hookproof.cases.case import Step, default_event
-from hookproof.cases.expect import Expect
 from hookproof.check.layout import load_folder
 from hookproof.claude.protocol.events import EVENTS
 from hookproof.claude.protocol.tools import tool_named
-from hookproof.cli.cell_flags import cell_flags
+from hookproof.cli.cell_flags import cell_flags, require_one_cell
 from hookproof.cli.notes import print_notes
 from hookproof.cli.user_flag import user_flag
 from hookproof.engine.observation import Observation
@@ -25,15 +24,13 @@ from hookproof.engine.plan import Plan
 from hookproof.engine.runner import open_cells
 from hookproof.project import CASES_FOLDER
 from hookproof.project.captured import captured_step, read_object
-from hookproof.project.delivery import Delivery, fire_in
+from hookproof.project.delivery import fire_patiently
 from hookproof.project.own_cases import within_project
 from hookproof.project.project import Project
 from hookproof.project.secrets import hide_secrets
 from hookproof.reports.delivery_report import as_json, as_text
 from hookproof.util.errors import HookproofError
 from hookproof.util.files import decode, read_text
-
-_PATIENCE = 60.0  # seconds, for a handler whose own time-out is longer
 
 
 @click.command("fire")
@@ -85,8 +82,7 @@ def command(
       hookproof fire --tool Write --event PostToolUse --stub 'prettier={"exit": 1}'
       hookproof fire --from event.json --cwd src
     """
-    if len({(cell.mode, cell.python) for cell in cells}) > 1 or (len(cells) > 1 and not options.containers):
-        raise click.UsageError("fire uses one cell; `hookproof test` takes several")
+    require_one_cell("fire", cells, options)
     hide_secrets(path, user=user)
     project = Project(path, installed=False, user=user)
     print_notes(load_folder(project.folder, user), on_the_real_cli=bool(options.claude))
@@ -94,17 +90,12 @@ def command(
     step = _in_its_world(step, stubs, git)
 
     with open_cells(Plan(subject=project, cases=[]), cells[:1], options) as (cell,):
-
-        def send(step: Step) -> Delivery:
-            timeout = options.timeout or _PATIENCE
-            return fire_in(cell, project, replace(step, timeout=timeout, expect=[Expect(other_files="any")]))
-
-        delivery = send(step)
+        delivery = fire_patiently(cell, project, step)
         click.echo(as_json(delivery) if style == "json" else as_text(delivery, payload), color=None)
         if delivery.seen.unjudged:
             raise HookproofError(f"the decision is not known: {delivery.seen.unjudged}")
         if save:
-            _save(path, step, delivery.seen, lambda other: send(other).seen)
+            _save(path, step, delivery.seen, lambda other: fire_patiently(cell, project, other).seen)
     return 0
 
 

@@ -7,7 +7,7 @@ import click
 from hookproof.backends.backend import Cell
 from hookproof.check.layout import load_folder
 from hookproof.claude.transcripts.history import RECORDED_EVENTS
-from hookproof.cli.cell_flags import cell_flags
+from hookproof.cli.cell_flags import cell_flags, require_one_cell
 from hookproof.cli.notes import print_notes
 from hookproof.cli.user_flag import user_flag
 from hookproof.engine.cell import OpenCell
@@ -82,8 +82,7 @@ def command(
       hookproof replay --event PreToolUse --save
       hookproof replay --transcript session.jsonl --format json
     """
-    if len({(cell.mode, cell.python) for cell in cells}) > 1 or (len(cells) > 1 and not options.containers):
-        raise click.UsageError("replay uses one cell; `hookproof test` takes several")
+    require_one_cell("replay", cells, options)
     if picks and not save:
         raise click.UsageError("--pick chooses what --save keeps")
     if options.allow_network or options.no_sandbox:

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hookproof.cases.case import Case, Step
+from hookproof.cases.expect import Expect
 from hookproof.claude.protocol.corrections import corrected
 from hookproof.claude.protocol.handlers import FUNCTION, Handler, LoadFailure
 from hookproof.claude.protocol.matchers import select
@@ -23,6 +24,7 @@ from hookproof.project.own_cases import planned_in
 from hookproof.project.project import PLUGIN, Project
 from hookproof.util.errors import HookproofError
 
+PATIENCE = 60.0  # seconds, for a handler whose own time-out is longer
 Declared = TypeVar("Declared", Handler, LoadFailure)
 
 
@@ -39,6 +41,12 @@ class Delivery(Struct, frozen=True):
     matched: list[Matched]
     missed: list[tuple[Handler, str]]
     load_failures: list[LoadFailure]
+
+
+def fire_patiently(cell: OpenCell, project: Project, step: Step) -> Delivery:
+    """For a step that expects nothing. All that it changes is noted."""
+    timeout = cell.options.timeout or PATIENCE
+    return fire_in(cell, project, replace(step, timeout=timeout, expect=[Expect(other_files="any")]))
 
 
 def fire_in(cell: OpenCell, project: Project, step: Step) -> Delivery:

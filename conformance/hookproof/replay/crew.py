@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from hookproof.engine.cell import OpenCell
 from hookproof.engine.workers import Workers
-from hookproof.replay.lane import PATIENCE, Response
+from hookproof.project.delivery import PATIENCE
+from hookproof.replay.lane import Response
 from hookproof.replay.mishaps import TIMED_OUT
 
 _TIMEOUTS_TOLERATED = 3  # in a row, if together they have used up the patience

@@ -21,7 +21,6 @@ _ABOUT_THE_EVENT_ALONE = ("PreToolUse", "UserPromptSubmit")
 
 
 class Difference(Struct, frozen=True):
-    session: PastSession
     event: PastEvent
     now: Decision
     handler: Handler | None  # of today, if one can be named
@@ -37,7 +36,7 @@ class Comparison:
         self._project, self._tallies = project, tallies
 
     def difference(self, session: PastSession, event: PastEvent, response: Response) -> Difference | None:
-        if event.doubt == "version" and _was_denied_alike(event, response):
+        if _was_denied_alike(event, response):
             event.then = "block"
         is_rewritten = response.rewrites_otherwise and event.doubt != "version"
         if response.decision == event.then and not is_rewritten:
@@ -52,7 +51,7 @@ class Comparison:
         handler = tally.handler if tally else None
         recorded_command = event.decider.command if event.decider else None
         command = tally.command if tally else recorded_command
-        difference = Difference(session, event, response.decision, handler, command, reason)
+        difference = Difference(event, response.decision, handler, command, reason)
         if excuse := self._excuse(event, response, handler):
             return replace(difference, why=excuse, counts=False)
         if hindered := self._hindered(event, response, handler):
@@ -122,8 +121,8 @@ class Comparison:
 
 
 def _was_denied_alike(event: PastEvent, response: Response) -> bool:
-    """In an old transcript a hook's `deny` looks like a tool's error. Its reason gives it away."""
-    said = event.decider.said if event.decider else ""
+    """In an older transcript a `deny` may look like a tool's error, or the user's answer."""
+    said = event.possible_denial or ""
     reasons = (reply.reason.removesuffix("…") for reply in response.replies if reply.decision == "block")
     return any(reason and said.startswith(reason) for reason in reasons)
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from hookproof.cases.case import Step
-from hookproof.cases.expect import Decision, Expect
+from hookproof.cases.expect import Decision
 from hookproof.cases.loader import load_cases
 from hookproof.cases.world import Git
 from hookproof.claude.transcripts.past import PastEvent
@@ -19,10 +19,10 @@ from hookproof.claude.transcripts.rebuilding import EventReader
 from hookproof.engine.cell import OpenCell
 from hookproof.engine.git_state import GitError
 from hookproof.engine.observation import Observation
-from hookproof.project.delivery import fire_in
+from hookproof.project.delivery import fire_patiently
 from hookproof.project.project import Project
 from hookproof.project.saving import save_cases, without_secrets
-from hookproof.replay.lane import PATIENCE, Response
+from hookproof.replay.lane import Response
 from hookproof.replay.relocation import Relocation
 from hookproof.replay.summing_up import ReplayOutcome
 from hookproof.util.files import read_bytes
@@ -70,16 +70,11 @@ def _sent_alone(
     cell: OpenCell, project: Project, step: Step, now: Decision, branch: str | None
 ) -> tuple[Step, Observation]:
     """The case names the branch only if the decision depends on it."""
-
-    def send(step: Step) -> Observation:
-        limits = {"timeout": cell.options.timeout or PATIENCE, "expect": [Expect(other_files="any")]}
-        return fire_in(cell, project, replace(step, **limits)).seen
-
-    alone = send(step)
+    alone = fire_patiently(cell, project, step).seen
     if alone.decision != now and branch:
         step = replace(step, git=Git(branch=branch))
         with suppress(GitError):
-            alone = send(step)
+            alone = fire_patiently(cell, project, step).seen
     return step, alone
 
 
@@ -98,7 +93,7 @@ def _chosen(
     with EventReader() as reader:
         for one in outcome.replayed:
             portable = Relocation(project, one.session, "<root>", "<home>")
-            for event, response in zip(one.session.events, one.responses, strict=False):
+            for event, response in one.answered():
                 if event.name != "PreToolUse" or not event.reached_hooks or id(event) in excused:
                     continue
                 if not (picks or event.then != "none" or response.decision != "none"):

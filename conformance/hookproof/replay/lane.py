@@ -24,6 +24,7 @@ from hookproof.engine.observation import Observation
 from hookproof.engine.run_case import deliver
 from hookproof.engine.workspace import Verbatim, Workspace
 from hookproof.executor import journal, tree, workspaces
+from hookproof.project.delivery import PATIENCE
 from hookproof.project.own_cases import planned_in
 from hookproof.project.project import Project
 from hookproof.replay import mishaps
@@ -31,7 +32,6 @@ from hookproof.replay.growing_transcript import GrowingTranscript
 from hookproof.replay.relocation import Relocation
 from hookproof.util.text import clip
 
-PATIENCE = 60.0  # seconds, for a handler whose own time-out is longer
 _LONGEST_REASON = 200
 _SILENCED = "<base>/.cache/silenced"
 _MAY_BE_SLOW = f"it was stopped after {PATIENCE:g} s, before its own time-out (--timeout gives it longer)"

@@ -1,6 +1,6 @@
 """Read the sessions, and send their events through the project's hooks."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Iterator
 from functools import cache, partial
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from hookproof.claude.protocol.matchers import matches
 from hookproof.claude.transcripts.history import read_session
 from hookproof.claude.transcripts.past import PastEvent, PastSession
 from hookproof.engine.cell import OpenCell
+from hookproof.engine.workspace import Workspace
 from hookproof.project.delivery import located
 from hookproof.project.project import Project
 from hookproof.replay.crew import Crew
@@ -28,6 +29,9 @@ _UNHEARD = Response()
 class Replayed(Struct, frozen=True):
     session: PastSession
     responses: list[Response]  # to its events, as far as the run got
+
+    def answered(self) -> Iterator[tuple[PastEvent, Response]]:
+        return zip(self.session.events, self.responses, strict=False)
 
 
 class Replay:
@@ -60,40 +64,33 @@ class Replay:
                 self.unread.append(file)
         if not self.sessions:
             names = some(list(map(str, self.unread)))
-            raise HookproofError(
-                f"{names}: nothing could be read: no line is a message of a Claude Code session"
-            )
+            raise HookproofError(f"{names}: nothing could be read: no line is a message of a session")
 
     def _narrowed(self, session: PastSession) -> PastSession:
         if not self.only_events:
             return session
         events = [event for event in session.events if event.name in self.only_events]
-        return replace(
-            session, events=events, runs=[run for run in session.runs if run.event in self.only_events]
-        )
+        runs = [run for run in session.runs if run.event in self.only_events]
+        return replace(session, events=events, runs=runs)
 
     def run(self, cell: OpenCell) -> None:
-        crew = Crew(cell)
         with open_project(cell, self.project) as (workspace, _, config):
-            self.handlers = [
-                self._as_written(located(workspace, one), workspace.scrub) for one in config.handlers
-            ]
-        self._runs = [
-            SessionRun(
-                list(filter(self._is_sent, session.events)),
-                partial(open_lane, cell, self.project, session),
-                crew,
-            )
-            for session in self.sessions
-        ]
-        try:
-            crew.work_through([run.run for run in sorted(self._runs, key=lambda run: -len(run.events))])
-        finally:
-            self.hanging = None if crew.hanging is None else self.handlers[crew.hanging]
+            self.handlers = [self._as_written(handler, workspace) for handler in config.handlers]
+        crew = Crew(cell)
+        self._runs = [self._session_run(session, cell, crew) for session in self.sessions]
+        longest_first = sorted(self._runs, key=lambda run: -len(run.events))
+        crew.work_through([run.run for run in longest_first])
+        if crew.hanging is not None:
+            self.hanging = self.handlers[crew.hanging]
 
-    def _as_written(self, handler: Handler, scrub: Callable[[str], str]) -> Handler:
+    def _session_run(self, session: PastSession, cell: OpenCell, crew: Crew) -> SessionRun:
+        events = list(filter(self._is_sent, session.events))
+        return SessionRun(events, partial(open_lane, cell, self.project, session), crew)
+
+    def _as_written(self, handler: Handler, workspace: Workspace) -> Handler:
         """In a copy of the project, a command that names the project's folder has been rewritten."""
-        command = scrub(handler.command).replace("<root>", str(self.project.folder))
+        handler = located(workspace, handler)
+        command = workspace.scrub(handler.command).replace("<root>", str(self.project.folder))
         return replace(handler, keys=handler.keys | {"command": command}) if handler.command else handler
 
     def _is_sent(self, event: PastEvent) -> bool:

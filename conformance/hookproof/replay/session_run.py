@@ -15,6 +15,7 @@ from hookproof.replay.crew import Crew
 from hookproof.replay.lane import Lane, Response
 
 _FIRST_CALM = 0.1  # seconds of launches that changed nothing, before lanes are added
+_ROOM_FOR_COPIES = 1 << 30  # bytes
 _FEWEST_LEFT = 10  # events for which that is worth it
 
 
@@ -92,11 +93,15 @@ class SessionRun:
         self._logs.update(response.appended)
         self._settled += 1
 
+    def _helpers(self) -> int:
+        """Each needs its own copy of the transcript."""
+        return min(self._crew.spare_workers(), _ROOM_FOR_COPIES // max(1, self.events[-1].written))
+
     def _go_alone(self, lane: Lane) -> None:
         calm = 0.0
         while left := len(self.events) - self._settled:
             is_worth_it = calm >= self._calm_needed + self._cost_of_joining and left >= _FEWEST_LEFT
-            if is_worth_it and self._crew.spare_workers():
+            if is_worth_it and self._helpers():
                 return
             response = lane.send(self.events[self._settled])
             self._crew.hear(response)
@@ -107,7 +112,7 @@ class SessionRun:
     def _go_together(self, lane: Lane) -> None:
         stretch = _Stretch(self._settled, len(self.events), frozenset(self._logs))
         changers = [index for index in self._writers if self._responses[index].has_changed_state]
-        for _ in range(self._crew.spare_workers()):
+        for _ in range(self._helpers()):
             self._crew.lend_a_hand(lambda: self._join(stretch, changers))
         try:
             lane.look_out_for(stretch.logs)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from hookproof.claude.transcripts.past import PastEvent, PastSession
+from hookproof.claude.transcripts.past import PastEvent
 from hookproof.replay.differences import Comparison, Difference
 from hookproof.replay.lane import Response
 from hookproof.replay.never_matched import why_never
@@ -21,10 +21,8 @@ class ReplayOutcome(Struct, frozen=True):
     notes: list[str]
     is_whole: bool
 
-    def answered(self) -> Iterator[tuple[PastSession, PastEvent, Response]]:
-        for one in self.replayed:
-            for event, response in zip(one.session.events, one.responses, strict=False):
-                yield one.session, event, response
+    def answered(self) -> Iterator[tuple[PastEvent, Response]]:
+        return (pair for one in self.replayed for pair in one.answered())
 
     @property
     def has_failed(self) -> bool:
@@ -53,7 +51,7 @@ def sum_up(replay: Replay) -> ReplayOutcome:
     differences = []
     for one in replayed:
         tallies.add_past(one.session)
-        for event, response in zip(one.session.events, one.responses, strict=False):
+        for event, response in one.answered():
             tallies.add_present(response)
             if difference := comparison.difference(one.session, event, response):
                 differences.append(difference)
@@ -83,6 +81,6 @@ def _notes(replay: Replay) -> Iterator[str]:
     if damaged := [session for session in replay.sessions if session.damaged_lines]:
         lines = count(sum(session.damaged_lines for session in damaged), "line")
         names = some([session.file.name for session in damaged])
-        yield f"skipped {lines} of {names}: cut off, damaged or too long"
+        yield f"skipped {lines} of {names}: cut off, too long, or of a shape that we do not know"
     if replay.hanging:
         yield f"ended early, since `{clip(replay.hanging.name, 200)}` times out again and again"

@@ -25,39 +25,30 @@ _BAR = 20  # characters
 
 def as_json_lines(outcome: ReplayOutcome) -> Iterator[str]:
     """One document. It comes in pieces, since the calls may not fit in memory."""
-    differing = {id(one.event): one for one in outcome.differences}
     with EventReader() as reader:
-        calls = (
-            {
-                "tool": event.tool,
-                "input": reader.tool_input(event),
-                "then": event.then,
-                "now": response.decision,
-                **_origin(event),
-                "sent": event.reached_hooks,
-                **_about(differing.get(id(event))),
-            }
-            for _, event, response in outcome.answered()
-            if event.name == "PreToolUse"
-        )
-        others = (
-            {
-                "event": one.event.name,
-                "text": _subject(reader, one.event),
-                "then": one.event.then,
-                "now": one.now,
-            }
-            | _origin(one.event)
-            | _about(one)
-            for one in outcome.differences
-            if one.event.name != "PreToolUse"
-        )
         yield "{"
-        yield from _json_list("calls", calls)
-        yield from _json_list("other_differences", others)
+        yield from _json_list("calls", _calls(reader, outcome))
+        yield from _json_list("other_differences", _other_differences(reader, outcome))
     yield from _json_list("handlers", map(_tally_as_json, outcome.tallies))
     yield from _json_list("notes", [FILES_OF_TODAY, *outcome.notes])
     yield f'  "complete": {json.dumps(outcome.is_whole)}\n}}'
+
+
+def _calls(reader: EventReader, outcome: ReplayOutcome) -> Iterator[dict[str, Any]]:
+    differing = {id(one.event): one for one in outcome.differences}
+    for event, response in outcome.answered():
+        if event.name == "PreToolUse":
+            call = {"tool": event.tool, "input": reader.tool_input(event)}
+            decisions = {"then": event.then, "now": response.decision, "sent": event.reached_hooks}
+            yield call | decisions | _origin(event) | _about(differing.get(id(event)))
+
+
+def _other_differences(reader: EventReader, outcome: ReplayOutcome) -> Iterator[dict[str, Any]]:
+    for one in outcome.differences:
+        event = one.event
+        if event.name != "PreToolUse":
+            told = {"event": event.name, "text": _subject(reader, event), "then": event.then, "now": one.now}
+            yield told | _origin(event) | _about(one)
 
 
 def _json_list(name: str, items: Iterable[Any]) -> Iterator[str]:
@@ -111,16 +102,14 @@ def _causes_as_json(causes: Counter[str]) -> list[dict[str, Any]]:
 
 def as_text(outcome: ReplayOutcome) -> str:
     tallies = outcome.tallies
+    counted = [one for one in outcome.differences if one.counts]
+    excused = [one for one in outcome.differences if not one.counts]
     with EventReader() as reader:
         sections = {
             "Failed then": _failed_then(tallies),
             "Fails now": _with_causes((tally, tally.failed_now) for tally in tallies),
-            "Decided differently now": _differences(
-                reader, [one for one in outcome.differences if one.counts]
-            ),
-            "Different, but not counted": _differences(
-                reader, [one for one in outcome.differences if not one.counts]
-            ),
+            "Decided differently now": _differences(reader, counted),
+            "Different, but not counted": _differences(reader, excused),
             "Not judged": _with_causes((tally, tally.hindered) for tally in tallies),
             "Held back by the sandbox": _with_causes((tally, tally.refused) for tally in tallies),
             "Never matched": _never_matched(tallies),
@@ -224,7 +213,7 @@ def _duration(seconds: float) -> str:
 
 
 def _last_line(outcome: ReplayOutcome) -> str:
-    calls = sum(event.name == "PreToolUse" for _, event, _ in outcome.answered())
+    calls = sum(event.name == "PreToolUse" for event, _ in outcome.answered())
     scope = f"{count(calls, 'call')} in {count(len(outcome.replayed), 'session')}"
     differing = sum(one.counts for one in outcome.differences)
     failed_now = sum(tally.failed_now.total() for tally in outcome.tallies)

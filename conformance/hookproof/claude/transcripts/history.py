@@ -3,20 +3,16 @@
 import heapq
 import json
 import re
-import sys
-from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from hookproof.claude.protocol.events import STOPS
 from hookproof.claude.protocol.outcome import is_stronger
-from hookproof.claude.protocol.schema import Object
 from hookproof.claude.transcripts import prompts
-from hookproof.claude.transcripts.endings import HOOK_ERROR, CallEnding, ending_of
+from hookproof.claude.transcripts.call_ledger import CallLedger
 from hookproof.claude.transcripts.hook_traces import blocking_run, run_in_attachment
 from hookproof.claude.transcripts.lines import Block, Line, lines_in, open_transcript
 from hookproof.claude.transcripts.past import PastEvent, PastRun, PastSession, Scene
@@ -27,10 +23,9 @@ RECORDED_EVENTS = (
     *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"),
     *("SubagentStart", "SubagentStop", "Stop", "PreCompact"),
 )
-OLDEST_MEASURED = (2, 1, 235)  # that records `allow`, `ask` and failures; 2.1.32 does not
+_AROUND_A_CALL = ("PreToolUse", "PostToolUse", "PostToolUseFailure")
 _STOP_FEEDBACK = re.compile(r"(?:Subagent)?Stop hook feedback:\n")
 _CHANGES_FOLDER = re.compile(r"\b(cd|pushd|popd)\b")
-_CALLS_REMEMBERED = 1000  # that are listed, for the results and hook runs that are written later
 
 Listener = Callable[[Line], None]
 
@@ -62,25 +57,14 @@ def _agent_type(file: Path) -> str:
     return "general-purpose"
 
 
-def _is_old(version: str) -> bool:
-    numbers = tuple(map(int, re.findall(r"\d{1,9}", version)))
-    return bool(numbers) and numbers < OLDEST_MEASURED
-
-
-class _Call(Struct):
-    before: PastEvent
-    after: PastEvent
-
-
 class _Reader:
-    """Of one file. A call is listed only at its result, since the calls of one message run in turn."""
+    """Of one file."""
 
     def __init__(self, session: PastSession, scene: Scene) -> None:
         self._session, self._scene = session, scene
         self._events: list[PastEvent] = []
         self._latest: dict[str, PastEvent] = {}
-        self._open_calls: OrderedDict[str, _Call] = OrderedDict()
-        self._listed_calls: OrderedDict[str, _Call] = OrderedDict()
+        self._calls = CallLedger(self._add, self._note)
         self._possible_stop: PastEvent | None = None  # a text of the model, which no call has followed yet
         self._last_message: str | None = None
         self._is_held_by_a_stop_hook = False
@@ -120,7 +104,7 @@ class _Reader:
         if now != scene:
             self._scene = now
         if now.cwd and not session.start_folder:
-            session.start_folder, session.version = now.cwd, line.version
+            session.start_folder = now.cwd
             if not line.is_sidechain:
                 self._add(replace(self._event("SessionStart", source="startup"), written=0))
 
@@ -147,28 +131,19 @@ class _Reader:
         self._last_message = message.id
 
     def _open_call(self, line: Line, number: int, block: Block) -> None:
-        before = replace(self._event("PreToolUse"), tool=sys.intern(block.name), block=number)
+        here = self._event("PreToolUse")
         if self._earlier_cwd and _CHANGES_FOLDER.search(str(block.tool_input.get("command"))):
             # The line may have been written after the `cd`.
-            before.scene = replace(before.scene, cwd=self._earlier_cwd)
-        if _is_old(line.version):
-            before.doubt = "version"
-        self._list_calls_up_to(block.id)  # if its id was used before
-        self._open_calls[block.id] = _Call(before, replace(before, name="PostToolUse"))
-
-    def _list_calls_up_to(self, last: str | None) -> None:
-        while self._open_calls and (last is None or last in self._open_calls):
-            name, call = self._open_calls.popitem(last=False)
-            self._add(call.before)
-            self._listed_calls[name] = call
-            if len(self._listed_calls) > _CALLS_REMEMBERED:
-                self._listed_calls.popitem(last=False)
+            here.scene = replace(here.scene, cwd=self._earlier_cwd)
+        self._calls.open(line, number, here)
 
     def _user(self, line: Line) -> None:
         results = [block for block in line.message.blocks if block.type == "tool_result"]
         for result in results:
-            self._close_call(line, result)
+            self._calls.close(line, result, self._event("PostToolUse"))
         if results:
+            if self._scene.cwd != self._earlier_cwd:
+                self._calls.move_to(self._scene)
             return
         text = line.message.text
         if text.startswith(prompts.INTERRUPTED):
@@ -180,33 +155,6 @@ class _Reader:
         elif prompts.prompt_in(line) is not None:
             self._begin_a_turn("SubagentStart" if line.is_sidechain else "UserPromptSubmit")
 
-    def _close_call(self, line: Line, result: Block) -> None:
-        self._list_calls_up_to(result.tool_use_id)
-        call = self._listed_calls.get(result.tool_use_id)
-        if call is None or call.after.result_offset is not None:
-            return
-        ending = ending_of(line, result)
-        self._note_the_ending(line, result, call.before, ending)
-        if ending in ("succeeded", "failed"):
-            after = call.after
-            after.name = "PostToolUse" if ending == "succeeded" else "PostToolUseFailure"
-            after.scene, after.time, after.new_input = self._scene, self._time, call.before.new_input
-            after.result_offset = after.written = self._offset
-            self._add(after)
-        if self._scene.cwd != self._earlier_cwd:
-            for waiting in self._open_calls.values():
-                waiting.before.scene = self._scene
-
-    def _note_the_ending(self, line: Line, result: Block, before: PastEvent, ending: CallEnding) -> None:
-        if ending == "not-hooked":
-            before.reached_hooks = before.then != "none"
-        elif ending == "blocked" or (ending == "probably-blocked" and before.then != "ask"):
-            reason = HOOK_ERROR.sub("", result.result, count=1)
-            self._note(blocking_run(line, "PreToolUse", before.tool or "", reason), before)
-            before.doubt = None if ending == "blocked" else "refuser"
-        elif ending == "failed" and before.doubt == "version":  # or denied, if a hook gives this reason
-            before.decider = blocking_run(line, "PreToolUse", before.tool or "", result.result)
-
     def _attachment(self, line: Line) -> None:
         attached = line.attachment
         if attached.hook_event in STOPS:
@@ -216,15 +164,13 @@ class _Reader:
         if not (found := run_in_attachment(line)):
             return
         run, verdict = found
-        name = attached.tool_use_id or ""
-        if call := self._open_calls.get(name) or self._listed_calls.get(name):
-            event = call.before if run.event == "PreToolUse" else call.after
-            self._note(run, event if run.event.startswith(("PreToolUse", "PostToolUse")) else None)
-            new_input: Object | None = verdict.specific.get("updatedInput")
-            if run.event == "PreToolUse" and new_input is not None:
-                event.new_input = new_input
+        if run.event in _AROUND_A_CALL:
+            event = self._calls.event_of(attached.tool_use_id, run.event)
         else:
-            self._note(run, None if "Tool" in run.event else self._latest.get(run.event))
+            event = self._latest.get(run.event)
+        self._note(run, event)
+        if event and run.event == "PreToolUse" and "updatedInput" in verdict.specific:
+            event.new_input = verdict.specific["updatedInput"]
 
     def _session_start(self, source: str, kind: str) -> None:
         """A session that is resumed shows only in what its hooks said."""
@@ -247,9 +193,8 @@ class _Reader:
             self._note(blocking_run(line, "UserPromptSubmit", "", reason), event)
         elif text.startswith(prompts.STOPPED):
             reason = text.removeprefix(prompts.STOPPED).removeprefix(":")
-            self._note(
-                blocking_run(line, "UserPromptSubmit", "", reason), self._latest.get("UserPromptSubmit")
-            )
+            run = blocking_run(line, "UserPromptSubmit", "", reason)
+            self._note(run, self._latest.get(run.event))
 
     def _note(self, run: PastRun, event: PastEvent | None) -> None:
         if run.ending != "answered" or (run.said and run.command):
@@ -268,12 +213,12 @@ class _Reader:
         return self._add(event)
 
     def _end_the_turn(self) -> None:
-        self._list_calls_up_to(None)
+        self._calls.list_up_to(None)
         self._stop()
 
     def _stop(self) -> None:
         if event := self._possible_stop:
-            self._list_calls_up_to(None)
+            self._calls.list_up_to(None)
             event.fields = {"stop_hook_active": self._is_held_by_a_stop_hook}
             event.written += 1  # a hook finds whole lines, so the last message is among them
             self._add(event)

@@ -31,7 +31,11 @@ def run_in_attachment(line: Line) -> tuple[PastRun, Verdict] | None:
         said = str(attached.content)
     facts = (event, matched, attached.command, attached.exit_code, _short(said), line.timestamp)
     if attached.type == "hook_success":
-        verdict = interpret(event, finished(0, attached.stdout))
+        # Any valid answer in JSON is one, whatever the exit code. An exit 2 blocks in a later line.
+        code = 0 if attached.exit_code in _NO_ERROR else 1
+        verdict = interpret(event, finished(code, attached.stdout))
+        if code and verdict.state == "crashed":
+            return PastRun(*facts, ending="failed"), verdict
         return PastRun(*facts, decision=verdict.decision), verdict
     if attached.type == "hook_cancelled" and attached.timed_out:
         return PastRun(*facts, ending="timed-out"), Verdict("timed-out")

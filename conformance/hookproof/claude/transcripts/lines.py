@@ -115,7 +115,7 @@ def open_transcript(path: Path) -> BinaryIO:
 
 
 def lines_in(stream: BinaryIO) -> Iterator[tuple[int, Line | None]]:
-    """Each with its offset. None stands for one that is damaged or too long. Unknown shapes are left out."""
+    """Each with its offset. None stands for one that is damaged, too long, or a message of unknown shape."""
     offset = stream.tell()
     while data := stream.readline(LONGEST_LINE):
         start = offset
@@ -125,12 +125,31 @@ def lines_in(stream: BinaryIO) -> Iterator[tuple[int, Line | None]]:
             yield start, None
         elif not data.isspace():
             try:
-                # msgspec's own decoder refuses half of a surrogate pair, which JavaScript writes.
-                yield start, msgspec.convert(json.loads(data), Line)
-            except msgspec.ValidationError:
-                continue
+                members = json.loads(
+                    data
+                )  # msgspec refuses half of a surrogate pair, which JavaScript writes
             except (ValueError, RecursionError):
                 yield start, None
+                continue
+            if isinstance(members, dict) and isinstance(members.get("type"), str):
+                yield start, _as_a_line(members)
+
+
+def _as_a_line(members: Object) -> Line | None:
+    """A member that has changed its shape is left out. If that is a message, we cannot do without it."""
+    if line := _converted(members):
+        return line
+    kind = members["type"]
+    known = {key: value for key, value in members.items() if _converted({"type": kind, key: value})}
+    is_a_message = kind in ("user", "assistant")
+    return None if is_a_message and "message" not in known else _converted(known)
+
+
+def _converted(members: Object) -> Line | None:
+    try:
+        return msgspec.convert(members, Line)
+    except msgspec.ValidationError:
+        return None
 
 
 def _skip_the_rest(stream: BinaryIO, piece: bytes) -> int:

@@ -52,13 +52,13 @@ class PastEvent(Struct, gc=False):
     then: Decision = "none"
     decider: PastRun | None = None
     doubt: Doubt | None = None
+    possible_denial: str | None = None  # an error that is a `deny`, if a hook gives it as its reason
     reached_hooks: bool = True
 
 
 class PastSession(Struct):
     file: Path
     start_folder: str = ""
-    version: str = ""
     events: list[PastEvent] = []  # with those of its subagents, in order
     runs: list[PastRun] = []  # that failed, or said something on stderr
     damaged_lines: int = 0
