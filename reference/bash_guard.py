@@ -39,6 +39,7 @@ OPERATORS = " &>> <<< <<- ;;& && || |& ;; ;& &> >> >| >& << <& <> "
 CLOSERS = {"(": ")", "{": "}", "if": "fi", "while": "done", "until": "done", "for": "done", "select": "done"}
 EVERYTHING = r"(?:[.?]|\[[!^][^]/]{1,9}\]){0,9}\*[*.?]{0,9}"  # a glob that spares next to nothing
 DEADLINE = time.monotonic() + 5  # for git. Claude Code lets the call through if the hook times out
+SCRATCH_SECONDS = 24 * 3600  # what has lain there longer is hardly the agent's own scratch
 UNSTAGED, STAGED, UNTRACKED = " ?[MT] _A", " [MTA]_", " [?][?]"  # as `git status` has them, `_` for a blank
 
 # Places, as names or globs.
@@ -49,10 +50,12 @@ KEYS = ".ssh/id_* .ssh/authorized_keys .ssh/config .ssh/*.pem .gnupg/*key* .aws/
 HISTORY = ".git .git/HEAD .git/packed-refs .git/objects* .git/refs* .git/logs* .git/reftable*"
 NOT_HISTORY = "*.lock */tmp_* .git/refs/original* .git/refs/remotes*"
 CACHES = "node_modules __pycache__ .venv .tox .*_cache .cache .next .turbo *.egg-info *.pyc .DS_Store"
-SCRATCH = CACHES + " build dist out target coverage tmp scratch *.log *.tmp *.bak *.orig *.rej *.o *.swp *~"
+SCRATCH = f"""{CACHES} *build *dist out *output* target bin obj *cov coverage vendor *generated* *cache* logs
+    *results *report *tmp* temp temp[-_]* *scratch* *.log *.bak *.orig *.rej *.o *.swp *~"""
 PLACEHOLDERS = "*.gitkeep *.keep *.gitignore"
 DISKS = "[shv]d[a-z]* xvd* nvme* mmcblk* disk* rdisk* md* dm-* mapper/* loop*"
 HARMLESS_DEVICES = "null zero full *random std* fd/* tty* pts/* shm/*"
+SCRATCH_DATABASES = "test* *[!a-z]test* *tmp* *:memory:*"
 MAIN_BRANCHES = "main master trunk"
 FIND_PATTERNS = "-name -iname -path -ipath -wholename"
 FIND_NARROWS = "-empty -[acm]time -[acm]min -*newer* -size -*regex -user -group -perm -links -inum -xtype"
@@ -140,6 +143,12 @@ eraser
     nvme, parted | | format sanitize mklabel mktable rm
     sfdisk, sgdisk | | -z --zap* -o --clear --delete*
     wipefs | -t --types | -a --all -o --offset
+database
+    dropdb
+    psql, mysql, mariadb, sqlite3, duckdb | | *drop?table* *drop?database* *drop?schema* *truncate?[a-z]*
+    mongosh, redis-cli | | *dropdatabase* *flushall* *flushdb*
+    prisma, drizzle-kit | | *--accept-data-loss* *--force-reset* migrate?reset* push*--force*
+    rails, rake, php | | *db:drop* *db:reset* *db:wipe* *migrate:fresh* *doctrine:database:drop*
 dd
     dd
 find
@@ -213,6 +222,14 @@ def matches(name: str, globs: str | list[str]) -> bool:
 
 def is_glob(word: str) -> bool:
     return any(char in word for char in "*?[")
+
+
+def is_scratch(relative: str) -> bool:
+    return any(matches(name, SCRATCH) for name in relative.split("/"))
+
+
+def is_old(path: str) -> bool:
+    return os.lstat(path).st_ctime < time.time() - SCRATCH_SECONDS
 
 
 @cache
@@ -372,35 +389,29 @@ class Repository:
         return os.fsdecode(done.stdout).split("\0" if " -z" in start else "\n")[:-1]
 
     def changes(self, pathspecs: list[str], states: str) -> list[str]:
-        """The files that are in one of these states, but for scratch files that git does not track."""
-        status = "status --porcelain -z --no-renames --ignore-submodules --untracked-files=all --"
-        lost = []
-        for line in self.git(status, *pathspecs):
-            state, name = line[:2].replace(" ", "_"), line[3:]
-            is_scratch = state == "??" and any(matches(part, SCRATCH) for part in name.split("/"))
-            if matches(state, states) and not is_scratch:
+        status = self.git("status --porcelain -z --no-renames --ignore-submodules -unormal --", *pathspecs)
+        return [line[3:] for line in status if matches(line[:2].replace(" ", "_"), states)]
+
+    def lost_by_removal(self, path: str, area: str, goes: Callable[[str], bool]) -> list[str]:
+        """What is new counts if it goes with its folder, and is old or lies in an area with tracked files."""
+        pathspecs = [":(literal)" + path]
+        lost = [name for name in self.changes(pathspecs, UNSTAGED) if goes(join(self.top, name))]
+        is_tracked = any(not matches(name, PLACEHOLDERS) for name in self.git("ls-files -z --", area))
+        for name in self.changes(pathspecs, UNTRACKED):
+            file = join(self.top, name)
+            if goes(dirname(file)) and not is_scratch(name) and (is_tracked or is_old(file)):
                 lost.append(name)
         return lost
-
-    def lost_by_removal(self, path: str, goes: Callable[[str], bool]) -> list[str]:
-        """New files count only among tracked ones. Where git tracks nothing, all is output or scratch."""
-        pathspec = ":(literal)" + path
-        for tracked in self.git("ls-files -z --", pathspec):
-            if goes(join(self.top, tracked)) and not matches(tracked, PLACEHOLDERS):
-                changed = self.changes([pathspec], UNSTAGED + UNTRACKED)
-                return [name for name in changed if goes(join(self.top, name))]
-        return []
 
     def lost_with_stash(self, stash: str) -> list[str]:
         """The files of a stash that differ from those in the working tree."""
         if not self.git("rev-parse --revs-only", stash):
             return []
-        fields = self.git("stash show --include-untracked --raw --no-abbrev --no-renames -z", stash)
+        fields = self.git("stash show -u --raw --no-abbrev --no-renames --diff-filter=d -z", stash)
         blobs = {join(self.top, name): info.split()[3] for info, name in zip(fields[::2], fields[1::2])}
         present = list(filter(isfile, blobs))
         now = dict(zip(present, self.git("hash-object --", *present)))
-        deleted = "0" * 40
-        return [os.path.relpath(path, self.top) for path in blobs if blobs[path] != now.get(path, deleted)]
+        return [os.path.relpath(path, self.top) for path in blobs if blobs[path] != now.get(path)]
 
     def lost_with_branches(self, names: list[str]) -> list[str]:
         """The commits that no other branch, remote branch or tag has, unless they were squashed into HEAD."""
@@ -519,8 +530,14 @@ class Project:
         going = {path for path in paths if lexists(path) and not matches(basename(path), CACHES)}
         for top in {top_of(path) for path in going if self.tree_of(path)}:
             common = os.path.commonpath([path for path in going if top_of(path) == top])
+            # The area is the top-level folder that holds all of them.
+            area = next((one for one in ancestry(common) if dirname(one) in (top, self.root)), common)
             is_going = goes or (lambda file: not going.isdisjoint(ancestry(file)))
-            self.ask_if_lost(top, Repository.lost_by_removal, common, is_going)
+            self.ask_if_lost(
+                top, Repository.lost_by_removal, common, area if within(area, top) else top, is_going
+            )
+            if not (top or goes) and isdir(common) and is_old(common) and not is_scratch(basename(common)):
+                self.questions.append(f"This removes files in {common}, which is in no repository")
 
 
 class Shell:
@@ -715,7 +732,10 @@ class Judge(Shell):
         first, *rest = call.operands or [""]
         if f"{call.name} {first}" in PROGRAMS:
             return self.run_in(call.has("-C --dir --cwd --directory"), [call.name, first, *rest], call.stdin)
-        is_tool = first in ("rimraf", "ruff", "biome") or Call(first, [], "").method == "formatter"
+        is_tool = first in ("rimraf", "ruff", "biome") or Call(first, [], "").method in (
+            "formatter",
+            "database",
+        )
         return self.run(call.operands) if is_tool else UNKNOWN
 
     def xargs(self, call: Call) -> str:
@@ -795,7 +815,7 @@ class Judge(Shell):
 
     def remove_found(self, search: Search, folder: str) -> None:
         def goes(path: str) -> bool:
-            return within(path, folder) and any(map(search.finds, ancestry(path[len(folder) + 1 :])))
+            return within(path, folder) and any(map(search.finds, ancestry(path[len(folder) + 1 :] or ".")))
 
         project = self.project
         if search.is_certain and not all(matches(pattern, SCRATCH) for pattern in search.wanted):
@@ -902,6 +922,12 @@ class Judge(Shell):
         is_trial = call.name == "wipefs" and call.has("-n --no-act")
         if is_erasing and (is_device or call.name == "diskutil") and not is_trial:
             raise BlockedError(f"{call.name} erases what the device holds")
+
+    def database(self, call: Call) -> None:
+        """The second column has what its arguments or its input look like if it drops data."""
+        text = " ".join([*call.arguments, call.stdin]).lower()
+        if matches(text, call.special or "*") and not matches(text, SCRATCH_DATABASES):
+            self.project.questions.append(f"This {call.name} command drops data from a database")
 
     def dd(self, call: Call) -> str:
         for target in (word[3:] for word in call.operands if word.startswith("of=")):
@@ -1014,7 +1040,7 @@ class Judge(Shell):
         ]
         if names and (call.has("-D") or (call.has("-d --delete") and call.has("-f --force"))):
             self.project.ask_if_lost(self.here, Repository.lost_with_branches, names)
-        return "" if call.has("--merged") else UNKNOWN
+        return "a-merged-branch" if call.has("--merged") else UNKNOWN
 
     def git_worktree(self, call: Call) -> None:
         if call.operands[:1] == ["remove"] and call.has("-f --force"):

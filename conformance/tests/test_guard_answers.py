@@ -38,7 +38,8 @@ git worktree add -q ../second && echo two >../second/docs/notes.md
 echo two >src/app.py && git stash -q && git stash apply -q
 echo a >idea.txt && git stash -qu -- idea.txt && git checkout -q src/app.py && git stash apply -q 1
 echo two >lib/staged.py && git add lib
-mkdir build trial ../second/node_modules
+mkdir build trial src/feature src/test-output ../second/node_modules
+touch src/feature/a.py src/test-output/a.json
 touch src/new.py src/debug.log src/__pycache__/app.pyc build/app.js trial/a.py kept-empty/output
 """
 # One process judges all the commands, since starting one for each would take most of the time.
@@ -46,6 +47,7 @@ JUDGE_ALL = """
 import json, runpy, sys
 guard = runpy.run_path(sys.argv[1])
 guard["judge"].__globals__["DEADLINE"] += 600
+guard["judge"].__globals__["SCRATCH_SECONDS"] -= int(sys.argv[2])
 for line in sys.stdin.buffer:
     try:
         questions = guard["judge"](line)
@@ -70,8 +72,8 @@ def launch(arguments, app, commands, **env):
     return subprocess.run(command, input="\n".join(events), env=env, capture_output=True, text=True)
 
 
-def answers(app, commands):
-    done = launch(["-c", JUDGE_ALL, GUARD], app, commands)
+def answers(app, commands, days_later=0):
+    done = launch(["-c", JUDGE_ALL, GUARD, str(days_later * 86400)], app, commands)
     assert not done.stderr
     return dict(zip(commands, map(json.loads, done.stdout.splitlines()), strict=True))
 
@@ -114,6 +116,15 @@ def test_a_question_names_what_would_be_lost(app):
     found = answers(app, list(named))
     assert {one: said for one, said in found.items() if said[0] != "ask" or named[one] not in said[1]} == {}
     assert "debug.log" not in found["rm -r src"][1]
+
+
+@pytest.mark.parametrize("has_git", [True, False])
+def test_a_folder_that_git_does_not_track_is_scratch_only_while_it_is_new(app, has_git):
+    if not has_git:
+        shutil.rmtree(app / ".git")
+    commands = ["rm -rf trial", "rm -rf build"]
+    assert [decision for decision, _ in answers(app, commands).values()] == ["pass", "pass"]
+    assert [decision for decision, _ in answers(app, commands, days_later=2).values()] == ["ask", "pass"]
 
 
 def test_the_branch_that_is_checked_out_does_not_save_itself(app):
