@@ -120,13 +120,19 @@ saver
     fetch, sort | -o --output -k -t | -o --output
     unzip | -d -P | -d
 formatter
-    black, isort, rustfmt, ruff format | --config --exclude -l --line-length --profile
-    cargo fmt, go fmt, deno fmt, dprint fmt, terraform fmt, mix format, dart format
-    prettier, gofmt, gofumpt, goimports, shfmt | --config --ignore-path --parser | -w --write
+    black, isort, ruff format | --config --exclude -l --line-length --profile | *.py
+    ruff check, autoflake, autopep8, yapf | --config --select --style | --fix -i --in-place *.py
+    rustfmt, cargo fmt | -p --edition | *.rs
+    cargo clippy | -p | --fix *.rs
+    go fmt | | *.go
+    gofmt, gofumpt, goimports | | -w *.go
+    deno fmt, dprint fmt
+    terraform fmt, mix format, dart format | | *.tf *.ex *.exs *.dart
+    prettier, shfmt | --config --ignore-path --parser | -w --write
     biome format, biome check, biome lint | --config-path | --write --fix --apply
-    eslint, oxlint, stylelint, standard, ruff check, cargo clippy | -c --config --ext --select | --fix
-    autoflake, autopep8, clang-format, yapf | --style | -i --in-place
-    rubocop | -c --config | -a -A --autocorrect --autocorrect-all
+    eslint, oxlint, stylelint, standard | -c --config --ext | --fix
+    clang-format | --style | -i
+    rubocop | -c --config | -a -A --autocorrect --autocorrect-all *.rb
 tar
     tar, bsdtar | -f --file -C --directory
 patch
@@ -875,12 +881,13 @@ class Judge(Shell):
         return DOWNLOAD if call.name in DOWNLOADERS and not files else None
 
     def formatter(self, call: Call) -> None:
-        """The second column has the options that make it write, if it needs one."""
+        """The second column has the options that make it write, if it needs one, and the files it knows."""
+        known = "".join(f"{TEST}+{word}" for word in call.special.split() if word.startswith("*"))
         is_check = {"--check", "--check-only", "--diff"} & set(call.arguments)
-        if not is_check and (call.has(call.special) or not call.special):
+        if not is_check and (call.has(call.special) or "-" not in call.special):
             for word in call.operands or ["."]:
                 folder, wild, pattern = word.partition("**/")
-                self.write([f"{folder or '.'}{FOUND}{TEST}+{pattern}"] if wild else [word, word + FOUND])
+                self.write([f"{folder or '.'}{FOUND}{TEST}+{pattern}"] if wild else [word, word + FOUND + known])
 
     def tar(self, call: Call) -> None:
         if call.arguments and not call.arguments[0].startswith("-"):  # as in `tar xf a.tar`
