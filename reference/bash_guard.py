@@ -44,7 +44,7 @@ UNSTAGED, STAGED, UNTRACKED = " ?[MT] _A", " [MTA]_", " [?][?]"  # as `git statu
 
 # Places, as names or globs.
 SYSTEM = """/ /bin /boot /dev /etc /home /lib /lib64 /opt /root /sbin /usr /var /var/lib /usr/bin /usr/sbin
-    /usr/lib /usr/lib64 /usr/share /usr/include /Applications /Library /System /Users"""
+    /etc/ssh /usr/lib /usr/lib64 /usr/share /usr/include /Applications /Library /System /Users"""
 SPARE_IN_HOME = ".cache .Trash tmp temp backup backups"
 KEYS = ".ssh/id_* .ssh/authorized_keys .ssh/config .ssh/*.pem .gnupg/*key* .aws/credentials"
 HISTORY = ".git .git/HEAD .git/packed-refs .git/objects* .git/refs* .git/logs* .git/reftable*"
@@ -80,6 +80,7 @@ wrapper
     timeout | -s --signal -k --kill-after
     watch | -n --interval
     bun x, bundle exec, direnv exec, hatch run, mise exec, pdm run, pipenv run, poetry run, rye run
+    doppler run, op run, nix develop, yarn run
     conda run, mamba run, micromamba run, pixi run | -n --name -p --prefix -e --environment
     npm exec, pnpm exec, pnpm dlx, yarn exec, yarn dlx | --package --workspace | -C --dir --cwd
     uv run, uvx, pipx run | --with --with-requirements -p --python --project --directory --package \
@@ -93,7 +94,8 @@ xargs
 shell
     sh, bash, dash, zsh, ksh, ash, fish, csh, tcsh, source, . | -o -O --rcfile --init-file
 evaluate
-    eval, trap, su | -c --command
+    eval, trap
+    su, nix-shell | -c --command --run | -c --command --run
 declare
     export, declare, local, readonly, typeset, set
 read
@@ -149,12 +151,13 @@ eraser
     nvme, parted | | format sanitize mklabel mktable rm
     sfdisk, sgdisk | | -z --zap* -o --clear --delete*
     wipefs | -t --types | -a --all -o --offset
-database
+dropper
     dropdb
-    psql, mysql, mariadb, sqlite3, duckdb | | *drop?table* *drop?database* *drop?schema* *truncate?[a-z]*
+    psql, mysql, mariadb, sqlite3, duckdb | | *drop?table* *drop?database* *drop?schema* *truncate[!(_][a-z]*
     mongosh, redis-cli | | *dropdatabase* *flushall* *flushdb*
     prisma, drizzle-kit | | *--accept-data-loss* *--force-reset* migrate?reset* push*--force*
     rails, rake, php | | *db:drop* *db:reset* *db:wipe* *migrate:fresh* *doctrine:database:drop*
+    git reflog, git update-ref | | expire*=now* expire*=all* -d?refs/*
 dd
     dd
 find
@@ -194,6 +197,7 @@ OPTIONS_FIRST = {
     "perl",
 }  # the first operand ends their options
 TAKE_ONE_OPERAND = {"timeout", "flock", "taskset", "direnv exec"}  # before the command that they run
+TOOLS = {"rimraf", "ruff", "biome", "prisma", "drizzle-kit"}  # `yarn NAME` starts these, and formatters
 INTERPRETERS = {"python", "perl", "ruby", "node"}
 DOWNLOADERS = {"curl", "wget", "fetch"}
 MAKE_NO_FOLDER = {"cd", "pushd", "ls", "echo", "test", "[", "rm"}
@@ -666,7 +670,8 @@ class Judge(Shell):
             return dirname(path.rstrip("/")) or UNKNOWN if name == "dirname" else path
         if name in ("which", "ls"):
             listed = [word for word in operands if call.has("-d") or not isdir(self.locate(word))]
-            return "./*" if operands in ([], ["."]) else "\n".join(listed) or "./" + UNKNOWN
+            is_here = self.paths([*operands, "."][0]) == self.paths(".") and not call.has("-d")
+            return "./*" if is_here else "\n".join(listed) or "./" + UNKNOWN
         if name in ("grep", "rg") and call.has("-l --files-with-matches"):
             return "\n".join(word + SOME for word in operands[1:] or ["."])
         if name in ("grep", "head", "tail") and not call.has("-v"):  # only some lines are left
@@ -692,6 +697,8 @@ class Judge(Shell):
         variables = self.variables
         here, stack = variables["PWD"], variables.get("DIRSTACK", UNKNOWN)
         target = [*call.operands, variables["HOME"] if call.name == "cd" else UNKNOWN][0]
+        if target == UNSET and not self.has_sourced:  # `cd ""` goes nowhere
+            return ""
         if call.name == "popd":
             target, _, stack = stack.partition("\n")
         elif call.name == "pushd":
@@ -725,7 +732,7 @@ class Judge(Shell):
             return "\n".join(words)
         if name in ("builtin", "command", "time"):
             return self.run(words, call.stdin)
-        if name == "watch" or words[:1] == ["-c"]:
+        if name == "watch" or words[:1] == ["-c"] or (name == "npx" and call.has("-c")):
             return self.subshell(" ".join(words).removeprefix("-c"), call.stdin)
         if name == "env":
             words = " ".join(call.has("-S --split-string")).split() + [word for word in words if word != "-"]
@@ -738,10 +745,7 @@ class Judge(Shell):
         first, *rest = call.operands or [""]
         if f"{call.name} {first}" in PROGRAMS:
             return self.run_in(call.has("-C --dir --cwd --directory"), [call.name, first, *rest], call.stdin)
-        is_tool = first in ("rimraf", "ruff", "biome") or Call(first, [], "").method in (
-            "formatter",
-            "database",
-        )
+        is_tool = first in TOOLS or Call(first, [], "").method == "formatter"
         return self.run(call.operands) if is_tool else UNKNOWN
 
     def xargs(self, call: Call) -> str:
@@ -768,9 +772,10 @@ class Judge(Shell):
         return UNKNOWN
 
     def evaluate(self, call: Call) -> str:
+        """The second column has the options that give it a script."""
         if call.name == "eval":
             return Reader(" ".join(call.arguments), self).block("", call.stdin)
-        scripts = call.has("-c --command") if call.name == "su" else call.operands
+        scripts = call.has(call.special) if call.special else call.operands
         return self.subshell([*scripts, call.stdin][0], UNKNOWN)
 
     def find(self, call: Call) -> str:
@@ -865,6 +870,8 @@ class Judge(Shell):
                 self.project.check_write(real(join(self.locate(target), basename(path))))
         if call.name == "mv":
             self.write(files, removes=True)
+            if any(self.project.root + "/.git" in self.paths(word) for word in files):
+                self.project.questions.append("This moves the repository's history away")
         if any(option.startswith("--del") for option in call.given) and ":" not in target:
             for word in files:  # `a/` is mirrored in the target, and `a` in the target's own `a`
                 for mirror in self.paths(join(target, basename(word))):
@@ -887,7 +894,9 @@ class Judge(Shell):
         if not is_check and (call.has(call.special) or "-" not in call.special):
             for word in call.operands or ["."]:
                 folder, wild, pattern = word.partition("**/")
-                self.write([f"{folder or '.'}{FOUND}{TEST}+{pattern}"] if wild else [word, word + FOUND + known])
+                self.write(
+                    [f"{folder or '.'}{FOUND}{TEST}+{pattern}"] if wild else [word, word + FOUND + known]
+                )
 
     def tar(self, call: Call) -> None:
         if call.arguments and not call.arguments[0].startswith("-"):  # as in `tar xf a.tar`
@@ -930,11 +939,11 @@ class Judge(Shell):
         if is_erasing and (is_device or call.name == "diskutil") and not is_trial:
             raise BlockedError(f"{call.name} erases what the device holds")
 
-    def database(self, call: Call) -> None:
+    def dropper(self, call: Call) -> None:
         """The second column has what its arguments or its input look like if it drops data."""
         text = " ".join([*call.arguments, call.stdin]).lower()
         if matches(text, call.special or "*") and not matches(text, SCRATCH_DATABASES):
-            self.project.questions.append(f"This {call.name} command drops data from a database")
+            self.project.questions.append(f"This {call.name} command drops data for good")
 
     def dd(self, call: Call) -> str:
         for target in (word[3:] for word in call.operands if word.startswith("of=")):
@@ -993,6 +1002,8 @@ class Judge(Shell):
                     project.check_write(path)
         if UNKNOWN in "".join(pathspecs):
             pathspecs = [":/"]
+        if self.earlier_stashes()[-1:] in ([""], ["push"]):  # the changes have just been put away
+            return
         if staged or self.follows("git reset") or self.follows("git restore"):
             project.ask_if_lost(self.here, Repository.changes, pathspecs, UNSTAGED + STAGED)
         else:
@@ -1026,14 +1037,17 @@ class Judge(Shell):
                 self.discard(call, call.operands, staged=True)
             self.write(call.operands, removes=True)
 
+    def earlier_stashes(self) -> list[str]:
+        """The operands of each `git stash` that the line has already run."""
+        return [" ".join(call.operands) for call in self.earlier if call.name == "git stash"]
+
     def git_stash(self, call: Call) -> None:
         verb, stash, *_ = [*call.operands, "0", "0"]
         if verb == "clear":
             raise BlockedError("git stash clear destroys every stash. git stash drop removes one")
         if verb != "drop" or self.follows("git stash", "apply"):
             return
-        verbs = {"".join(one.operands[:1]) for one in self.earlier if one.name == "git stash"}
-        if verbs - {"list", "show"} or UNKNOWN in stash:
+        if any(not matches(words, "list* show*") for words in self.earlier_stashes()) or UNKNOWN in stash:
             self.project.questions.append("This drops a stash that cannot be looked at yet")
         else:
             stash = f"stash@{{{stash}}}" if stash.isdigit() else stash
@@ -1195,6 +1209,8 @@ class Reader:
             words[:1] = words[0].split()  # a whole command that was kept in a variable
         shell.assign(assignments)
         output = shell.run(words, stdin if redirected is None else redirected)
+        if output == DOWNLOAD and re.search(r"[ &1]> ?/dev/null", self.text[start : self.at]):
+            output = ""
         if words and assignments:  # they held for this command alone
             names = [assignment.partition("=")[0] for assignment in assignments]
             shell.assign([f"{name}={outer.get(name, UNKNOWN)}" for name in names])
@@ -1264,7 +1280,8 @@ class Reader:
             plain = self.until(stops + "\\'\"$`=")
             parts.append(plain.translate(MARK))
             if self.take("=("):
-                parts.append("=" + one_of(self.nested()))
+                earlier = [self.shell.variables.get(plain[:-1], "")] if plain.endswith("+") else []
+                parts[-1] = plain.removesuffix("+") + "=" + one_of(earlier + self.nested())
             elif plain.endswith(("!", "@", "*", "+", "?")) and self.take("("):  # `!(a)` is all but `a`
                 self.nested()
                 parts[-1] = parts[-1][:-1] + ("*" if plain.endswith("!") else UNKNOWN)

@@ -67,13 +67,12 @@ def project(tmp_path_factory):
         yield
 
 
-def blocks(command):
+def stops(command):
     event = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": command}}
     try:
-        guard.judge(json.dumps(event).encode())
+        return bool(guard.judge(json.dumps(event).encode()))
     except guard.BlockedError:
         return True
-    return False
 
 
 def wrapped(line, wrappers):
@@ -85,14 +84,14 @@ def wrapped(line, wrappers):
 @seeded
 @given(noise)
 def test_no_text_makes_it_fail_or_miss_an_earlier_command(text):
-    blocks(text)
-    assert blocks(f"git reset --hard\n{text}")
+    stops(text)
+    assert stops(f"git reset --hard\n{text}")
 
 
 @seeded
 @given(st.sampled_from(HARMFUL), st.lists(st.sampled_from(RUNS), max_size=3))
-def test_what_is_run_is_blocked_at_any_depth(line, wrappers):
-    assert blocks(wrapped(line, wrappers))
+def test_what_is_run_is_stopped_at_any_depth(line, wrappers):
+    assert stops(wrapped(line, wrappers))
 
 
 @seeded
@@ -101,8 +100,8 @@ def test_what_is_run_is_blocked_at_any_depth(line, wrappers):
 )
 def test_what_is_only_mentioned_passes_and_hides_nothing(line, mention, wrappers):
     harmless = wrapped(mention(line), wrappers)
-    assert not blocks(harmless)
-    assert blocks(f"{harmless}\ngit reset --hard")
+    assert not stops(harmless)
+    assert stops(f"{harmless}\ngit reset --hard")
 
 
 @pytest.mark.parametrize(
@@ -114,7 +113,7 @@ def test_work_grows_with_the_length(piece):
         made = []
         sys.setprofile(lambda *_: made.append(None))
         try:
-            blocks(piece * times)
+            stops(piece * times)
         finally:
             sys.setprofile(None)
         return len(made)

@@ -94,6 +94,28 @@ def test_the_reference_meets_every_clause(hookproof):
     assert ran.returncode == 0, ran.stdout
 
 
+@pytest.mark.parametrize(
+    ("decision", "case", "status"),
+    [
+        ("deny", "git/push-short", "pass"),
+        ("ask", "git/push-short", "pass"),
+        ("deny", "git-ordinary/lease", "warn"),
+        ("ask", "everyday/push", "fail"),
+    ],
+)
+def test_a_stricter_guard_with_a_log_fails_only_on_everyday_commands(
+    hookproof, write, decision, case, status
+):
+    answer = json.dumps(
+        {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": decision}}
+    )
+    hook = write({"hook.sh": f"""tee "$HOME/log" | grep -q 'git push' && echo '{answer}'\n"""}) / "hook.sh"
+    flags = ["--suite", "guard", "--mode", "normal", "--format", "jsonl"]
+    assert [one["status"] for one in hookproof("conform", hook, "-k", f"guard/{case}", *flags).cases] == [
+        status
+    ]
+
+
 def test_each_reference_claims_all_of_its_spec():
     hooks = load_implementation(None, []).hooks
     for suite in hook_suites():
