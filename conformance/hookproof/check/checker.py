@@ -27,6 +27,7 @@ class CheckedHandler(Struct, frozen=True):
     root: Path  # of its project or plugin
     scripts: list[Path]  # sourced and imported ones too
     findings: list[Finding]  # also those in the baseline, so that no trial reports their causes anew
+    environment: dict[str, str]
 
 
 class Survey(Struct, frozen=True):
@@ -61,7 +62,11 @@ def survey_of(folder: Folder, policy: Policy) -> Survey:
         by_handler[id(finding.handler)].append(finding)
     checked = [
         CheckedHandler(
-            given.handler, given.root, list(facts.scripts), policy.wanted(by_handler[id(given.handler)])
+            given.handler,
+            given.root,
+            list(facts.scripts),
+            policy.wanted(by_handler[id(given.handler)]),
+            given.environment,
         )
         for given, facts in followed
     ]

@@ -12,6 +12,7 @@ from hookproof.cases.case import Step
 from hookproof.check.checker import CheckedHandler
 from hookproof.check.finding import Finding, Rule
 from hookproof.claude.protocol.handlers import Handler
+from hookproof.claude.protocol.limits import stop_cap
 from hookproof.executor import tree
 from hookproof.project.project import PLUGIN, Project
 from hookproof.project.secrets import is_env_file
@@ -40,6 +41,7 @@ class Target(Struct, frozen=True, eq=False, kw_only=True):
     arguments: list[str]  # that its command gives to its script
     static_findings: list[Finding]
     case_steps: list[Step]  # of the user's own cases
+    stop_cap: int | None
 
     def error(self, rule: Rule, text: str) -> Finding:
         """The text goes on from "The PreToolUse handler"."""
@@ -105,6 +107,7 @@ def target_for(
         arguments=_arguments(handler) if scripts else [],
         static_findings=checked.findings,
         case_steps=cases if project is top else [],
+        stop_cap=stop_cap(checked.environment),
     )
 
 

@@ -69,8 +69,8 @@ REPLACED_HOOKS = SECTION.rule(
 )
 IGNORED_HOOKS = SECTION.rule(
     "ignored-hooks",
-    summary="Hooks never run in a plugin's agent or command, a forked skill, or a file that an entry names.",
-    advice="Move them to the plugin's `hooks/hooks.json`, to the settings, or to a skill that is not forked.",
+    summary="The hooks are valid, but never run from here: a plugin's agent or a forked skill, for example.",
+    advice="Move them to the plugin's `hooks/hooks.json`, or to the settings.",
 )
 INVALID_AGENT = SECTION.rule(
     "invalid-agent",
@@ -129,11 +129,12 @@ _LOSSES = {
 
 @SECTION.checks_folder
 def rejected_by_the_loader(folder: Folder) -> Iterator[Finding]:
+    beside_the_hooks = _of_plugins_without_hooks(folder)
     for failure in folder.config.load_failures:
         rule = SECTION.rules[failure.kind]
         cause = str(failure) if failure.path else failure.cause[0].upper() + failure.cause[1:]
         message = f"{cause}. {_loss(failure)}"
-        certain, advice, edit = True, "", None
+        certain, advice, edit = failure not in beside_the_hooks, "", None
         if rule is HOOKS_DISABLED:
             certain = bool(folder.config.handlers)
         elif rule in (PLUGIN_DISABLED, OUTSIDE_DEPENDENCY):
@@ -152,6 +153,19 @@ def rejected_by_the_loader(folder: Folder) -> Iterator[Finding]:
             if meant:
                 advice, edit = f"Write {meant}.", _rename_key(failure.source, failure.path, meant)
         yield Finding(rule, error_if(certain), failure.file, failure.line, message, advice, edit)
+
+
+def _of_plugins_without_hooks(folder: Folder) -> set[LoadFailure]:
+    """In a marketplace whose other plugins have hooks, these faults cost none."""
+    with_hooks = {one.plugin.root for one in folder.config.handlers if one.plugin}
+    others = [loaded for loaded in folder.config.plugins if loaded.plugin.root not in with_hooks]
+    failures = (failure for loaded in others if with_hooks for failure in loaded.declared.load_failures)
+    about_keys = ("invalid-manifest", "invalid-marketplace", "missing-dependency")
+    return {
+        one
+        for one in failures
+        if one.kind in about_keys and one.effect == "plugin" and "hooks" not in one.path
+    }
 
 
 def _loss(failure: LoadFailure) -> str:

@@ -27,7 +27,8 @@ def script_below_a_guessed_variable(given: Given, facts: Facts) -> Iterator[Find
         return
     for name, place in facts.unset.items():
         if _GUESSED_ROOT.fullmatch(name):
-            root = "CLAUDE_PLUGIN_ROOT" if given.in_plugin else "CLAUDE_PROJECT_DIR"
+            is_beside_its_hooks = given.in_plugin or given.handler.source.is_a_skill_file
+            root = "CLAUDE_PLUGIN_ROOT" if is_beside_its_hooks else "CLAUDE_PROJECT_DIR"
             cause = f"Claude Code does not set ${name} for this hook"
             yield given.breakage(MISSING_SCRIPT, place, cause, advice=f'Start the path with "${root}".')
 

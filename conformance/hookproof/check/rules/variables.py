@@ -9,6 +9,7 @@ from hookproof.check.facts.gathered import Facts
 from hookproof.check.facts.given import Given
 from hookproof.check.finding import Finding
 from hookproof.check.rules.section import Section
+from hookproof.claude.protocol.events import IN_THE_AGENTS_LOOP
 from hookproof.util.lazy_pattern import lazy_pattern
 
 SECTION = Section("Variables")
@@ -30,6 +31,7 @@ _GUESSES = {
     "CLAUDE_AGENT_TYPE": "agent_type",
     "CLAUDE_STOP_HOOK_ACTIVE": "stop_hook_active",
 }
+_OPTION = "CLAUDE_PLUGIN_OPTION_"
 _ENV_FILE = "CLAUDE_ENV_FILE"
 _EXPORT = lazy_pattern(r"\bexport +([A-Z][A-Z0-9_]+)=")
 _USUALLY_SET = lazy_pattern(r".*PATH|.*HOME|LANG|LC_\w+|TZ|TMPDIR|EDITOR|CI")
@@ -82,6 +84,38 @@ def _has_the_real_thing(given: Given, facts: Facts, field: str) -> bool:
     # The code may not have been followed: `.id`, `["id"]`, `->{id}` and `{ id } =` count too.
     spellings = rf"""\.{field}\b|["']{field}["'][\]),]|->\{{{field}|\b{field}\b[\w\s,:]*\}} *="""
     return facts.mentions(re.compile(spellings))
+
+
+@SECTION.checks_code
+def effort_outside_the_loop(given: Given, facts: Facts) -> Iterator[Finding]:
+    place = facts.unset.get("CLAUDE_EFFORT")
+    if place and given.event.context != IN_THE_AGENTS_LOOP:
+        message = f"A {given.event.name} hook does not get $CLAUDE_EFFORT, so it is always empty here."
+        advice = "Read it on a tool's event or on Stop."
+        yield given.finding(UNSET_VARIABLE, place, message, certain=False, advice=advice)
+
+
+@SECTION.checks_code
+def variable_of_a_plugin(given: Given, facts: Facts) -> Iterator[Finding]:
+    """For a plugin's skill that counts on the data folder, and for an option in the wrong spelling."""
+    plugin = given.handler.plugin
+    if plugin is None:
+        return
+    options = [f"{_OPTION}{name.upper()}" for name, _ in plugin.options]
+    for name, place in facts.unset.items():
+        if given.handler.layer == "skill" and name.startswith((_OPTION, "CLAUDE_PLUGIN_DATA")):
+            message = f"A skill's hook does not get ${name}, even in a plugin."
+            advice = "Declare the hook in the plugin's `hooks/hooks.json`."
+            yield given.finding(UNSET_VARIABLE, place, message, certain=False, advice=advice)
+        elif name.startswith(_OPTION) and name not in options and (meant := _option_meant(name, options)):
+            message = f"No option of the plugin is exported as ${name}, so it is always empty."
+            yield given.finding(UNSET_VARIABLE, place, message, certain=False, advice=f"Write ${meant}.")
+
+
+def _option_meant(name: str, options: list[str]) -> str | None:
+    """`apiKey` is exported as APIKEY."""
+    letters = name.upper().replace("_", "")
+    return next((option for option in options if option.replace("_", "") == letters), None)
 
 
 @SECTION.checks_together

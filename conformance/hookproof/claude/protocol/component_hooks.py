@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from hookproof.claude.protocol.front_matter import FrontMatter, front_matter
 from hookproof.claude.protocol.handlers import Declared, Effect, LoadFailure, misplaced_hooks, read_hooks
 from hookproof.claude.protocol.schema import Object, Schema, faults
@@ -13,6 +15,7 @@ _AGENT_KEYS: Schema = {
     "name!": text(r"[^:-][^:]{0,255}", "a name with no `:`, and no `-` at its start"),
     "description!": text(".+", "a string that is not empty"),
 }
+_BEFORE_ANY_SKILL = ("SessionStart", "Setup")
 _FREE_FORM = ("metadata", "mcpServers", "lspServers")
 
 
@@ -27,6 +30,8 @@ def read_front_matter(source: Source) -> Declared:
     if found.handlers:
         found.load_failures += _reasons_to_ignore(source, written.keys)
     found = found.voided_by(found.first("file"))
+    if source.layer == "skill":
+        found = _without_those_that_come_too_late(found)
     found.add(_unread(source, written, found))
     return found
 
@@ -40,6 +45,20 @@ def _reasons_to_ignore(source: Source, keys: Object) -> Iterator[LoadFailure]:
             yield LoadFailure("invalid-agent", source, path, cause, "file")
     elif keys.get("context") == "fork":
         yield LoadFailure("ignored-hooks", source, ("context",), "a forked skill has no hooks", "file")
+
+
+def _without_those_that_come_too_late(found: Declared) -> Declared:
+    """A skill's SessionStart hooks do not run after a compaction either."""
+    kept = Declared([], list(found.load_failures))
+    for handler in found.handlers:
+        if handler.event in _BEFORE_ANY_SKILL and not handler.dead:
+            cause = f"a skill's hooks begin when it is invoked, which is after {handler.event}"
+            kept.load_failures.append(
+                LoadFailure("ignored-hooks", handler.source, handler.path, cause, "entry")
+            )
+            handler = replace(handler, dead=kept.load_failures[-1])
+        kept.handlers.append(handler)
+    return kept
 
 
 def _unread(source: Source, written: FrontMatter, found: Declared) -> Declared:

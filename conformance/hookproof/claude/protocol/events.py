@@ -22,6 +22,7 @@ class Event(Struct, frozen=True):
     reason_to: Audience = "nobody"  # who reads the reason for a block
     stdout_to: Audience = "nobody"  # who reads plain stdout after exit 0
     output: Schema | None = None  # the fields of hookSpecificOutput; None if it may not be given
+    drops_context: bool = False  # additionalContext is documented, and did not reach the model
     can_end_turn: bool = False  # "continue": false is obeyed
     shows_messages: bool = False  # the user sees systemMessage and errors
     fails_closed: bool = False  # onFailure: "block" is obeyed
@@ -34,6 +35,10 @@ class Event(Struct, frozen=True):
     @property
     def is_about_a_tool(self) -> bool:
         return self.matches == "tool_name"
+
+    @property
+    def passes_context_on(self) -> bool:
+        return "additionalContext" in (self.output or ()) and not self.drops_context
 
     @property
     def can_block(self) -> bool:
@@ -339,7 +344,8 @@ _ALL = (
         {"message": "Claude needs your permission", "notification_type": "permission_prompt"},
         sometimes=("title",),
         matches="notification_type",
-        output={},
+        output=_CONTEXT,
+        drops_context=True,
     ),
     Event(
         "TeammateIdle",

@@ -15,8 +15,7 @@ if TYPE_CHECKING:
 _PLACEHOLDER = lazy_pattern(r"\$\{(CLAUDE_PROJECT_DIR|CLAUDE_PLUGIN_ROOT|CLAUDE_PLUGIN_DATA)\}")
 _PLUGIN_PLACEHOLDER = lazy_pattern(r"\$\{(CLAUDE_PLUGIN_ROOT|CLAUDE_PLUGIN_DATA)\}")
 _OPTION = lazy_pattern(r"\$\{user_config\.([^}]+)\}")
-_ALWAYS = {
-    "CLAUDECODE": "1",
+_OF_THE_SESSION = {
     "CLAUDE_CODE_CHILD_SESSION": "1",
     "AI_AGENT": f"claude-code_{PINNED.replace('.', '-')}_harness",
     "COREPACK_ENABLE_AUTO_PIN": "0",
@@ -68,7 +67,7 @@ def handler_argv(handler: "Handler", env: Mapping[str, str]) -> list[str] | None
 
 def environment(handler: "Handler", root: str, home: str, env_file: str) -> dict[str, str]:
     """The variables that Claude Code adds to its own."""
-    env = _ALWAYS | {"CLAUDE_PROJECT_DIR": root}
+    env = {"CLAUDECODE": "1", "CLAUDE_PROJECT_DIR": root}
     if handler.event in WITH_AN_ENV_FILE:
         env["CLAUDE_ENV_FILE"] = env_file
     return env | _plugin_variables(handler, home)
@@ -87,8 +86,8 @@ def _plugin_variables(handler: "Handler", home: str) -> dict[str, str]:
 
 
 def session_variables(payload: Mapping[str, Any]) -> dict[str, str]:
-    """Those that repeat a field of the event."""
-    env = {"CLAUDE_CODE_SESSION_ID": str(payload.get("session_id", ""))}
+    """Those whose values depend on the session, so that `check` cannot count on them."""
+    env = _OF_THE_SESSION | {"CLAUDE_CODE_SESSION_ID": str(payload.get("session_id", ""))}
     if isinstance(effort := payload.get("effort"), dict):
         env["CLAUDE_EFFORT"] = str(effort.get("level", ""))
     return env

@@ -86,9 +86,7 @@ def _answer(event: Event, code: int | None, output: Output, stderr: str) -> Verd
         decision, reason = "block", stderr
     has_failed = code != 0 or output.error is not None
     state: State = "crashed" if has_failed and decision == "none" else decision
-    to_model = [
-        _capped(specific.get("additionalContext", "")) if "additionalContext" in (event.output or ()) else ""
-    ]
+    to_model = [_capped(specific.get("additionalContext", "")) if event.passes_context_on else ""]
     to_user = [fields.get("systemMessage", "") if event.shows_messages else ""]
     if code == 0 and event.stdout_to == "model":
         to_model.append(_capped(output.text))
@@ -196,7 +194,7 @@ def _losses(event: Event, code: int | None, output: Output) -> Iterator[Note]:
     fields = output.fields or {}
     specific = fields.get("hookSpecificOutput", {})
     context = output.text if code == 0 and event.stdout_to == "model" else ""
-    if "additionalContext" in (event.output or ()):
+    if event.passes_context_on:
         context = specific.get("additionalContext", context)
     if len(context) > _LONGEST:
         limit = f"over {_LONGEST:,} the model gets only the first {_PREVIEW:,}"

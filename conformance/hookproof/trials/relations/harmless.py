@@ -55,7 +55,8 @@ def _hung(trial: Trial, seen: Reaction) -> Finding:
         return target.warning(NOT_TRIED, "was not tried in full: it is async, and was not waited for")
     if seen.run.seconds >= handler.timeout:
         found = target.error(HANG, f"is cancelled at its limit of {handler.timeout:g} s on {seen.occasion}")
-        return softened(found, trial.event == "SessionEnd" or runs_a_tool(seen))
+        counts_on_more_time = (handler.stated_timeout or 0) > handler.timeout
+        return softened(found, (trial.event == "SessionEnd" and not counts_on_more_time) or runs_a_tool(seen))
     text = f"has not ended after {seen.run.seconds:.0f} s on {seen.occasion}, and the session waits for it"
     return softened(target.error(HANG, text), _may_take_long(trial))
 

@@ -14,6 +14,7 @@ from hookproof.trials.relations.exit_code import exit_code
 from hookproof.trials.target import softened
 from hookproof.trials.trial import Trial
 
+_MOST_STOPS = 30  # where the settings raise the cap
 STOP_LOOP = Rule(
     "trial-stop-loop",
     "The handler blocks every Stop, so the agent goes on until Claude Code gives up.",
@@ -28,7 +29,8 @@ def stop_loop(trial: Trial) -> Iterator[Finding]:
     first = trial.first.step
     again = replace(first, fields=first.fields | {"stop_hook_active": True})
     # Most hooks give way at the second Stop. One that counts its blocks may need them all.
-    for stops in (2, STOP_CAP):
+    allowed = min(trial.target.stop_cap or _MOST_STOPS, _MOST_STOPS)
+    for stops in (2, max(allowed, STOP_CAP)):
         last = trial.launch(Attempt(again, earlier=(first, *[again] * (stops - 2))))
         if any(seen.effect != "block" for seen in (*last.earlier, last)):
             return
