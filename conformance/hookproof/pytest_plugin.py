@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -42,6 +44,13 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
+class _AsTheyAre:
+    """pytest would compile a plugin anew to explain its asserts, which takes a new environment 0.3 s."""
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, path) if name.startswith("hookproof.") else None
+
+
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("hookproof", "Claude Code hooks")
     for name, settings in _OPTIONS.items():
@@ -49,6 +58,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    sys.meta_path.insert(0, finder := _AsTheyAre())
+    config.add_cleanup(lambda: sys.meta_path.remove(finder))
     if any(config.getoption(f"--hookproof-{name}") for name in _OPTIONS):
         _open_cells(config)  # a wrong option is a usage error, before any worker starts
     if (path := config.getoption("hookproof_evidence")) and not is_nested():

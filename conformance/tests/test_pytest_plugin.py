@@ -42,10 +42,16 @@ def wait_for(name, how_many):
         time.sleep(0.05)
 
 
-def test_cases_run_at_once_and_ctrl_c_ends_them_all(write, waiting):
+@pytest.mark.parametrize(
+    "chosen",
+    [[], ["--hookproof-impl=hook.sh", "--hookproof-set=33", "-k", "records/"]],
+    ids=["case files", "what a review reads"],
+)
+def test_cases_run_at_once_and_ctrl_c_ends_them_all(write, waiting, chosen):
     code, name = waiting
-    folder = write(OBEDIENT | {"hook-tests/a.toml": cases(one=code), "hook-tests/b.toml": cases(two=code)})
-    flags = ["--hookproof-timeout=100", "--hookproof-evidence=e.zip"]
+    files = {"hook-tests/a.toml": cases(one=code), "hook-tests/b.toml": cases(two=code)}
+    folder = write(OBEDIENT | files | {"hook.sh": f"exec bash -c '{code}'"})
+    flags = ["--hookproof-timeout=100", "--hookproof-evidence=e.zip", *chosen]
     with subprocess.Popen([*PYTEST, *flags], cwd=folder, stdout=subprocess.PIPE, text=True) as process:
         try:
             wait_for(name, 2)

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import NoReturn
 
+from hookproof.executor.messages import ExecutorError
 from hookproof.util.errors import HookproofError
 from hookproof.util.text import announce
 
@@ -25,17 +26,10 @@ def exit_with(job: Callable[[], int]) -> NoReturn:
     except KeyboardInterrupt:
         announce("interrupted")
         code = 130
-    except _foreseen() as error:
+    except (HookproofError, ExecutorError, OSError) as error:
         announce(str(error))
         if isinstance(error, OSError):  # stdout itself may be what failed; do not try it again on exit
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         code = 2
     gc.freeze()  # spares the collection on exit
     sys.exit(code)
-
-
-def _foreseen() -> tuple[type[Exception], ...]:
-    """Asked only after an error, so that a command which starts no executor does not import its messages."""
-    from hookproof.executor.messages import ExecutorError
-
-    return HookproofError, ExecutorError, OSError

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pytest
 
 from hookproof.backends.backend import Cell
+from hookproof.engine.cell import OpenCell
 from hookproof.engine.plan import Plan
 from hookproof.engine.planned_case import PlannedCase
 from hookproof.engine.results import Result
@@ -39,7 +40,8 @@ class RunningAhead:
         is_an_xdist_worker = hasattr(config, "workerinput")  # which is not told what it will get next
         has_real_effects = options.allow_network or options.allow_write or options.no_sandbox
         self._is_on = options.workers > 1 and not is_an_xdist_worker and not has_real_effects
-        self._ahead: dict[pytest.Item, _Started | None] = {}
+        self._stretch: set[pytest.Item] = set()
+        self._started: dict[tuple[OpenCell, str], _Started] = {}  # by case id
         self._workers = ExitStack()
         config.pluginmanager.register(self)
 
@@ -51,17 +53,18 @@ class RunningAhead:
 
     def result_of(self, item: RunsACase) -> Result:
         cell, records = self._open_cells.opened(item.plan, item.cell)
-        if self._is_on and not self._ahead:
+        if self._is_on and item not in self._stretch:
             self._start_at(item)
-        started = self._ahead.pop(item, None)
-        if started is None:
-            return run_case(cell, item.plan.subject, item.planned, records)
-        result = started.result.result()
-        records.update(started.records)
-        return result
+        for planned in _launched_for(item, cell):
+            if started := self._started.get((cell, planned.id)):
+                started.result.result()
+                records.update(started.records)
+        if started := self._started.pop((cell, item.planned.id), None):
+            return started.result.result()
+        return run_case(cell, item.plan.subject, item.planned, records)
 
     def pytest_runtest_teardown(self, nextitem: pytest.Item | None) -> None:
-        if nextitem not in self._ahead:
+        if nextitem not in self._stretch:
             self._stop()
 
     @pytest.hookimpl(tryfirst=True)  # before the evidence is written
@@ -70,22 +73,24 @@ class RunningAhead:
 
     def _start_at(self, first: RunsACase) -> None:
         stretch = _stretch_from(first)
-        cells = {
-            item: cell
-            for item in stretch
-            if _can_run_early(item) and (cell := self._open_cells.if_it_opens(item.plan, item.cell))
-        }
+        self._stretch = set(stretch)
+        cells = {}
+        for item in filter(_is_sure_to_run, stretch):
+            if cell := self._open_cells.if_it_opens(item.plan, item.cell):
+                cells[item] = cell
         if not cells:
             return
-        self._ahead = dict.fromkeys(stretch)
         workers = self._workers.enter_context(Workers(list(set(cells.values()))))
         for item, cell in cells.items():
-            records: Records = {}
-            result = workers.submit(run_case, cell, item.plan.subject, item.planned, records)
-            self._ahead[item] = _Started(result, records)
+            for planned in _launched_for(item, cell):
+                if (cell, planned.id) not in self._started:
+                    records: Records = {}
+                    result = workers.submit(run_case, cell, item.plan.subject, planned, records)
+                    self._started[cell, planned.id] = _Started(result, records)
 
     def _stop(self) -> None:
-        self._ahead.clear()
+        self._stretch.clear()
+        self._started.clear()
         self._workers.close()
 
 
@@ -98,7 +103,12 @@ def _stretch_from(first: RunsACase) -> list[RunsACase]:
     return stretch
 
 
-def _can_run_early(item: RunsACase) -> bool:
-    """A review reads the records of the cases before it."""
-    marks = {mark.name for mark in item.iter_markers()}
-    return not item.planned.review and not marks & _MAY_NOT_RUN
+def _is_sure_to_run(item: RunsACase) -> bool:
+    return _MAY_NOT_RUN.isdisjoint(mark.name for mark in item.iter_markers())
+
+
+def _launched_for(item: RunsACase, cell: OpenCell) -> list[PlannedCase]:
+    """A review only reads the records of other cases, and through the real Claude Code it is skipped."""
+    if item.planned.review is None:
+        return [item.planned]
+    return [] if cell.host else item.planned.review.cases
