@@ -56,7 +56,7 @@ def rows(folder: Path) -> Iterator[Row]:
     shell = project_with(folder / "shell", "sh", SHELL_GUARD)
     usual, long = (transcript(folder / f"{calls}.jsonl", calls) for calls in (1000, 10_000))
     yield beside_a_loop("1,000 calls, a Python guard", guarded, usual, 0.6)
-    yield beside_a_loop("10,000 calls, a Python guard", guarded, long, 0.6)
+    yield Row("10,000 calls, a Python guard", ours(guarded, long), "1,000 calls", ours(guarded, usual), 10)
     yield beside_a_loop("1,000 calls, a Python guard that logs", logged, usual)
     yield beside_a_loop("1,000 calls, a guard that is one `grep`", shell, usual)
     yield Row("10,000 calls, that `grep`", ours(shell, long), "1,000 calls", ours(shell, usual), 10)
