@@ -247,3 +247,8 @@ def test_a_hook_with_other_manners_meets_the_musts(hookproof, repository, write,
     )
     ran = hookproof("conform", port, "--mode", "normal")
     assert ran.returncode == 0, ran.stdout
+
+
+def test_the_hooks_import_only_public_modules(repository):
+    for script in (repository / "reference").glob("*.py"):
+        assert not re.findall(r"^\s*(?:import|from) _(?!_future__)\w+", script.read_text(), re.MULTILINE)
