@@ -50,8 +50,7 @@ clean:
 
 .venv/bin/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { echo "$(TOO_OLD)" >&2; exit 1; }
-	$(PYTHON) -m venv --clear .venv
-	.venv/bin/python -m pip install --quiet uv
+	$(PYTHON) -m venv --clear .venv && .venv/bin/python -m pip install --quiet uv || { rm -rf .venv; exit 1; }
 
 .venv/installed: pyproject.toml | .venv/bin/uv
 	.venv/bin/uv pip install --quiet --python .venv --editable .

@@ -100,6 +100,23 @@ def test_the_action_expands_nothing(action, tmp_path):
     assert "$(echo expanded)" in ran.stderr
 
 
+@pytest.mark.parametrize(
+    ("python", "said"),
+    [
+        ('exec "$REAL" -c "import sys; sys.version_info = (3, 9, 6); $2"', "needs Python 3.11 or later"),
+        ('[ "$1" = -c ] || { mkdir .venv; echo ensurepip is not available >&2; exit 1; }', "ensurepip"),
+    ],
+    ids=["too old", "without venv"],
+)
+def test_make_with_an_unfit_python_says_so_and_leaves_no_venv(repository, write, python, said):
+    folder = write({"python": f"#!/bin/sh\n{python}", "pyproject.toml": ""})
+    command = ["make", "--file", repository / "Makefile", "PYTHON=./python"]
+    env = {**os.environ, "REAL": sys.executable}
+    ran = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, check=False)
+    assert (ran.returncode, said in ran.stderr) == (2, True)
+    assert not (folder / ".venv").exists()
+
+
 def test_make_evidence_says_when_there_is_no_engine(repository, tmp_path, hookproof):
     bundle = tmp_path / "evidence.zip"
     settings = (f"BIN={COMMAND.parent}", "INSTALL=", f"EVIDENCE={bundle}", "ARGS=-k hard-link")
