@@ -1,17 +1,17 @@
 """The generated parts of docs/host.md. Run this file to bring them up to date."""
 
-import json
 import re
+import textwrap
 from collections import defaultdict
 from pathlib import Path
-
-import msgspec
 
 from hookproof.claude.protocol.events import EVENTS
 from hookproof.suites.suite import shipped_suite
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "host.md"
 SUITE = shipped_suite("protocol")
+SPEC = Path(__file__).resolve().parents[1] / "hookproof" / "suites" / "protocol" / "spec.md"
+WRAPPING = {"width": 125, "subsequent_indent": "  ", "break_on_hyphens": False, "break_long_words": False}
 
 
 def table(head, rows):
@@ -30,51 +30,36 @@ def events():
             known[event.known],
             code(event.fields),
             code(filter(None, [event.matches])),
-            f"{event.blocking}{f'; the {event.reason_to} reads why' * (event.reason_to != 'nobody')}"
-            if event.blocking
-            else "",
+            event.blocking or "",
+            f"the {event.reason_to}" if event.blocking and event.reason_to != "nobody" else "",
             code(key.rstrip("!") for key in event.output or ()),
         )
         for event in EVENTS.values()
     ]
-    return table(("Event", "Known", "Own fields", "Matcher on", "A block", "`hookSpecificOutput`"), rows)
+    head = ("Event", "Known", "Own fields", "Matcher on", "On a block, Claude Code", "Who reads the reason")
+    return table((*head, "`hookSpecificOutput`"), rows)
 
 
 def clauses():
-    def cases_of(clause):
-        return str(sum(clause.id in case.clauses for case in SUITE.cases()))
-
-    rows = [(f"`{one.id}`", one.text.replace("|", "\\|"), cases_of(one)) for one in SUITE.spec]
-    return table(("Clause", "Claude Code", "Cases"), rows)
+    """The spec under its own headings, as a list of facts."""
+    texts = {one.id: one.text for one in SUITE.spec}
+    lines = []
+    for heading, clause in re.findall(r"(?m)^## (.+)|^- `([\w.-]+)`", SPEC.read_text()):
+        if heading:
+            lines += ["", f"### {heading}", ""]
+        else:
+            lines.append(textwrap.fill(f"- {texts[clause]} (`{clause}`)", **WRAPPING))
+    return "\n".join(lines[1:])
 
 
 def versions():
-    changes = defaultdict(list)
+    changed = defaultdict(set)
     for case in SUITE.cases():
-        name = case.id.removeprefix("protocol/")
-        if case.claude_since:
-            changes[
-                case.claude_since, case.clauses[0], "lacks it in print mode; the cases are skipped"
-            ].append(name)
-        for when in (when for step in case.steps for expect in step.expect for when in expect.when):
-            if when.claude_before and not case.claude_since:
-                changes[when.claude_before, case.clauses[0], then(when)].append(name)
-    rows = [
-        (version, f"`{clause}`", what, code(names) if len(names) < 6 else f"{len(names)} cases")
-        for (version, clause, what), names in sorted(changes.items())
-    ]
-    return table(("Before", "Clause", "What the older CLI does", "Cases"), rows)
-
-
-def then(when):
-    checks = msgspec.to_builtins(when)
-    checks |= checks.pop("facts", {})
-    if "tool_ran" in checks:
-        return "the tool runs" if checks["tool_ran"] else "the tool does not run"
-    if "handlers" in checks:
-        return f"handlers that run: {checks['handlers']}"
-    del checks["claude_before"]
-    return code(f"{key} = {json.dumps(value)}" for key, value in checks.items())
+        whens = (when for step in case.steps for expect in step.expect for when in expect.when)
+        for version in filter(None, [case.claude_since, *(when.claude_before for when in whens)]):
+            changed[version].add(case.clauses[0])
+    rows = [(version, code(sorted(changed[version]))) for version in sorted(changed)]
+    return table(("Before", "Clauses with cases that are skipped, or expect the older behaviour"), rows)
 
 
 def refreshed(page):

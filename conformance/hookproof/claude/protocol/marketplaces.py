@@ -147,7 +147,7 @@ def _located(origin: Any, plugin_root: str | None) -> tuple[str | None, str | No
         return (folder, wanted) if is_meant_as_a_folder else (None, None)
     folder = origin
     if origin != "." and not origin.startswith("./"):
-        if plugin_root is None or not re.fullmatch("[^/]+", origin):
+        if not plugin_root or not re.fullmatch("[^/]+", origin):
             return origin or ".", wanted
         folder = f"{plugin_root}/{origin}"
     if ".." in folder.split("/"):
