@@ -346,7 +346,7 @@ def skills_in_the_wrong_place(folder: Folder) -> Iterator[Finding]:
     """A warning in a plugin, since a marketplace elsewhere may list the skill's folder."""
     loaded = {source.file for source in folder.sources}
     for base in (folder.root / ".claude", *folder.plugins):
-        for file in LOCAL_COMPONENTS.markdown(f"{base}/skills"):
+        for file in LOCAL_COMPONENTS.markdown("skill", f"{base}/skills"):
             if (
                 file not in loaded
                 and read_front_matter(Source("skill", file, read_local(file) or "")).handlers

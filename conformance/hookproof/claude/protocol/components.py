@@ -17,8 +17,8 @@ class ComponentFinder:
     def in_folder(self, folder: str) -> Iterator[Source]:
         """Those of a project's or the user's `.claude`."""
         yield from self._sources("skill", self._skills(f"{folder}/skills"))
-        yield from self._sources("skill", self.markdown(f"{folder}/commands"))
-        yield from self._sources("agent", self.markdown(f"{folder}/agents"))
+        yield from self._sources("skill", self.markdown("skill", f"{folder}/commands"))
+        yield from self._sources("agent", self.markdown("agent", f"{folder}/agents"))
 
     def in_plugin(self, loaded: LoadedPlugin) -> Iterator[Source]:
         """A manifest's `skills` add to the usual folder. Its `commands` and `agents` replace theirs."""
@@ -28,19 +28,19 @@ class ComponentFinder:
         for key, layer in kinds.items():
             paths = loaded.paths(key)
             for path in [key] if paths is None else paths:
-                files |= dict.fromkeys(self.markdown(_below(plugin.root, path)), layer)
+                files |= dict.fromkeys(self.markdown(layer, _below(plugin.root, path)), layer)
         for file, layer in files.items():
             yield from self._sources(layer, [file], plugin)
 
-    def markdown(self, path: str, depth: int = 0) -> list[str]:
+    def markdown(self, layer: Layer, path: str, depth: int = 0) -> list[str]:
         """The file itself, or the files in the folder. In a skill's folder, the others are only material."""
         names = self._names_in(path)
         if not names:
             return [path] if path.endswith(".md") else []
-        if SKILL_FILE in names:
+        if layer == "skill" and SKILL_FILE in names:
             return [f"{path}/{SKILL_FILE}"]
         below = names if depth < _DEEPEST else []
-        return [file for name in below for file in self.markdown(f"{path}/{name}", depth + 1)]
+        return [file for name in below for file in self.markdown(layer, f"{path}/{name}", depth + 1)]
 
     def _skills_of(self, loaded: LoadedPlugin) -> Iterator[str]:
         root, paths = loaded.plugin.root, loaded.paths("skills")

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from hookproof.claude.protocol.documents import hook_entries, read_hooks_file
 from hookproof.claude.protocol.events import event_named
 from hookproof.claude.protocol.handlers import Declared, Effect, LoadFailure, read_hooks
-from hookproof.claude.protocol.marketplaces import Entry, entry_failure
+from hookproof.claude.protocol.marketplaces import MarketplaceEntry, entry_failure
 from hookproof.claude.protocol.schema import Object
 from hookproof.claude.protocol.sources import Plugin, Read, Source
 from hookproof.util.json_spans import JsonPath
@@ -16,7 +16,9 @@ from hookproof.util.json_spans import JsonPath
 _COMPONENT_KEYS = ("commands", "agents", "skills", "hooks", "outputStyles", "themes")
 
 
-def with_the_entry(read: Read, own: Declared, plugin: Plugin, entry: Entry, has_a_manifest: bool) -> Declared:
+def with_the_entry(
+    read: Read, own: Declared, plugin: Plugin, entry: MarketplaceEntry, has_a_manifest: bool
+) -> Declared:
     """`own` are the hooks in the plugin's files."""
     source = replace(entry.source, plugin=plugin)
     found = Declared([], list(entry.load_failures))
@@ -32,7 +34,7 @@ def with_the_entry(read: Read, own: Declared, plugin: Plugin, entry: Entry, has_
     return found
 
 
-def _conflicts(entry: Entry) -> Iterator[LoadFailure]:
+def _conflicts(entry: MarketplaceEntry) -> Iterator[LoadFailure]:
     if entry.keys.get("strict") is not False:
         return
     experimental = entry.keys.get("experimental")
@@ -57,7 +59,7 @@ def _inline(source: Source, hooks: Object, path: JsonPath) -> Declared:
 
 
 def _replaced(
-    own: Declared, inline: Declared, source: Source, entry: Entry, has_a_manifest: bool
+    own: Declared, inline: Declared, source: Source, entry: MarketplaceEntry, has_a_manifest: bool
 ) -> Declared:
     """The entry's hooks are not added to the plugin's."""
     scope = "for the same events" if has_a_manifest else "altogether, since it has no plugin.json"
@@ -72,7 +74,7 @@ def _replaced(
     return found
 
 
-def _ignored(read: Read, own: Declared, source: Source, plugin: Plugin, entry: Entry) -> Declared:
+def _ignored(read: Read, own: Declared, source: Source, plugin: Plugin, entry: MarketplaceEntry) -> Declared:
     """A path, or an array, which Claude Code accepts and then does not load."""
     loaded = {handler.file for handler in own.handlers}
     found = Declared()

@@ -13,7 +13,7 @@ from hookproof.util.json_spans import JsonPath, Span
 from hookproof.util.lazy_pattern import lazy_pattern
 
 if TYPE_CHECKING:
-    from hookproof.claude.protocol.yaml_reader import Document
+    from hookproof.claude.protocol.yaml_reader import YamlDocument
 
 _FENCE = "---"
 _MOST_CHARACTERS = 65_536
@@ -83,13 +83,13 @@ def _as_read(text: str, start: int, end_of_the_hooks: int) -> FrontMatter:
 
 def _parsed(text: str, start: int, end: int) -> FrontMatter:
     """What is not YAML is tried again, with some values quoted."""
-    from hookproof.claude.protocol.yaml_reader import Document, YamlError
+    from hookproof.claude.protocol.yaml_reader import YamlDocument, YamlError
 
     written = text[start:end]
     errors = []
     for attempt in _attempts(written):
         try:
-            document = Document(attempt)
+            document = YamlDocument(attempt)
         except YamlError as error:
             errors.append(error)
             continue
@@ -130,7 +130,7 @@ def _quoted(pair: re.Match[str]) -> str:
     return f"{key}: {json.dumps(value, ensure_ascii=False)}" if _needs_quotes(value) else pair[0]
 
 
-def _spans(document: "Document", written: str, start: int) -> dict[JsonPath, Span]:
+def _spans(document: "YamlDocument", written: str, start: int) -> dict[JsonPath, Span]:
     """A repair keeps each value in its line, but not always in its column."""
     line_starts = [0, *(found.end() for found in re.finditer("\r\n?|\n", written)), len(written) + 1]
 

@@ -67,7 +67,7 @@ _ENTRY_KEYS: Schema = {
 }
 
 
-class Entry(Struct, frozen=True):
+class MarketplaceEntry(Struct, frozen=True):
     """One plugin of a marketplace."""
 
     source: Source
@@ -84,10 +84,10 @@ class Entry(Struct, frozen=True):
 class Marketplace(Struct, frozen=True):
     source: Source = Source("plugin", "", "")
     keys: Object = {}
-    entries: list[Entry] = []
+    entries: list[MarketplaceEntry] = []
     load_failures: list[LoadFailure] = []  # those that drop it whole
 
-    def entry(self, name: str) -> Entry | None:
+    def entry(self, name: str) -> MarketplaceEntry | None:
         return next((entry for entry in self.entries if entry.name == name), None)
 
     def misused_name(self) -> list[LoadFailure]:
@@ -124,14 +124,18 @@ def read_marketplace(read: Read, file: str) -> Marketplace:
     return Marketplace(source, keys, entries, failures)
 
 
-def entry_failure(entry: Entry, key: str, cause: str) -> LoadFailure:
+def entry_failure(entry: MarketplaceEntry, key: str, cause: str) -> LoadFailure:
     return LoadFailure("invalid-marketplace", entry.source, (*entry.path, key), cause, "plugin")
 
 
-def _entry(source: Source, path: JsonPath, keys: Object, top: str, plugin_root: str | None) -> Entry:
+def _entry(
+    source: Source, path: JsonPath, keys: Object, top: str, plugin_root: str | None
+) -> MarketplaceEntry:
     failures = failures_in("invalid-marketplace", source, keys, _ENTRY_KEYS, "plugin", path)
     folder, cause = _located(keys.get("source"), plugin_root)
-    entry = Entry(source, path, keys, folder and posixpath.normpath(posixpath.join(top, folder)), failures)
+    entry = MarketplaceEntry(
+        source, path, keys, folder and posixpath.normpath(posixpath.join(top, folder)), failures
+    )
     if cause:
         failures.append(entry_failure(entry, "source", cause))
     return entry

@@ -17,7 +17,7 @@ from hookproof.claude.protocol.documents import (
 from hookproof.claude.protocol.entry_hooks import with_the_entry
 from hookproof.claude.protocol.handlers import Declared, LoadFailure, misplaced_hooks, read_hooks
 from hookproof.claude.protocol.manifest_keys import MANIFEST_KEYS, NAME_AS_AN_ID
-from hookproof.claude.protocol.marketplaces import Entry
+from hookproof.claude.protocol.marketplaces import MarketplaceEntry
 from hookproof.claude.protocol.schema import Object, as_text
 from hookproof.claude.protocol.sources import Plugin, Read, Source
 from hookproof.util.json_spans import JsonPath
@@ -30,7 +30,7 @@ class PluginFolder(Struct, frozen=True):
 
     root: str
     enabled_as: str | None = None  # NAME@MARKETPLACE, if the user's set-up loads it
-    entry: Entry | None = None
+    entry: MarketplaceEntry | None = None
     installed_with_it: frozenset[str] = frozenset()  # names that its marketplace can supply as dependencies
 
 

@@ -66,8 +66,10 @@ def load(
     folders = [*plugins, *(_folder_of(read, plugin) for plugin in enabled if not plugin.why_not)]
     loaded = read_plugins(read, folders, settings)
     found.add(hooks_of_plugins(loaded, components_of))
+    of_plugins = {handler.file for handler in found.handlers}  # a skill's folder can be a plugin
     for source in components:
-        found.add(read_front_matter(source))
+        if source.file not in of_plugins:
+            found.add(read_front_matter(source))
     found = switched_off(found, settings)
     config = Config(found.handlers, found.load_failures, settings, enabled, loaded)
     return replace(config, handlers=within_the_budget(config.handlers, config.env))

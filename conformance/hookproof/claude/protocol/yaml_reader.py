@@ -39,7 +39,7 @@ class YamlError(ValueError):
         self.line = line  # the first is 0
 
 
-class Document:
+class YamlDocument:
     """A text's value, and the key's and the value's node for each path in it."""
 
     def __init__(self, text: str) -> None:
