@@ -10,6 +10,11 @@ Nothing of the line is ever run. What the guard knows about programs is in the t
 
 from __future__ import annotations
 
+import gc
+
+if __name__ == "__main__":
+    gc.disable()  # the process is too short to need it, and it slows the imports down
+
 import json
 import os
 import re
@@ -302,13 +307,19 @@ def program_name(word: str) -> str:
     folder, name = os.path.split(word.lower())
     if folder and not folder.endswith("bin"):
         return word
-    stem = name.replace("@", ".").replace("_", ".").partition(".")[0].rstrip("3")
-    return next((one for one in (name, stem, name.removeprefix("g")) if one in PROGRAMS), name)
+    name = name.partition("@")[0]
+    if name.startswith(("mkfs.", "newfs_", "python")):
+        return name.replace("_", ".").partition(".")[0].rstrip("3")
+    return name[1:] if name.startswith("g") and name[1:] in PROGRAMS else name
 
 
 def is_assignment(word: str) -> bool:
     name, equals, _ = word.partition("=")
     return bool(equals) and name.removesuffix("+").isidentifier()
+
+
+def first_of(words: list[str], default: str) -> str:
+    return words[0] if words else default
 
 
 def one_of(texts: list[str]) -> str:
@@ -540,12 +551,11 @@ class Project:
         going = {path for path in paths if lexists(path) and not matches(basename(path), CACHES)}
         for top in {top_of(path) for path in going if self.tree_of(path)}:
             common = os.path.commonpath([path for path in going if top_of(path) == top])
-            # The area is the top-level folder that holds all of them.
+            # The area is the folder at the top of the project that holds all of them.
             area = next((one for one in ancestry(common) if dirname(one) in (top, self.root)), common)
+            area = area if within(area, top) else top
             is_going = goes or (lambda file: not going.isdisjoint(ancestry(file)))
-            self.ask_if_lost(
-                top, Repository.lost_by_removal, common, area if within(area, top) else top, is_going
-            )
+            self.ask_if_lost(top, Repository.lost_by_removal, common, area, is_going)
             if not (top or goes) and isdir(common) and is_old(common) and not is_scratch(basename(common)):
                 self.questions.append(f"This removes files in {common}, which is in no repository")
 
@@ -634,9 +644,8 @@ class Judge(Shell):
         if arguments and f"{name} {arguments[0]}" in PROGRAMS:
             name += " " + arguments.pop(0)
         call = Call(name, arguments, stdin)
-        if {"--help", "--version", "--dry-run"} & call.given.keys() or (
-            name[:4] == "git " and call.has("-h -n")
-        ):
+        is_trial = {"--help", "--version", "--dry-run"} & call.given.keys()
+        if is_trial or (name.startswith("git ") and call.has("-h -n")):
             return UNKNOWN
         output: str | None = getattr(self, call.method)(call)
         self.earlier = [*self.earlier[-30:], call]
@@ -666,12 +675,13 @@ class Judge(Shell):
             self.spend(len(layout) * len(operands))
             return "".join(layout.replace("%s", value, 1) for value in operands[1:] or [""])
         if name in ("pwd", "realpath", "dirname"):
-            path = self.locate([*operands, "."][0])
-            return dirname(path.rstrip("/")) or UNKNOWN if name == "dirname" else path
+            path = self.locate(first_of(operands, "."))
+            return dirname(path.rstrip("/")) if name == "dirname" else path
+        if name == "ls" and not call.has("-d") and self.paths(first_of(operands, ".")) == [self.here]:
+            return "./*"
         if name in ("which", "ls"):
             listed = [word for word in operands if call.has("-d") or not isdir(self.locate(word))]
-            is_here = self.paths([*operands, "."][0]) == self.paths(".") and not call.has("-d")
-            return "./*" if is_here else "\n".join(listed) or "./" + UNKNOWN
+            return "\n".join(listed) or "./" + UNKNOWN
         if name in ("grep", "rg") and call.has("-l --files-with-matches"):
             return "\n".join(word + SOME for word in operands[1:] or ["."])
         if name in ("grep", "head", "tail") and not call.has("-v"):  # only some lines are left
@@ -696,7 +706,7 @@ class Judge(Shell):
     def cd(self, call: Call) -> str:
         variables = self.variables
         here, stack = variables["PWD"], variables.get("DIRSTACK", UNKNOWN)
-        target = [*call.operands, variables["HOME"] if call.name == "cd" else UNKNOWN][0]
+        target = first_of(call.operands, variables["HOME"] if call.name == "cd" else UNKNOWN)
         if target == UNSET and not self.has_sourced:  # `cd ""` goes nowhere
             return ""
         if call.name == "popd":
@@ -750,18 +760,16 @@ class Judge(Shell):
 
     def xargs(self, call: Call) -> str:
         words, holes = call.operands or ["echo"], call.has("-I -i --replace")
-        items = (
-            call.stdin.splitlines() if holes or call.has("-0 --null -d --delimiter") else call.stdin.split()
-        )
+        is_by_line = holes or call.has("-0 --null -d --delimiter")
+        items = call.stdin.splitlines() if is_by_line else call.stdin.split()
         if not holes:
             return self.run(words + items)
         return "\n".join(self.run([word.replace(holes[0] or "{}", item) for word in words]) for item in items)
 
     def shell(self, call: Call) -> str:
         self.has_sourced |= call.name in ("source", ".")
-        call = Call(
-            "sh", ["-" + word[1:] if word[:1] == "+" else word for word in call.arguments], call.stdin
-        )
+        dashed = ["-" + word[1:] if word.startswith("+") else word for word in call.arguments]  # `+x` too
+        call = Call("sh", dashed, call.stdin)
         first, *rest = call.operands or ["-"]
         if call.has("-n"):
             return UNKNOWN
@@ -776,7 +784,7 @@ class Judge(Shell):
         if call.name == "eval":
             return Reader(" ".join(call.arguments), self).block("", call.stdin)
         scripts = call.has(call.special) if call.special else call.operands
-        return self.subshell([*scripts, call.stdin][0], UNKNOWN)
+        return self.subshell(first_of(scripts, call.stdin), UNKNOWN)
 
     def find(self, call: Call) -> str:
         words = [word for word in call.arguments if word not in ("-H", "-L", "-P", "-E")]
@@ -792,11 +800,8 @@ class Judge(Shell):
             elif matches(word, FIND_NARROWS) or (word == "-type" and next(rest, "") not in ("f", "d")):
                 tests += TEST + "?"
             elif word in ("-delete", "-exec", "-execdir", "-ok", "-okdir"):
-                command = (
-                    ["rm", "{}"]
-                    if word == "-delete"
-                    else list(takewhile(lambda part: part not in (";", "+"), rest))
-                )
+                following = takewhile(lambda part: part not in (";", "+"), rest)
+                command = ["rm", "{}"] if word == "-delete" else list(following)
                 for start in starts:
                     self.run([part.replace("{}", start + FOUND + tests) for part in command])
                 tests += TEST + "?"
@@ -830,9 +835,8 @@ class Judge(Shell):
 
         project = self.project
         if search.is_certain and not all(matches(pattern, SCRATCH) for pattern in search.wanted):
-            for path in filter(
-                goes, [project.root + "/.git", *project.scripts, *project.gated_files(folder)]
-            ):
+            protected = [project.root + "/.git", *project.scripts, *project.gated_files(folder)]
+            for path in filter(goes, protected):
                 project.check_removal(path, recursive=False)
             project.ask_before_removing([folder], goes)
 
@@ -863,7 +867,7 @@ class Judge(Shell):
         files, targets = list(call.operands), call.has(call.special)
         if not targets and len(files) > 1:
             targets = [files.pop()]
-        target = [*targets, "." if call.name == "ln" else ""][0]
+        target = first_of(targets, "." if call.name == "ln" else "")
         self.write([target])
         if isdir(self.locate(target)) and not call.has("-T --no-target-directory"):
             for path in (path for word in files for path in self.paths(word, follow=False)):
@@ -894,9 +898,8 @@ class Judge(Shell):
         if not is_check and (call.has(call.special) or "-" not in call.special):
             for word in call.operands or ["."]:
                 folder, wild, pattern = word.partition("**/")
-                self.write(
-                    [f"{folder or '.'}{FOUND}{TEST}+{pattern}"] if wild else [word, word + FOUND + known]
-                )
+                globbed = f"{folder or '.'}{FOUND}{TEST}+{pattern}"
+                self.write([globbed] if wild else [word, word + FOUND + known])
 
     def tar(self, call: Call) -> None:
         if call.arguments and not call.arguments[0].startswith("-"):  # as in `tar xf a.tar`
@@ -916,10 +919,9 @@ class Judge(Shell):
                 diffs.append(call.stdin.removeprefix(CONTENT))
             text = "".join(text_of(self.locate(diff)) for diff in diffs) or call.stdin
             names = re.findall(r'(?m)^(?:\+\+\+|---|rename to) "?([^\t\r\n"]+)', text)
-            depth = int([*filter(str.isdecimal, call.has("-p --strip")), "1"][0])
-            files = [name.split("/", depth)[-1] for name in names] or [
-                "." + FOUND
-            ]  # unread, it may change any
+            depth = first_of(call.has("-p --strip"), "")
+            files = [name.split("/", int(depth) if depth.isdecimal() else 1)[-1] for name in names]
+        files = files or ["." + FOUND]  # a diff that cannot be read may change any
         self.write([join(".", *call.has("-d --directory"), file) for file in files])
 
     def chmod(self, call: Call) -> None:
@@ -962,7 +964,7 @@ class Judge(Shell):
 
     @property
     def here(self) -> str:
-        return [*self.paths("."), UNKNOWN][0]
+        return first_of(self.paths("."), UNKNOWN)
 
     def git(self, call: Call) -> str:
         action, *rest = call.operands or [""]
@@ -970,13 +972,12 @@ class Judge(Shell):
             return self.run_in(call.has("-C --work-tree"), ["git", action, *rest], call.stdin)
         if action == "mv":
             return self.run_in(call.has("-C"), call.operands, UNKNOWN)
+        if action == "ls-files" and rest in ([], ["-z"]):
+            return "." + FOUND
         if action == "ls-files" or "--name-only" in rest:
-            return "." + (FOUND if call.operands in ([action], [action, "-z"]) else SOME)
-        if (
-            action == "rev-parse"
-            and not call.given
-            and (top := top_of(self.here) or self.project.tree_of(self.here))
-        ):
+            return "\n".join(word + SOME for word in rest if isdir(self.locate(word))) or "." + SOME
+        if action == "rev-parse" and not call.given:
+            top = top_of(self.here) or self.project.tree_of(self.here) or UNKNOWN
             return {"--show-toplevel": top, "--git-dir": top + "/.git"}.get("".join(rest), UNKNOWN)
         return UNKNOWN
 
@@ -995,19 +996,16 @@ class Judge(Shell):
             word = re.sub(r"^:(/|\(top\))", lambda _: top + "/", word)
             for path in self.paths(emptied_folder(word) or word):
                 if path in (top, project.root) and not is_partial:
-                    raise BlockedError(
-                        f"{call.name} of everything destroys uncommitted work. git stash keeps it"
-                    )
+                    raise BlockedError("it destroys all uncommitted work. git stash keeps it")
                 if project.gated(path):
                     project.check_write(path)
         if UNKNOWN in "".join(pathspecs):
             pathspecs = [":/"]
         if self.earlier_stashes()[-1:] in ([""], ["push"]):  # the changes have just been put away
             return
-        if staged or self.follows("git reset") or self.follows("git restore"):
-            project.ask_if_lost(self.here, Repository.changes, pathspecs, UNSTAGED + STAGED)
-        else:
-            project.ask_if_lost(self.here, Repository.changes, pathspecs, UNSTAGED)
+        staged = staged or self.follows("git reset") or self.follows("git restore")
+        states = UNSTAGED + STAGED if staged else UNSTAGED
+        project.ask_if_lost(self.here, Repository.changes, pathspecs, states)
 
     def git_checkout(self, call: Call) -> None:
         paths = call.operands
