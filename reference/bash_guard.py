@@ -204,6 +204,8 @@ OPTIONS_FIRST = {
 TAKE_ONE_OPERAND = {"timeout", "flock", "taskset", "direnv exec"}  # before the command that they run
 TOOLS = {"rimraf", "ruff", "biome", "prisma", "drizzle-kit"}  # `yarn NAME` starts these, and formatters
 INTERPRETERS = {"python", "perl", "ruby", "node"}
+# In the text of their programs: `open("NAME", "w")`, `Path("NAME").write_text` and `writeFile("NAME"`.
+WRITTEN_NAME = r"""(?:open|Path|(writeFile\w*))\(['"]([^'"\n]{1,200})['"](?(1)|(?:, ?['"][wax]|\)\.write))"""
 DOWNLOADERS = {"curl", "wget", "fetch"}
 MAKE_NO_FOLDER = {"cd", "pushd", "ls", "echo", "test", "[", "rm"}
 
@@ -641,6 +643,8 @@ class Judge(Shell):
         is_fed = arguments[:1] in ([], ["-"]) and DOWNLOAD in stdin.split("\n")
         if name == DOWNLOAD or (name in INTERPRETERS and (is_fed or arguments[1:2] == [DOWNLOAD])):
             raise BlockedError("it runs a download unread. Save the script to a file and read it first")
+        if name in INTERPRETERS and "(" in (text := "".join(arguments) + stdin):
+            self.write([file for _, file in re.findall(WRITTEN_NAME, text)])
         if arguments and f"{name} {arguments[0]}" in PROGRAMS:
             name += " " + arguments.pop(0)
         call = Call(name, arguments, stdin)
