@@ -7,11 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hookproof.claude.protocol.components import ComponentFinder
-from hookproof.claude.protocol.local_files import read_local
+from hookproof.claude.protocol.local_files import names_to_search, read_local
 from hookproof.claude.protocol.matchers import select
 from hookproof.claude.protocol.payloads import build_payload
 from hookproof.claude.protocol.plugins import PluginFolder
-from hookproof.claude.protocol.session_places import local_names
 from hookproof.claude.protocol.settings import load
 from hookproof.claude.protocol.sources import Source
 from hookproof.util.errors import HookproofError
@@ -131,7 +130,7 @@ def test_front_matter_hooks_have_their_lines(write):
     config = load(
         read_local,
         str(root),
-        components=ComponentFinder(read_local, local_names).in_folder(f"{root}/.claude"),
+        components=ComponentFinder(read_local, names_to_search).in_folder(f"{root}/.claude"),
     )
     assert [(one.layer, one.event, one.line) for one in config.handlers] == [("agent", "SubagentStop", 7)]
     assert [(one.kind, one.source.layer) for one in config.load_failures] == [("invalid-syntax", "skill")]

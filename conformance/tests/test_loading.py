@@ -101,6 +101,14 @@ def test_a_prompt_invokes_a_skill_and_its_guard(hookproof, write, claude):
         assert [(one["layer"], one["state"]) for one in report["handlers"]] == [("skill", "block")]
 
 
+def test_links_among_the_commands_are_followed_but_not_in_a_circle(hookproof, write):
+    root = write({"shared/ship.md": f"---\nhooks: {json.dumps(GUARD)}\n---\n", ".claude/commands/a.md": "A."})
+    for name, target in {"team": "../../shared", "here": ".", "loop": "loop"}.items():
+        (root / ".claude/commands" / name).symlink_to(target)
+    report = report_of(hookproof, "list", root, "--format", "json")
+    assert [one["file"] for one in report["handlers"]] == [".claude/commands/team/ship.md"]
+
+
 PIECES = [
     *loading_inputs.WORDS,
     "\n",

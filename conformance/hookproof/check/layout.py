@@ -9,15 +9,15 @@ from msgspec.structs import replace
 from hookproof.claude.protocol.components import ComponentFinder
 from hookproof.claude.protocol.documents import HOOKS_FILE, MANIFEST
 from hookproof.claude.protocol.handlers import Handler, LoadFailure
-from hookproof.claude.protocol.local_files import read_local
+from hookproof.claude.protocol.local_files import names_to_search, read_local
 from hookproof.claude.protocol.marketplaces import MARKETPLACE, Marketplace, entry_failure, read_marketplace
 from hookproof.claude.protocol.plugins import PluginFolder
-from hookproof.claude.protocol.session_places import Places, callers_places, local_names
+from hookproof.claude.protocol.session_places import Places, callers_places
 from hookproof.claude.protocol.settings import Config, load
 from hookproof.claude.protocol.sources import Source
 from hookproof.executor.gitfiles import main_checkout
 
-LOCAL_COMPONENTS = ComponentFinder(read_local, local_names)
+LOCAL_COMPONENTS = ComponentFinder(read_local, names_to_search)
 PLACES = (
     *(".claude/settings.json", ".claude/settings.local.json", ".claude/skills", ".claude/agents"),
     *(MANIFEST, MARKETPLACE),

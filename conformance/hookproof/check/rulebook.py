@@ -6,6 +6,7 @@ from hookproof.check.rules import (
     control,
     filters,
     inputs,
+    loading,
     locations,
     portability,
     registration,
@@ -15,6 +16,7 @@ from hookproof.check.rules import (
 )
 
 SECTIONS = (
+    loading.SECTION,
     configuration.SECTION,
     registration.SECTION,
     filters.SECTION,

@@ -226,10 +226,16 @@ def misplaced_hooks(source: Source, keys: Object, free_form: Collection[str]) ->
     """Hooks that stand in a file outside its `hooks`. Below a `free_form` key they void nothing."""
     reader = _Reader(source)
     for key, member in keys.items():
-        if key != "hooks":
-            guards = [] if key in free_form else list(stray_guards_at(key, member, ()))
-            reader.strays({key: member}, (), guards)
+        if key in free_form:
+            events = _stray_events(member, (key,))
+            reader.strays({where: groups for where, groups in events if _has_a_group(groups)}, [])
+        elif key != "hooks":
+            reader.strays(dict(_stray_events({key: member}, ())), list(stray_guards_at(key, member, ())))
     return reader.found
+
+
+def _has_a_group(groups: list[Any]) -> bool:
+    return any(isinstance(group, dict) and is_like_a_group(group) for group in groups)
 
 
 def _stray_events(value: Any, path: JsonPath) -> Iterator[tuple[JsonPath, Any]]:
@@ -262,9 +268,8 @@ class _Reader:
         ]
         return found[0] if found else None
 
-    def strays(self, value: Any, path: JsonPath, guards: list[JsonPath]) -> bool:
-        """Note the value's misplaced events, and the `guards` that void the file. True if there are any."""
-        events = dict(_stray_events(value, path))
+    def strays(self, events: dict[JsonPath, Any], guards: list[JsonPath]) -> None:
+        """Note events in the wrong place. Those among the `guards` void the file, as the other guards do."""
         for where, groups in events.items():
             cause = 'events belong directly in "hooks"'
             dead = self.note_failure("misplaced-hooks", where, cause, where in guards)
@@ -272,20 +277,19 @@ class _Reader:
             self.found.handlers += lost.voided_by(dead).handlers
         for where in guards:
             if where not in events:
-                self.note_failure(
-                    "misplaced-hooks", where, "this looks like a guard in the wrong place", True
-                )
-        return bool(events or guards)
+                cause = "this looks like a guard in the wrong place"
+                self.note_failure("misplaced-hooks", where, cause, True)
 
     def event(self, name: str, groups: Any, path: JsonPath) -> None:
-        dead = None
         # An array of groups may belong to an event of a newer Claude Code.
         may_be_an_event = name in EVENTS or isinstance(groups, list)
         guards = list(stray_guards(groups, path, in_an_event=may_be_an_event))
-        has_strays = self.strays(None if name in EVENTS else groups, path, guards)
+        nested = {} if may_be_an_event else dict(_stray_events(groups, path))
+        self.strays(nested, guards)
+        if name not in EVENTS and (nested or guards):
+            return
+        dead = None
         if name not in EVENTS:
-            if has_strays:
-                return
             dead = self.note_failure("unknown-event", path, "there is no such event", False)
         elif not isinstance(groups, list):
             is_fatal = EVENTS[name].guards and groups is not None

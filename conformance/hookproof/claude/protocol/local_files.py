@@ -15,3 +15,13 @@ def decoded(data: bytes) -> str:
 def read_local(path: str) -> str | None:
     """A `Read` for this machine's disk."""
     return decoded(read_bytes(Path(path))) if os.path.isfile(path) else None
+
+
+def names_to_search(folder: str) -> list[str]:
+    """A `NamesIn` that passes over what cannot be listed, and over a link that leads back up."""
+    if os.path.islink(folder) and Path(folder).parent.resolve().is_relative_to(os.path.realpath(folder)):
+        return []
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []
