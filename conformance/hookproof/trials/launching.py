@@ -71,9 +71,9 @@ def _react(target: Target, workspace: Workspace, step: Step) -> Reaction:
     (run,) = seen.handlers
     verdict = verdict_of(target.handler, run)
     run = replace(run, stdout=clip(run.stdout, _MOST_OUTPUT), stderr=clip(run.stderr, _MOST_OUTPUT))
-    return Reaction(
-        target, step, run, verdict, seen.changes, env_file=seen.env_file, called=tuple(seen.called)
-    )
+    verdict = replace(verdict, user_sees=clip(verdict.user_sees, _MOST_OUTPUT))
+    env_file = seen.env_file if len(seen.env_file) <= _MOST_OUTPUT else ""  # a part of it would not parse
+    return Reaction(target, step, run, verdict, seen.changes, env_file=env_file, called=tuple(seen.called))
 
 
 def _as_declared_in(workspace: Workspace, config: Config, target: Target) -> Handler:

@@ -23,6 +23,7 @@ UNHEARD_TEXT = Rule(
 
 _STDOUT, _STDERR, _MESSAGE = "on stdout", "on stderr", "in `systemMessage`"
 _STOP_REASON, _REASON = "in `stopReason`", "as the reason for no block"
+_MOST_LINES, _LONGEST_LINE = 50, 400  # each is searched for in what the model got, which may be megabytes
 _BARE_REFUSAL = 3  # words, as in "Blocked by policy"
 # Here a message to the user is nothing unusual, even if it asks for something.
 _BETWEEN_TURNS = ("SessionStart", *STOPS)
@@ -61,7 +62,7 @@ def _lost_texts(seen: Reaction) -> dict[str, str]:
     }
     lost = {}
     for place, text in texts.items():
-        lines = [line.strip() for line in text.splitlines()]
+        lines = [line.strip()[:_LONGEST_LINE] for line in text.splitlines()[:_MOST_LINES]]
         if kept := [line for line in lines if line not in seen.verdict.model_sees]:
             lost[place] = "\n".join(kept)
     return lost
