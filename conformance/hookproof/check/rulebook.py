@@ -6,8 +6,8 @@ from hookproof.check.rules import (
     control,
     filters,
     inputs,
-    loading,
     locations,
+    not_loaded,
     portability,
     registration,
     rule_files,
@@ -16,7 +16,7 @@ from hookproof.check.rules import (
 )
 
 SECTIONS = (
-    loading.SECTION,
+    not_loaded.SECTION,
     configuration.SECTION,
     registration.SECTION,
     filters.SECTION,

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from hookproof.cases.case import Step
 from hookproof.check.finding import Finding
-from hookproof.check.rules.loading import INVALID_MODULE
+from hookproof.check.rules.not_loaded import INVALID_MODULE
 from hookproof.claude.protocol.events import event_named
 from hookproof.claude.protocol.function_hooks import DECIDES
 from hookproof.claude.protocol.handlers import Handler
