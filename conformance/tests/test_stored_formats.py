@@ -30,6 +30,14 @@ def test_a_bundle_of_an_earlier_suite_counts_as_shipped(hookproof):
     assert hookproof("verify", STORED / "1/conform.zip", "--suite", "formatter").returncode == 0
 
 
+def test_an_old_bundle_of_test_is_borne_out_in_spite_of_new_warnings(hookproof, write):
+    project = write({".claude/settings.json": (STORED / "1/settings.json").read_text()})
+    ran = hookproof("verify", STORED / "1/test.zip", "--rerun", "--project", project)
+    assert ran.returncode == 0, ran.stdout
+    assert "1 warn" in ran.stdout
+    assert "only their errors count" in ran.stdout
+
+
 @each("cases", "*/cases.toml")
 def test_a_case_file_runs(hookproof, cases, write):
     project = write({".claude/settings.json": cases.with_name("settings.json").read_text()})

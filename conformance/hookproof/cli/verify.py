@@ -11,7 +11,7 @@ from hookproof.cli.cell_flags import sandbox_flags
 from hookproof.cli.choices import choose_options
 from hookproof.cli.running import watching
 from hookproof.evidence.bag import DamagedError
-from hookproof.evidence.bundle import open_bundle
+from hookproof.evidence.bundle import Bundle, open_bundle
 from hookproof.project.recorded import recorded_project
 from hookproof.reports.verdict import RunVerdict
 from hookproof.reports.verified import damage_text, verdict_text, what_was_judged
@@ -64,35 +64,36 @@ def command(
         raise click.UsageError("--project needs --rerun")
     wanted = [load_suite(suite) for suite in suites]
     try:
-        verdict = open_bundle(bundle, signers, wanted).verdict
+        opened = open_bundle(bundle, signers, wanted)
     except DamagedError as damage:
         click.echo(damage_text(bundle, damage.args))
         return 1
 
+    verdict = opened.verdict
     click.echo(what_was_judged(verdict))
     if rerun and not verdict.problems:
-        verdict = _rerun(verdict, project, rerun_flags)
+        verdict = _rerun(opened, project, rerun_flags)
     if strict:
         verdict = _strictly(verdict)
     click.echo(verdict_text(bundle, verdict))
     return 1 if verdict.tone == "fail" else 0
 
 
-def _rerun(verdict: RunVerdict, checkout: Path | None, flags: dict[str, Any]) -> RunVerdict:
+def _rerun(bundle: Bundle, checkout: Path | None, flags: dict[str, Any]) -> RunVerdict:
     from hookproof.evidence.rerunning import rerun_project, rerun_suites
 
-    run = verdict.run
+    run = bundle.verdict.run
     recorded = recorded_project(run.plan)
     # Suites are rerun in containers, since the implementation and the cases are a stranger's.
     options = choose_options({**flags, "containers": run.options.containers or not recorded})
     with watching("text", len(run.results)) as on_result:
         if recorded and checkout:
-            return rerun_project(verdict, recorded, checkout, options, on_result)
+            return rerun_project(bundle, recorded, checkout, options, on_result)
         if recorded:
             raise HookproofError("a bundle of `test` holds no copy of the project; name one with --project")
         if checkout:
             raise HookproofError("--project is for a bundle of `test`; this one holds its implementation")
-        return rerun_suites(verdict, options, on_result)
+        return rerun_suites(bundle.verdict, options, on_result)
 
 
 def _strictly(verdict: RunVerdict) -> RunVerdict:

@@ -1,17 +1,19 @@
 """Run again what a bundle records, and say in its verdict how that went."""
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from hookproof import __version__
 from hookproof.backends.backend import Cell, Flags
 from hookproof.check.policy import load_policy
 from hookproof.engine.options import Options
 from hookproof.engine.proof import Proof
 from hookproof.engine.results import Result, Summary
 from hookproof.engine.runner import Run, run_plan
+from hookproof.evidence.bundle import Bundle
 from hookproof.evidence.comparing import cell_of, changed_entries, changed_statuses
 from hookproof.evidence.grounds import project_hashes
 from hookproof.evidence.recording import record_of
@@ -34,8 +36,9 @@ def rerun_suites(verdict: RunVerdict, flags: Flags, on_result: OnResult) -> RunV
 
 
 def rerun_project(
-    verdict: RunVerdict, recorded: RecordedProject, checkout: Path, flags: Flags, on_result: OnResult
+    bundle: Bundle, recorded: RecordedProject, checkout: Path, flags: Flags, on_result: OnResult
 ) -> RunVerdict:
+    verdict = bundle.verdict
     run = verdict.run
     # Format 1 has no terms, and does not say where its cases came from.
     terms = recorded.terms or RunTerms(cases_given=True, shell_named=len(run.cells) > 1)
@@ -57,7 +60,16 @@ def rerun_project(
         again = run_plan(replace(tested.plan, cases=cases), cells, options, on_result)
     else:
         again = tested.run(cells, options, on_result).run
-    return _compared(verdict, again, asked)
+    if bundle.maker == __version__:
+        return _compared(verdict, again, asked)
+
+    # A warning or a skip that only this version's check and trials give says nothing against the bundle.
+    own_cases = {planned.id for planned in tested.cases}
+    failed = {result.id for result in again.results if result.status == "fail"}
+    excused = {result.id for result in again.results} - own_cases - failed
+    verdict = _compared(verdict, again, asked, excused)
+    caveat = f"hookproof {bundle.maker} had other rules and trials, so only their errors count"
+    return replace(verdict, rerun=f"{verdict.rerun}; {caveat}")
 
 
 def _as_tested(recorded: RecordedProject, terms: RunTerms, checkout: Path, keyword: str | None) -> ProjectRun:
@@ -88,16 +100,19 @@ def _options(run: Run, flags: Flags) -> Options:
     )
 
 
-def _compared(verdict: RunVerdict, again: Run, asked: Callable[[Proof], Cell]) -> RunVerdict:
+def _compared(
+    verdict: RunVerdict, again: Run, asked: Callable[[Proof], Cell], excused: Container[str] = ()
+) -> RunVerdict:
     run = verdict.run
     objections = []
     for change, cells in changed_statuses(run, again, asked).items():
-        if (change.was, change.now) != ("skip", "pass"):  # a container can run more than the machine could
+        # A container can run more than the machine could.
+        if (change.was, change.now) != ("skip", "pass") and change.id not in excused:
             where = which_cells(again, cells)
             objections.append(
                 f"{change.id} is recorded as {change.was}, but the rerun gave {change.now} [{where}]"
             )
-    for difference in changed_entries(_ids(run, asked), _ids(again, asked)):
+    for difference in changed_entries(_ids(run, asked, excused), _ids(again, asked, excused)):
         objections.append(f"the rerun has other cases or cells: {difference}")
 
     kind = "container" if again.options.containers else "cell"
@@ -106,5 +121,6 @@ def _compared(verdict: RunVerdict, again: Run, asked: Callable[[Proof], Cell]) -
     return replace(verdict, objections=objections, rerun=text)
 
 
-def _ids(run: Run, asked: Callable[[Proof], Cell]) -> dict[str, None]:
-    return dict.fromkeys(f"{result.id} [{asked(result.cell)}]" for result in run.results)
+def _ids(run: Run, asked: Callable[[Proof], Cell], excused: Container[str]) -> dict[str, None]:
+    compared = [result for result in run.results if result.id not in excused]
+    return dict.fromkeys(f"{result.id} [{asked(result.cell)}]" for result in compared)
