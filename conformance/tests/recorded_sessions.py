@@ -126,7 +126,7 @@ def story(project):
     }
 
 
-def record(claude, project, home, turns):
+def record(claude, project, home, turns, flags=()):
     """Play the turns in the project. Gives the folder of its transcripts."""
     blocks = iter([block for answers in turns.values() for block in answers])
     numbers = itertools.count(1)
@@ -141,7 +141,7 @@ def record(claude, project, home, turns):
         return stream(number, block)
 
     protocol = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
-    command = [claude, "-p", *protocol, "--permission-prompt-tool", "stdio"]
+    command = [claude, "-p", *protocol, "--permission-prompt-tool", "stdio", *flags]
     with serving(answer) as url:
         env = {"HOME": str(home), "PATH": os.defpath, "ANTHROPIC_API_KEY": "dummy", "ANTHROPIC_BASE_URL": url}
         env |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}

@@ -7,7 +7,18 @@ from typing import NamedTuple
 
 import pytest
 from conftest import nobodys_setup, snapshot
-from recorded_sessions import HOOKS, KEPT, PORTABLE, PROJECT, WITNESSED, group, record_the_story
+from recorded_sessions import (
+    HOOKS,
+    KEPT,
+    PORTABLE,
+    PROJECT,
+    WITNESSED,
+    bash,
+    group,
+    record,
+    record_the_story,
+    say,
+)
 
 THEN = {
     "touch plain": "none",
@@ -110,6 +121,28 @@ def test_hooks_get_the_events_that_they_got_then(replay, write, story, real_fold
 
     root = json.loads(log.read_text().partition("\n")[0])["cwd"]
     assert list(events(log, root)) == list(events(story.events, story.project))
+
+
+def test_a_fork_repeats_no_event_of_its_parent(replay, claude, write, tmp_path, real_folder):
+    log = real_folder / "events.jsonl"
+    project = write({**with_hooks({event: [group(f"cat >> {log}")] for event in WITNESSED}), "src/a": ""})
+
+    def events():
+        lines = map(json.loads, log.read_text().splitlines())
+        seen = [(one["hook_event_name"], one.get("source"), one["cwd"].endswith("/src")) for one in lines]
+        log.unlink()
+        return sorted(seen, key=str)
+
+    home = tmp_path / "home"
+    home.mkdir()
+    folder = record(claude, project, home, {"Look.": [bash("cd src"), bash("ls"), say("Seen.")]})
+    (parent,) = folder.glob("*.jsonl")
+    record(claude, project, home, {"Again.": [bash("pwd")]}, ["--resume", parent.stem, "--fork-session"])
+    parent.touch()  # as when it goes on after the fork
+    then = events()
+    ran = replay(project, "--allow-write", real_folder, home=home)
+    assert "3 calls in 2 sessions" in ran.stdout
+    assert events() == then
 
 
 def test_a_project_finds_its_own_sessions_and_shows_what_a_new_guard_would_do(

@@ -220,16 +220,38 @@ def test_secrets_that_only_the_transcript_holds_are_masked(replay, guarded, sess
         "psql postgres://app:%s@db/shop": "s3cr3tpw",
         "gh auth login --with-token <<< %s": "ghp_" + "a1B2" * 9,
         "echo 'api_key: \"%s\"' > settings.yml": "k9-plain-words",
+        "mysql -uroot -p%s shop": "Hunter2x9",
+        "sshpass -p '%s' ssh db": "winter is near",
+        "docker login -u bob -p %s": "D0ckerPw77",
+        "redis-cli -h db \\\n  -a %s ping": "R3disPw8812",
+        "mongosh -p %s": "m0ng0pw",
+        "unzip -P %s a.zip": "z1pw0rd",
+        "htpasswd -bc users bob %s && ls": "htpw4711",
+        "openssl enc -pass pass:%s": "Op3nSslPw1",
+        "keytool -list -storepass %s": "changeit99",
+        "gh secret set API --body %s": "Gh0stValue1",
+        "aws configure set aws_secret_access_key %s": "wJalrXUt/K7MDENG/bPxRfiCY",
+        "echo %s | docker login --password-stdin": "Pip3dValue1",
+        "psql -c \"ALTER USER app PASSWORD '%s'\"": "sql-pw-2024",
+        "curl https://hooks.example.com/services/T0/B0/%s": "abcdefabcdefabcdef1abcde",
     }
     calls = ["login tangerine-sky from-dotenv-77", *(text % value for text, value in secrets.items())]
     calls += [("Read", {"file_path": f"{THEN_AT}/.env"}, {"content": "1\tDB_URL=from-dotenv-77"})]
     harmless = f"git show {'0a1b' * 10} && python -c 'get(key=len, token=self.token)' && grep -r token src"
+    harmless += "; mysql -p shopdb; docker run -p 8080:80 mongo; mkdir -p hooks/login; echo hello | sort"
     project = guarded("cat >&2; exit 2")
     file = session([*calls, harmless])
     text, report = replay(project, file, flags=["--save"]), replay(project, file)
     output = text.stdout + text.stderr + report.stdout + (project / "hook-tests/replayed.toml").read_text()
     assert [value for value in (*secrets.values(), "from-dotenv-77") if value in output] == []
     assert json.loads(report.stdout)["calls"][-1]["input"]["command"] == harmless
+
+
+def test_a_path_moves_also_where_a_shell_escapes_it(replay, guarded, session):
+    file = session([r"ls /Users/someone/my\ shop\ \(old\)/src"], cwd="/Users/someone/my shop (old)")
+    project = guarded("exit 2")
+    replay(project, file, flags=["--save"])
+    assert '"ls <root>/src"' in (project / "hook-tests/replayed.toml").read_text()
 
 
 def test_a_call_that_is_decided_by_state_or_a_secret_is_not_saved(replay, guarded, session):
@@ -251,6 +273,7 @@ def test_unknown_and_damaged_lines_are_skipped(replay, guarded, tmp_path):
         "\n",
         "not json\n",
         "[" * 100_000 + "\n",
+        lines[4].replace('"push"', '"push", "deep": ' + "[" * 600 + "]" * 600),
     ]
     text = "\ufeff" + "".join([lines[0], *odd, *lines[1:-1], lines[-1][:30]])
     file = tmp_path / "odd.jsonl"
@@ -259,7 +282,7 @@ def test_unknown_and_damaged_lines_are_skipped(replay, guarded, tmp_path):
     assert blocked(replay(project, file)) == [1, 2]
     ran = replay(project, file, flags=["--allow-network"])
     assert "every recorded call may send real requests" in ran.stderr.splitlines()[0]
-    assert "skipped 4 lines of odd.jsonl" in ran.stdout
+    assert "skipped 5 lines of odd.jsonl" in ran.stdout
     assert "\x1b" not in ran.stdout
 
 
@@ -292,7 +315,7 @@ def test_no_value_in_the_wrong_place_stops_the_reader(tmp_path):
         lines = [json.dumps(bent(json.loads(line))) for line in real.read_text().splitlines()]
         lines.insert(chance.randrange(len(lines)), chance.choice(lines))
         file.write_text("\n".join(lines))
-        events = read_session(file, lambda _: None).events
+        events = read_session(file, lambda _: None, {}).events
         with EventReader() as reader:
             assert all(reader.fields(event)["hook_event_name"] == event.name for event in events)
         assert len(events) > 10

@@ -8,9 +8,9 @@ import msgspec
 
 from hookproof.util.errors import HookproofError
 from hookproof.util.files import decode
+from hookproof.util.nesting import MOST_LEVELS, is_too_deep
 
 T = TypeVar("T")
-MOST_LEVELS = 64
 
 
 class Document:
@@ -18,7 +18,8 @@ class Document:
         self.origin, self.text = origin, decode(data, origin)
         try:
             self.table: dict[str, Any] = tomllib.loads(self.text)
-            _require_shallow(self.table)
+            if is_too_deep(self.table):
+                raise RecursionError
         except RecursionError:
             raise HookproofError(f"{origin}: nested too deeply: the limit is {MOST_LEVELS} levels") from None
         except ValueError as error:
@@ -45,13 +46,3 @@ class Document:
         found = (mention.search(self.text, after) or mention.search(self.text)) if word else None
         line = self.text.count("\n", 0, found.start() if found else after) + 1
         return HookproofError(f"{self.origin}:{line}: {cause}")
-
-
-def _require_shallow(table: dict[str, Any]) -> None:
-    level: list[Any] = [table]
-    for _ in range(MOST_LEVELS):
-        members = (member for value in level for member in (value.values() if type(value) is dict else value))
-        level = [member for member in members if type(member) in (dict, list)]
-        if not level:
-            return
-    raise RecursionError

@@ -14,6 +14,7 @@ from hookproof.claude.protocol.handlers import Handler
 from hookproof.claude.protocol.local_files import read_local
 from hookproof.claude.protocol.schema import as_text, parse_json
 from hookproof.claude.protocol.sources import Source
+from hookproof.project.typed_passwords import typed_passwords
 from hookproof.util import masking
 from hookproof.util.errors import HookproofError
 from hookproof.util.lazy_pattern import lazy_pattern
@@ -148,6 +149,7 @@ def _parts_of(value: str) -> Iterator[Named]:
 
 def _of_handler(handler: Handler) -> Iterator[Named]:
     yield from credentials_in(handler.name)
+    yield from (("password", password) for password in typed_passwords(handler.name))
     headers = handler.keys.get("headers")
     if isinstance(headers, dict):
         for name, value in headers.items():

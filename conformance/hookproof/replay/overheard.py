@@ -9,6 +9,7 @@ from typing import Any
 from hookproof.claude.protocol.schema import Object
 from hookproof.claude.transcripts.lines import Line
 from hookproof.project.secrets import credentials_in, is_env_file, is_secret
+from hookproof.project.typed_passwords import typed_passwords
 from hookproof.util import masking
 
 # Each pattern starts with plain text, which makes it many times faster than one with alternatives.
@@ -60,6 +61,7 @@ class Overhearer:
             self._hide(_ENV_LINE.findall(text))
         for text in filter(None, texts):
             self._hide([("token", token) for token in _tokens_in(text)])
+            self._hide([("password", password) for password in typed_passwords(text)])
             self._hide([pair for pair in _named_values_in(text) if _is_no_code(*pair)])
 
     def _hide(self, named: list[tuple[str, str]]) -> None:

@@ -11,6 +11,7 @@ from hookproof.replay.whereabouts import is_a_subfolder
 
 _USUAL_HOME = re.compile(r"^/(?:home|Users)/[^/]+|^/root(?=/|$)")
 _INSIDE_A_WORD = re.compile(r"(?<!\\)[\w.>-]$")  # but not after an escape such as \n
+_SPECIAL_TO_A_SHELL = re.compile(r"[ ()&']")
 _HALF_A_PAIR = re.compile("[\ud800-\udfff]")
 
 
@@ -20,6 +21,7 @@ class Relocation:
     def __init__(self, project: Project, session: PastSession, root: str, home: str | None) -> None:
         places = dict.fromkeys(_homes(session), home) if home else {}
         places |= dict.fromkeys(_roots(project, session), root)
+        places = {_escaped(old): _escaped(new) for old, new in places.items()} | places
         self._places = {_spelled(old): _spelled(new) for old, new in places.items() if old.strip("/")}
         longest_first = sorted(self._places, key=len, reverse=True)
         self._pattern = re.compile(rf"(?:{'|'.join(map(re.escape, longest_first)) or '(?!)'})(?![\w-]|\.\w)")
@@ -48,6 +50,11 @@ def _homes(session: PastSession) -> list[str]:
     homes = [os.path.expanduser("~"), *_USUAL_HOME.findall(session.start_folder)]
     above, found, _ = str(session.file.absolute()).partition("/.claude/projects/")
     return [*homes, above] if found else homes
+
+
+def _escaped(path: str) -> str:
+    """As a command spells it without quotes."""
+    return _SPECIAL_TO_A_SHELL.sub(r"\\\g<0>", path)
 
 
 def _spelled(path: str) -> str:

@@ -11,6 +11,7 @@ from hookproof.claude.protocol.events import event_named
 from hookproof.claude.protocol.handlers import Handler
 from hookproof.claude.protocol.matchers import matches
 from hookproof.claude.transcripts.history import read_session
+from hookproof.claude.transcripts.lines import time_of_making
 from hookproof.claude.transcripts.past import PastEvent, PastSession
 from hookproof.engine.cell import OpenCell
 from hookproof.engine.workspace import Workspace
@@ -56,11 +57,12 @@ class Replay:
 
     def read(self) -> None:
         overhearer = Overhearer(self.project.folder)
-        for file in self._files:
-            session = read_session(file, overhearer)
+        owners: dict[str, Path] = {}
+        for file in sorted(self._files, key=time_of_making):
+            session = read_session(file, overhearer, owners)
             if session.events:
                 self.sessions.append(self._narrowed(session))
-            else:
+            elif not session.is_a_fork:
                 self.unread.append(file)
         if not self.sessions:
             names = some(list(map(str, self.unread)))

@@ -16,7 +16,7 @@ MASK = "***"
 Span = tuple[int, int]
 
 _ALPHANUMERIC = lazy_pattern("[A-Za-z0-9]+")
-_AFTER_AN_ESCAPE = lazy_pattern(r"(?:\\[nrt]|%[0-9A-F]{2})([A-Za-z0-9]+)")
+_AFTER_AN_ESCAPE_OR_FLAG = lazy_pattern(r"(?:\\[nrt]|%[0-9A-F]{2}| -[A-Za-z])([A-Za-z0-9]+)")
 _LONG_RUN = lazy_pattern("[A-Za-z0-9]{16,}")
 _ELLIPSIS = lazy_pattern(r"\.{3,}|…")
 _SHORTEST_END = 4  # of a secret, beside an ellipsis
@@ -158,7 +158,7 @@ def _spans(text: str) -> list[Span]:
 def _indexed_in(text: str) -> list[Secret]:
     if not _indexed:
         return []
-    runs = {*_ALPHANUMERIC.findall(text), *_AFTER_AN_ESCAPE.findall(text)}
+    runs = {*_ALPHANUMERIC.findall(text), *_AFTER_AN_ESCAPE_OR_FLAG.findall(text)}
     return [secret for run in runs & _indexed.keys() for secret in list(_indexed[run].values())]
 
 

@@ -30,12 +30,16 @@ _CHANGES_FOLDER = re.compile(r"\b(cd|pushd|popd)\b")
 Listener = Callable[[Line], None]
 
 
-def read_session(file: Path, listener: Listener) -> PastSession:
-    """The listener gets every line first."""
+def read_session(file: Path, listener: Listener, owners: dict[str, Path]) -> PastSession:
+    """The listener gets every line first.
+
+    `owners` has the session of each line read so far, by its uuid. A fork repeats its parent's lines,
+    all with the folder that it started in, and no hook heard of them a second time.
+    """
     session = PastSession(file)
-    own = _Reader(session, Scene(file)).read(listener)
+    own = _Reader(session, Scene(file)).read(listener, owners)
     delegated = [
-        _Reader(session, Scene(path, agent_type=_agent_type(path))).read(listener)
+        _Reader(session, Scene(path, agent_type=_agent_type(path))).read(listener, owners)
         for path in subagent_files(file)
     ]
     written = 0
@@ -70,7 +74,7 @@ class _Reader:
         self._is_held_by_a_stop_hook = False
         self._offset, self._time, self._earlier_cwd = 0, "", ""
 
-    def read(self, listener: Listener) -> list[PastEvent]:
+    def read(self, listener: Listener, owners: dict[str, Path]) -> list[PastEvent]:
         handle = {
             "assistant": self._assistant,
             "user": self._user,
@@ -81,6 +85,8 @@ class _Reader:
             for self._offset, line in lines_in(stream):
                 if line is None:
                     self._session.damaged_lines += 1
+                elif line.uuid and owners.setdefault(line.uuid, self._session.file) != self._session.file:
+                    self._session.is_a_fork = True
                 elif line.type in handle:
                     listener(line)
                     self._follow(line)
@@ -106,7 +112,8 @@ class _Reader:
         if now.cwd and not session.start_folder:
             session.start_folder = now.cwd
             if not line.is_sidechain:
-                self._add(replace(self._event("SessionStart", source="startup"), written=0))
+                source = "fork" if session.is_a_fork else "startup"
+                self._add(replace(self._event("SessionStart", source=source), written=0))
 
     def _event(self, name: str, **fields: object) -> PastEvent:
         return PastEvent(name, self._scene, self._time, self._offset, self._offset, fields=fields or None)

@@ -13,6 +13,7 @@ from msgspec import Struct, field
 from hookproof.claude.protocol.schema import Object
 from hookproof.util.errors import HookproofError
 from hookproof.util.files import MIB
+from hookproof.util.nesting import is_too_deep
 
 LONGEST_LINE = 32 * MIB
 _LINES_THAT_TELL = 100
@@ -85,6 +86,7 @@ class PermissionDecision(Struct, rename="camel"):
 class Line(Struct, rename="camel"):
     type: str
     subtype: str = ""
+    uuid: str | None = None
     cwd: str | None = None
     timestamp: str = ""
     version: str = ""
@@ -115,7 +117,7 @@ def open_transcript(path: Path) -> BinaryIO:
 
 
 def lines_in(stream: BinaryIO) -> Iterator[tuple[int, Line | None]]:
-    """Each with its offset. None stands for one that is damaged, too long, or a message of unknown shape."""
+    """Each with its offset. None stands for one that is damaged, too long, too deep or of unknown shape."""
     offset = stream.tell()
     while data := stream.readline(LONGEST_LINE):
         start = offset
@@ -125,9 +127,8 @@ def lines_in(stream: BinaryIO) -> Iterator[tuple[int, Line | None]]:
             yield start, None
         elif not data.isspace():
             try:
-                members = json.loads(
-                    data
-                )  # msgspec refuses half of a surrogate pair, which JavaScript writes
+                # msgspec refuses half of a surrogate pair, which JavaScript writes.
+                members = json.loads(data)
             except (ValueError, RecursionError):
                 yield start, None
                 continue
@@ -137,6 +138,8 @@ def lines_in(stream: BinaryIO) -> Iterator[tuple[int, Line | None]]:
 
 def _as_a_line(members: Object) -> Line | None:
     """A member that has changed its shape is left out. If that is a message, we cannot do without it."""
+    if is_too_deep(members):
+        return None
     if line := _converted(members):
         return line
     kind = members["type"]
@@ -164,6 +167,13 @@ def is_a_transcript(stream: BinaryIO) -> bool:
     """By its first lines."""
     lines = (line for _, line in itertools.islice(lines_in(stream), _LINES_THAT_TELL))
     return any(line and line.type in ("user", "assistant") and line.message.content for line in lines)
+
+
+def time_of_making(path: Path) -> str:
+    """A fork's is later than its parent's, though the messages that it repeats keep their times."""
+    with open_transcript(path) as stream:
+        lines = (line for _, line in itertools.islice(lines_in(stream), _LINES_THAT_TELL))
+        return next((line.timestamp for line in lines if line and line.timestamp), "")
 
 
 def line_at(stream: BinaryIO, offset: int) -> Line:

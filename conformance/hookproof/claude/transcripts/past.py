@@ -62,3 +62,4 @@ class PastSession(Struct):
     events: list[PastEvent] = []  # with those of its subagents, in order
     runs: list[PastRun] = []  # that failed, or said something on stderr
     damaged_lines: int = 0
+    is_a_fork: bool = False  # of another session that was read
