@@ -158,7 +158,10 @@ def test_the_script_stays_while_another_layer_needs_it(hookproof, write):
     assert (root / LOCAL).exists()
     assert not (root / SETTINGS).exists()
     hookproof("add", "guard", root)
-    assert f"{LOCAL} still names it" in hookproof("remove", "guard", root).stdout
+    assert (
+        f"{LOCAL} still names it\nTo take it out there too, run this again with --local"
+        in hookproof("remove", "guard", root).stdout
+    )
     assert (root / SCRIPT).exists()
     hookproof("remove", "guard", root, "--local")
     assert not (root / ".claude").exists()

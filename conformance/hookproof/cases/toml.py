@@ -37,6 +37,10 @@ class Document:
         if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", cause, re.DOTALL):
             raise self.error(f"unknown key `{unknown[1]}`", unknown[1], after)
         cause = cause.replace("Object missing required field", "missing key").replace("`object`", "`table`")
+        if keys and (wrong := re.fullmatch(r"Invalid enum value (.*)", cause, re.DOTALL)):
+            from hookproof.cases.choices import words_for
+
+            cause = f"it cannot be {wrong[1]}; its words are {', '.join(words_for(keys[-1], kind))}"
         if keys:
             raise self.error(f"`{keys[-1]}`: {cause}", keys[-1], after)
         raise self.error(cause, after=after)

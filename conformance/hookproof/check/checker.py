@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from hookproof.check.facts.gathered import Facts
 from hookproof.check.facts.given import Given
 from hookproof.check.finding import Finding
+from hookproof.check.given_path import require_a_top_folder
 from hookproof.check.layout import PLACES, Folder, load_folder
 from hookproof.check.policy import Policy
 from hookproof.check.rulebook import SECTIONS
@@ -17,7 +18,6 @@ from hookproof.check.rules.control import BLOCK_SWALLOWED
 from hookproof.check.rules.inputs import STDIN_READ_TWICE
 from hookproof.claude.protocol.handlers import Handler
 from hookproof.claude.protocol.launch import refusal
-from hookproof.util.errors import HookproofError
 
 
 class CheckedHandler(Struct, frozen=True):
@@ -44,8 +44,7 @@ class Survey(Struct, frozen=True):
 
 
 def survey(path: Path, policy: Policy, user: bool = False) -> Survey:
-    if not path.is_dir():
-        raise HookproofError(f"{path}: {'not a folder' if path.exists() else 'no such folder'}")
+    require_a_top_folder(path)
     return survey_of(load_folder(path.resolve(), user), policy)
 
 

@@ -27,7 +27,7 @@ def settings_files(folder: Folder) -> list[SettingsFile]:
     for above in _folders_above(folder):
         for name, layer in names.items():
             if os.path.isfile(above / name) and str(above / name) not in read:
-                why_not = f"Claude Code reads it only when it starts in {shown(above, folder.root)}"
+                why_not = f"Claude Code reads it only when it starts in `{shown(above, folder.root)}`"
                 found.append(SettingsFile(str(above / name), layer, why_not))
     return found
 

@@ -26,16 +26,23 @@ _SANDBOX_FLAGS = [
     click.option("--no-sandbox", is_flag=True, help="Run hooks as you, on a copy."),
 ]
 _FLAGS = [
-    _list_flag("shell", "What /bin/sh is."),
-    _list_flag("mode", "With -O or not."),
-    _list_flag("python", "What python3 is."),
-    click.option("--containers", is_flag=True, help="Run each cell in a container. Never falls back."),
+    _list_flag("shell", "Which shell is /bin/sh for the hooks."),
+    _list_flag("mode", "Run Python plainly, or with -O, which drops asserts."),
+    _list_flag("python", "Which Python is python3 for the hooks."),
+    click.option("--containers", is_flag=True, help="Run hooks in Docker containers, or not at all."),
     click.option("--image", metavar="NAME", help="Build the containers on this image. Implies --containers."),
     *_SANDBOX_FLAGS,
     click.option(
-        "-j", "--jobs", "workers", type=click.IntRange(1, MOST_WORKERS), metavar="N", help="Workers."
+        "-j",
+        "--jobs",
+        "workers",
+        type=click.IntRange(1, MOST_WORKERS),
+        metavar="N",
+        help="How many to run at once.",
     ),
-    click.option("--timeout", type=float, metavar="SECONDS", help="When a hook has hung."),
+    click.option(
+        "--timeout", type=float, metavar="SECONDS", help="Take a hook to have hung after this long."
+    ),
 ]
 _CASE_FLAGS = [
     click.option(

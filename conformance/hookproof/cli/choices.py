@@ -61,7 +61,7 @@ def _words(flag: str, values: Sequence[str]) -> list[Any]:
     words = [word.strip() for value in values for word in value.split(",")]
     for word in words:
         if not re.fullmatch(pattern, word):
-            raise ChoiceError(f"--{flag}: {word!r} is not like {example}")
+            raise ChoiceError(f"--{flag}: cannot take {word!r}; give one or more, as in {example}")
     return list(dict.fromkeys(words))
 
 

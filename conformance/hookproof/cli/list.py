@@ -9,6 +9,7 @@ import click
 
 from hookproof.check import scope
 from hookproof.check.checker import Survey, survey
+from hookproof.check.given_path import require_a_top_folder
 from hookproof.check.layout import Folder
 from hookproof.check.policy import load_policy
 from hookproof.check.rules.filters import IF_NEVER_HOLDS, MATCHER_IS_A_RULE, MATCHER_NEVER_MATCHES
@@ -28,7 +29,7 @@ _COLOURS = {"dead": "red", "faulty": "yellow"}
 
 
 @click.command("list")
-@click.argument("path", default=".", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("path", default=".", type=click.Path(path_type=Path))
 @user_flag
 @click.option("--format", "style", type=click.Choice(["text", "json"]), default="text")
 def command(path: Path, user: bool, style: str) -> int:
@@ -39,6 +40,7 @@ def command(path: Path, user: bool, style: str) -> int:
       hookproof list
       hookproof list my-plugin --format json
     """
+    require_a_top_folder(path)
     path = path.resolve()
     hide_secrets(path, user=user, in_subfolders=False)
     found = survey(path, load_policy(path, (), trial_rules), user)

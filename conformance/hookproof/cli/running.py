@@ -42,7 +42,7 @@ evidence_flag = click.option(
     metavar="FILE.zip",
     callback=_writable,
     is_eager=True,  # so that --sign can see it
-    help="Write the bundle.",
+    help="Record the run in a bundle that `verify` checks.",
 )
 sign_flag = click.option(
     "--sign",
@@ -82,9 +82,12 @@ def conclude(run: Run, style: str, evidence: Path | None, key: Path | None) -> i
     """Write the evidence, and give the exit code."""
     if evidence is not None:
         from hookproof.evidence.bundle import write_bundle
+        from hookproof.evidence.signing import signature_of
 
         digest = write_bundle(run, evidence, key).sha256
         click.echo(f"Evidence: {evidence}\nSHA-256: {digest}", err=style != "text")
+        if key:
+            click.echo(f"Signature: {signature_of(evidence)}", err=style != "text")
     summary = Summary.of(run.results)
     if unjudged := [result for result in run.results if result.is_unjudged]:
         names = list(dict.fromkeys(result.id for result in unjudged))

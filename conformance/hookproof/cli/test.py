@@ -82,7 +82,7 @@ def command(
     evidence: Path | None,
     key: Path | None,
 ) -> int:
-    """Check a project's or plugin's hooks, launch each under awkward conditions, and run your own cases.
+    """Check a project's or plugin's hooks, send made-up events to each, and run your own cases.
 
     Hooks run in a sandbox: they change nothing real, and reach no network.
     For -k, the ids are `check`, `trial/EVENT/N` and `FILE/CASE`.

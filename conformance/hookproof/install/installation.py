@@ -97,6 +97,9 @@ class Installation:
         texts = {self.settings_name: left, self._other_name: self._read(self._other_name) or ""}
         if users := [name for name, text in texts.items() if self.script in text]:
             self.notes.append(f"Kept {self.script_name}: {users[0]} still names it")
+            if users == [self._other_name]:
+                flag = "with" if self._other_name == LOCAL else "without"
+                self.notes.append(f"To take it out there too, run this again {flag} --local")
         elif self._is_edited():
             self.notes.append(f"Kept {self.script_name}: it has been edited")
         elif self._is_shared(self.script_name):

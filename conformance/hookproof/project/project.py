@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hookproof.backends.backend import Needs, Provides
 from hookproof.cases.case import Case
+from hookproof.check.given_path import require_a_top_folder
 from hookproof.check.layout import is_a_plugin
 from hookproof.claude import drivers
 from hookproof.claude.protocol.documents import MANIFEST
@@ -46,8 +47,7 @@ class Project:
         with_plugins: bool = True,
     ) -> None:
         """With `user`, each workspace also has the user's settings, managed policy and enabled plugins."""
-        if not folder.is_dir():
-            raise HookproofError(f"{folder}: no such folder")
+        require_a_top_folder(folder)
         self.folder = folder.resolve()
         self.user_setup = UserSetup(self.folder, with_plugins) if user else None
         self.spellings = list(dict.fromkeys([str(self.folder), os.path.abspath(folder)]))

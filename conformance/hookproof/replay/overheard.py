@@ -32,7 +32,7 @@ _RANDOM_RUN = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9]{24,200}(?![A-Za-z0-9])")
 _ENV_LINE = re.compile(r"""^(?: *\d+[\t→:])?(?:export )?(\w+)=["']?([^"'\r\n]+)""", re.MULTILINE)
 _ANY_KEY = re.compile(r"(?i)(?!.*(api|secret|access|private)).*key")
 _CODE = re.compile(r"[A-Za-z]*([._]+[A-Za-z]+)+\W*|.*[\[\]{},].*")
-_REACH = 400  # characters on each side of a hint
+_REACH = 400  # characters, at least, on each side of a hint
 _LONGEST_TYPED = 2000  # characters. In longer texts, random runs are mostly checksums and images
 
 
@@ -111,9 +111,10 @@ def _named_values_in(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _around(text: str, place: int) -> str:
-    """Its line, or as much of a long one as is within reach."""
-    before = text[max(0, place - _REACH) : place].rpartition("\n")[2]
-    return before + text[place : place + _REACH].partition("\n")[0]
+    """Its line, or a stretch of a long one, which is the same for hints that stand close together."""
+    block = place - place % _REACH
+    before = text[max(0, block - _REACH) : place].rpartition("\n")[2]
+    return before + text[place : block + 2 * _REACH].partition("\n")[0]
 
 
 def _has_a_digit(value: str) -> bool:

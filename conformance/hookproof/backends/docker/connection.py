@@ -1,5 +1,7 @@
 """The connection to the Docker engine."""
 
+import errno
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -17,9 +19,12 @@ def connect() -> docker.APIClient:
     try:
         return docker.from_env(timeout=_PATIENCE).api
     except (DockerException, OSError) as error:
+        cause = _first_cause(error)
+        is_refused = cause == os.strerror(errno.EACCES)
+        remedy = "Ask for access to its socket" if is_refused else "Start one"
         raise HookproofError(
-            f"containers need a Docker engine, and none answers ({_first_cause(error)}). "
-            "Start one, or point DOCKER_HOST at one."
+            f"containers need a Docker engine, and none answers ({cause}). "
+            f"{remedy}, or point DOCKER_HOST at another."
         ) from None
 
 

@@ -10,7 +10,7 @@ ORIGINAL = "\n\nOriginal prompt: "
 INTERRUPTED = "[Request interrupted by user"
 _NOT_TYPED = ("<local-command-", "<command-name>", "<bash-", "<task-notification>", INTERRUPTED)
 _SLASH_COMMAND = re.compile(
-    r"<command-message>.*?<command-name>(.*?)</command-name>\s*(?:<command-args>(.*)</command-args>)?",
+    r"<command-message>.*?<command-name>([^<]*)</command-name>\s*(?:<command-args>(.*)</command-args>)?",
     re.DOTALL,
 )
 
