@@ -40,6 +40,12 @@ def test_a_wrong_word_is_answered_with_the_right_ones(hookproof, write, name, te
     assert sorted(ran.stderr.strip().partition("its words are ")[2].split(", ")) == sorted(words)
 
 
+def test_a_path_that_no_file_can_have_is_a_missing_one(hookproof, write):
+    manifest = json.dumps({"name": "kit", "skills": ["./\ud800"]})
+    plugin = write({".claude-plugin/plugin.json": manifest, "hooks/hooks.json": json.dumps({"hooks": HOOKS})})
+    assert "1 handler, 0 dead" in hookproof("list", plugin).stdout
+
+
 def test_a_mistyped_command_is_answered_with_the_nearest(hookproof):
     assert "Did you mean 'replay'?" in hookproof("repaly").stderr
 

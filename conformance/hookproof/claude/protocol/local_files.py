@@ -23,5 +23,5 @@ def names_to_search(folder: str) -> list[str]:
         return []
     try:
         return sorted(os.listdir(folder))
-    except OSError:
+    except (OSError, ValueError):  # the second for a name that no file can have
         return []
