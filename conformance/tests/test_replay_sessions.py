@@ -247,6 +247,16 @@ def test_secrets_that_only_the_transcript_holds_are_masked(replay, guarded, sess
     assert json.loads(report.stdout)["calls"][-1]["input"]["command"] == harmless
 
 
+def test_the_end_of_a_background_task_is_a_prompt(replay, guarded, session):
+    file = session(["sleep 1"])
+    notice = "<task-notification>\n<status>completed</status>\n</task-notification>"
+    with file.open("a") as stream:
+        for text in (notice, "<local-command-stdout>Compacted</local-command-stdout>"):
+            print(json.dumps({"type": "user", "message": {"content": text}}), file=stream)
+    ran = replay(guarded("exit 2", "UserPromptSubmit"), file)
+    assert [one["text"] for one in json.loads(ran.stdout)["other_differences"]] == [notice]
+
+
 def test_a_path_moves_also_where_a_shell_escapes_it(replay, guarded, session):
     file = session([r"ls /Users/someone/my\ shop\ \(old\)/src"], cwd="/Users/someone/my shop (old)")
     project = guarded("exit 2")

@@ -1,4 +1,4 @@
-"""Find what the user typed. Claude Code writes much else in the user's name."""
+"""Find the prompts that hooks hear of. Claude Code writes much else in the user's name."""
 
 import re
 
@@ -8,7 +8,7 @@ BLOCKED = "UserPromptSubmit operation blocked by hook:\n"
 STOPPED = "Operation stopped by hook"
 ORIGINAL = "\n\nOriginal prompt: "
 INTERRUPTED = "[Request interrupted by user"
-_NOT_TYPED = ("<local-command-", "<command-name>", "<bash-", "<task-notification>", INTERRUPTED)
+_NO_PROMPT = ("<local-command-", "<command-name>", "<bash-", INTERRUPTED)
 _SLASH_COMMAND = re.compile(
     r"<command-message>.*?<command-name>([^<]*)</command-name>\s*(?:<command-args>(.*)</command-args>)?",
     re.DOTALL,
@@ -20,7 +20,7 @@ def prompt_in(line: Line) -> str | None:
     if line.type == "system" and str(line.content).startswith(BLOCKED):
         return str(line.content).partition(ORIGINAL)[2] or None
     text = line.message.text
-    if line.type != "user" or line.is_meta or line.is_compact_summary or text.startswith(_NOT_TYPED):
+    if line.type != "user" or line.is_meta or line.is_compact_summary or text.startswith(_NO_PROMPT):
         return None
     if command := _SLASH_COMMAND.match(text):
         return " ".join(filter(None, command.groups()))
