@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from hookproof.util.depth_limit import MOST_LEVELS, is_too_deep
 from hookproof.util.errors import HookproofError
 from hookproof.util.files import decode
-from hookproof.util.nesting import MOST_LEVELS, is_too_deep
 
 T = TypeVar("T")
 
@@ -38,7 +38,7 @@ class Document:
             raise self.error(f"unknown key `{unknown[1]}`", unknown[1], after)
         cause = cause.replace("Object missing required field", "missing key").replace("`object`", "`table`")
         if keys and (wrong := re.fullmatch(r"Invalid enum value (.*)", cause, re.DOTALL)):
-            from hookproof.cases.choices import words_for
+            from hookproof.cases.allowed_words import words_for
 
             cause = f"it cannot be {wrong[1]}; its words are {', '.join(words_for(keys[-1], kind))}"
         if keys:

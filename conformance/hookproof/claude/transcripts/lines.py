@@ -11,9 +11,9 @@ import msgspec
 from msgspec import Struct, field
 
 from hookproof.claude.protocol.schema import Object
+from hookproof.util.depth_limit import is_too_deep
 from hookproof.util.errors import HookproofError
 from hookproof.util.files import MIB
-from hookproof.util.nesting import is_too_deep
 
 LONGEST_LINE = 32 * MIB
 _LINES_THAT_TELL = 100
