@@ -196,7 +196,7 @@ def test_a_failed_trial_fails_junit_and_the_evidence_which_holds_no_settings(hoo
 
 def test_the_plugins_of_a_marketplace_and_the_hooks_of_a_skill_are_tried(hookproof, write):
     hangs = group("sleep 9", timeout=0.1)
-    listing = {"name": "shop", "plugins": [{"name": "kit", "source": "./kit"}]}
+    listing = {"name": "shop", "owner": {"name": "me"}, "plugins": [{"name": "kit", "source": "./kit"}]}
     files = {
         ".claude-plugin/marketplace.json": json.dumps(listing),
         ".claude/skills/ship/SKILL.md": f"---\nhooks: {json.dumps({'Stop': [hangs]})}\n---\n",
