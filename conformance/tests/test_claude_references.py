@@ -117,7 +117,7 @@ def test_the_launch_grid(hookproof, claude):
     assert list(skipped.values()) == ["the real Claude Code cannot unset or change CLAUDE_PROJECT_DIR"] * 4
 
 
-def test_what_the_host_cannot_produce_is_skipped_with_the_reason(hookproof, claude):
+def test_what_claude_code_cannot_produce_is_skipped_with_the_reason(hookproof, claude):
     ran, skipped = conform(hookproof, claude, "--set", "38")
     assert ran.returncode == 0
     assert len(ran.cases) - len(skipped) >= 20

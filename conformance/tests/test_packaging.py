@@ -47,8 +47,8 @@ def test_an_installed_copy_works_elsewhere(source, engine, tmp_path):
     one_cell = "--containers --shell dash --mode normal"
     assert " 0 failed" in hookproof(f"conform {one_cell} -k hard-link --evidence e.zip")
     hookproof("verify e.zip")
-    hookproof("add gate")
-    assert (project / ".claude/hooks/spec_gate.py").exists()
+    hookproof("add formatter")
+    assert (project / ".claude/hooks/format_json.py").exists()
     hookproof(f"test {one_cell}")
 
 

@@ -1,4 +1,4 @@
-"""Our model of Claude Code and the real CLI pass the same cases, and send the same payloads."""
+"""The simulator and the real CLI pass the same cases, and send the same payloads."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -32,7 +32,7 @@ def not_passed(ran):
 
 
 @pytest.mark.parametrize("shell", ["dash", "bash"])
-def test_the_model_passes_every_case(hookproof, shell):
+def test_the_simulator_passes_every_case(hookproof, shell):
     ran = hookproof(*PROTOCOL, "--shell", shell)
     assert not_passed(ran) == {}
     assert len(ran.cases) == len(CASES) >= 200

@@ -11,6 +11,7 @@ from hookproof.check.rulebook import RULES
 from hookproof.cli.check import command as check
 
 RULE_IDS = [rule.id for rules in CHAPTERS.values() for rule in rules]
+COSTLY_WARNINGS = ("guard-hole", "guard-overblock")  # they take most of a guard's launches
 
 
 def each(kind):
@@ -31,7 +32,8 @@ def findings(hookproof, tmp_path, request):
             arguments = [str(folder), "--format", "json", *(["--user"] if user else [])]
             ran = CliRunner().invoke(check, arguments, env=nobodys_setup(tmp_path), catch_exceptions=False)
         else:
-            ran = hookproof("test", folder, "--format", "json")
+            spared = [f"--ignore={name}" for name in COSTLY_WARNINGS if name != rule]
+            ran = hookproof("test", folder, "--format", "json", *spared)
         assert ran.stdout, ran.stderr
         return {(one["rule"], one["severity"]) for one in json.loads(ran.stdout)["findings"]}
 
