@@ -222,6 +222,9 @@ def test_a_signature_is_detached_and_names_its_signer(hookproof, good, tmp_path)
     assert "only --signers checks" in hookproof("verify", signed).stdout
     assert "signed by ours@" in hookproof("report", signed, "--signers", tmp_path / "ours.allowed").stdout
     assert verify(signed, "theirs").returncode == verify(plain, "ours").returncode == 1
+    bare_key = (tmp_path / "ours.allowed").read_text().partition(" ")[2]
+    (tmp_path / "nameless.allowed").write_text(bare_key)
+    assert verify(signed, "nameless").returncode == 2
     shutil.copy(good, signed)
     assert "not a signature of this bundle" in verify(signed, "ours").stdout
 

@@ -176,6 +176,12 @@ def test_a_policy_has_the_last_word(hookproof, machine, policy, live, rules):
     assert {one["rule"] for one in json.loads(checked.stdout)["findings"]} == rules | {"plugin-not-loaded"}
 
 
+def test_a_damaged_record_of_plugins_is_named(hookproof, machine):
+    (machine.home / ".claude/plugins/known_marketplaces.json").write_text("{")
+    checked = hookproof("check", machine.project, "--user", env=machine.env)
+    assert "known_marketplaces.json is not valid JSON" in checked.stdout
+
+
 def test_fix_leaves_installed_plugins_and_policy_alone(hookproof, machine, write):
     unquoted = hooks("sh ${CLAUDE_PLUGIN_ROOT}/hook.sh")
     with_a_comma = hooks("true").removesuffix("}") + ",}"

@@ -29,15 +29,14 @@ def signer(data: bytes, signature: Path, signers: Path) -> str:
     if not signature.is_file():
         raise DamagedError(f"it is not signed: there is no {signature}")
     found = _ssh_keygen("find-principals", "-f", signers, "-s", signature)
+    if found.returncode != 0 and f"{signers}:".encode() in found.stderr:  # it names a faulty line
+        form = "each line must be a name and a public key, such as `me@example.org ssh-ed25519 AAAA…`"
+        raise HookproofError(f"{signers} is no allowed-signers file: {form}")
     if found.returncode != 0:
         raise DamagedError(f"{signature} is not by anyone in {signers}: {_said(found.stderr)}")
     for name in found.stdout.decode(errors="replace").splitlines():
-        if (
-            _ssh_keygen(
-                "verify", "-f", signers, "-I", name, "-n", NAMESPACE, "-s", signature, data=data
-            ).returncode
-            == 0
-        ):
+        arguments = ("-f", signers, "-I", name, "-n", NAMESPACE, "-s", signature)
+        if _ssh_keygen("verify", *arguments, data=data).returncode == 0:
             return name
     raise DamagedError(f"{signature} is not a signature of this bundle")
 

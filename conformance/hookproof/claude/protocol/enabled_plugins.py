@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -62,6 +61,7 @@ class _Finder:
         self.read, self.places, self.settings = read, places, settings
         self.wishes = by_name(settings, "enabledPlugins")
         self._objects: dict[str, Object] = {}
+        self._damage: dict[str, str] = {}  # by file
 
     def in_folder(self, folder: str, marketplace: str) -> EnabledPlugin:
         name = self._object(f"{folder}/{MANIFEST}").get("name", os.path.basename(folder))
@@ -84,7 +84,8 @@ class _Finder:
     def _located(self, plugin: EnabledPlugin) -> EnabledPlugin:
         origin, location = self._marketplace(plugin.marketplace)
         if location is None:
-            return replace(plugin, why_not=f"no marketplace `{plugin.marketplace}` was added")
+            damage = self._damage.get(f"{self.places.plugins}/{MARKETPLACES_FILE}")
+            return replace(plugin, why_not=damage or f"no marketplace `{plugin.marketplace}` was added")
         if not self._policy_allows(origin):
             return replace(plugin, why_not="managed policy does not allow its marketplace")
         listing_file = location if location.endswith(".json") else f"{location}/{MARKETPLACE}"
@@ -92,7 +93,7 @@ class _Finder:
         entries = _objects_in(listing.get("plugins"))
         entry = next((one for one in entries if one.get("name") == plugin.name), None)
         if entry is None:
-            return replace(plugin, why_not=f"{listing_file} does not list it")
+            return replace(plugin, why_not=self._damage.get(listing_file, f"{listing_file} does not list it"))
         plugin = replace(plugin, origin=origin, location=location, listing=listing_file)
 
         path = entry.get("source")
@@ -102,7 +103,8 @@ class _Finder:
             return replace(plugin, root=os.path.normpath(f"{top}/{base}/{path}"), read_from=top)
         if copy := self._installed_copy(plugin.id):
             return replace(plugin, root=copy)
-        return replace(plugin, why_not="it is not installed for this project")
+        damage = self._damage.get(f"{self.places.plugins}/{INSTALLED_FILE}")
+        return replace(plugin, why_not=damage or "it is not installed for this project")
 
     def _marketplace(self, name: str) -> tuple[Object, str | None]:
         """Where it came from, and where it is. A folder that the user's settings name need not be added."""
@@ -165,9 +167,11 @@ class _Finder:
         """Claude Code takes a broken file of these kinds for an empty one."""
         if file not in self._objects:
             self._objects[file] = {}
-            with suppress(ValueError):
-                value = parse_json((self.read(file) or "").removeprefix("\ufeff"))
+            try:
+                value = parse_json((self.read(file) or "{}").removeprefix("\ufeff"))
                 self._objects[file] = value if isinstance(value, dict) else {}
+            except ValueError:
+                self._damage[file] = f"{file} is not valid JSON"
         return self._objects[file]
 
 
