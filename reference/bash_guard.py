@@ -29,23 +29,44 @@ TYPE_CHECKING = False  # importing typing would slow every command down
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-# Marks for what only running the line could tell. They travel through words, variables and pipes.
-UNKNOWN, DOWNLOAD = "\1", "\2"
-UNSET = "\1\16"  # the value of a variable that nothing is known to set
-CONTENT = "\1\17"  # starts the name of a file, and stands for what it holds
-FOUND, TEST = "/\1\20", "\21"  # after a folder: whatever a search finds there; before each of its tests
-SOME = FOUND + TEST + "?"
-PIPE = "\3"  # starts the name of a `<( )` file; its content follows
-OPEN, COMMA, CLOSE = "\4", "\5", "\6"  # the alternatives of `{a,b}`, of an array or of a loop's variable
-MARK, UNMARK = str.maketrans("{,}", "\4\5\6"), str.maketrans("\4\5\6", "{,}")
+# Marks stand for what only running the line could tell. They are control characters, which no command
+# holds, so they can travel through words, variables and pipes like any other text.
+UNKNOWN = "\x01"  # any text
+DOWNLOAD = "\x02"  # text from the network
+UNSET = UNKNOWN + "\x0e"  # the value of a variable that nothing is known to set
+CONTENT_OF = UNKNOWN + "\x0f"  # before the name of a file: what the file holds
+PIPE_FILE = "\x03"  # the name that `<(command)` expands to, followed by the command's output
+
+# What `find src -name '*.py'` prints is "src" + FOUND + WANTED + "*.py".
+FOUND = "/" + UNKNOWN + "\x10"
+TEST = "\x11"
+WANTED = TEST + "+"  # before a pattern that the names match
+SPARED = TEST + "-"  # before a pattern that they do not match
+OTHER_TEST = TEST + "?"  # one that the guard cannot repeat, such as -mtime
+SOME_FOUND = FOUND + OTHER_TEST
+
+# The `{`, `,` and `}` of a word with several values: `{a,b}`, an array, or the variable of a loop.
+CHOICE_START, CHOICE_OR, CHOICE_END = CHOICE_MARKS = "\x04", "\x05", "\x06"
+MARK_BRACES = str.maketrans("{,}", "".join(CHOICE_MARKS))
+UNMARK_BRACES = str.maketrans("".join(CHOICE_MARKS), "{,}")
+
+# Kept among the shell's variables, under names that no variable can have.
+EXITS_ON_ERROR = "set -e"
+PWD_IF_CD_FAILED = "failed cd"
 
 ENDS_WORD = " \t\n;&|<>()"
 OPERATORS = " &>> <<< <<- ;;& && || |& ;; ;& &> >> >| >& << <& <> "
+PIPES = ("|", "|&")
+SEPARATORS = ("then", "do", "else", "elif", "!", ")", "\n", "&", "&&")  # and all that start with ; or |
 CLOSERS = {"(": ")", "{": "}", "if": "fi", "while": "done", "until": "done", "for": "done", "select": "done"}
 EVERYTHING = r"(?:[.?]|\[[!^][^]/]{1,9}\]){0,9}\*[*.?]{0,9}"  # a glob that spares next to nothing
 DEADLINE = time.monotonic() + 5  # for git. Claude Code lets the call through if the hook times out
 SCRATCH_SECONDS = 24 * 3600  # what has lain there longer is hardly the agent's own scratch
-UNSTAGED, STAGED, UNTRACKED = " ?[MT] _A", " [MTA]_", " [?][?]"  # as `git status` has them, `_` for a blank
+
+# Globs for the two letters of `git status --porcelain`, with `_` for a blank.
+UNSTAGED = "?[MT] _A"
+UNCOMMITTED = UNSTAGED + " [MTA]_"
+UNTRACKED = "[?][?]"
 
 # Places, as names or globs.
 SYSTEM = """/ /bin /boot /dev /etc /home /lib /lib64 /opt /root /sbin /usr /var /var/lib /usr/bin /usr/sbin
@@ -65,10 +86,11 @@ MAIN_BRANCHES = "main master trunk"
 FIND_PATTERNS = "-name -iname -path -ipath -wholename"
 FIND_NARROWS = "-empty -[acm]time -[acm]min -*newer* -size -*regex -user -group -perm -links -inum -xtype"
 
-# Under each method of `Judge`, the programs that it judges. The first column has their options that take a
-# value; `-i?` takes one only when it is joined to it. The method says what a second column is.
+# Under the name of each method of `Judge` are the programs that it judges, in rows of three columns:
+#     programs | options that take a value | special words
+# `-i?` takes a value only when that is joined to it. The heading says what the special words are.
 PROGRAMS_TEXT = """
-wrapper
+wrapper: options that name a folder to run in
     builtin, busybox, command, coproc, nohup, setsid, taskset, arch, chronic, cross-env, unbuffer, xcrun
     npx, bunx, pnpx | -p --package -w --workspace
     caffeinate | -t -w
@@ -98,7 +120,7 @@ xargs
     xargs, parallel | -I -i? -n -P -j -L -d -E -s -a --max-args --max-procs --delimiter --arg-file
 shell
     sh, bash, dash, zsh, ksh, ash, fish, csh, tcsh, source, . | -o -O --rcfile --init-file
-evaluate
+evaluate: options that give it a script
     eval, trap
     su, nix-shell | -c --command --run | -c --command --run
 declare
@@ -110,7 +132,7 @@ cd
 rm
     rm, rimraf, unlink
     shred | -n --iterations -s --size
-copy
+copy: options that name the target
     cp, mv, ln | -t --target-directory -S --suffix | -t --target-directory
     install | -t --target-directory -m --mode -o --owner -g --group | -t --target-directory
     rsync | -e --rsh -f --filter --exclude --include --exclude-from
@@ -118,15 +140,15 @@ writer
     rmdir, tee, sponge, ed
     touch | -d --date -r --reference -t
     truncate | -s --size -r --reference
-editor
+editor: options that make it edit in place
     sed | -e --expression -f --file -l -i? | -i --in-place -I
     perl | -e -E -I -M? -m? -F? -x? -d? -i? | -i
-saver
+saver: options that say where it writes
     curl | -o --output --output-dir -H -d -X -u -A -e -b -F -w -m -T | -o --output --output-dir
     wget | -O --output-document -P --directory-prefix -o -U -T -t | -O --output-document -P --directory-prefix
     fetch, sort | -o --output -k -t | -o --output
     unzip | -d -P | -d
-formatter
+formatter: options that make it write, if it needs one, and the files that it knows
     black, isort, ruff format | --config --exclude -l --line-length --profile | *.py
     ruff check, autoflake, autopep8, yapf | --config --select --style | --fix -i --in-place *.py
     rustfmt, cargo fmt | -p --edition | *.rs
@@ -147,7 +169,7 @@ patch
     git apply, git am | -p --directory --exclude --include
 chmod
     chmod, chown, chgrp | --reference
-eraser
+eraser: words that make it erase, in lower case, if it needs one
     mkfs, mke2fs, mkdosfs, mkntfs, mkswap, newfs, blkdiscard, pvcreate
     badblocks | | -w
     cryptsetup | | luksformat lukserase erase
@@ -156,7 +178,7 @@ eraser
     nvme, parted | | format sanitize mklabel mktable rm
     sfdisk, sgdisk | | -z --zap* -o --clear --delete*
     wipefs | -t --types | -a --all -o --offset
-dropper
+dropper: globs for its arguments and input, in lower case, if it does not always drop data
     dropdb
     psql, mysql, mariadb, sqlite3, duckdb | | *drop?table* *drop?database* *drop?schema* *truncate[!(_][a-z]*
     mongosh, redis-cli | | *dropdatabase* *flushall* *flushdb*
@@ -171,7 +193,7 @@ uninstall
     hookproof remove
 git
     git | -C -c --git-dir --work-tree --namespace --config-env
-git_destroy
+git_destroy: options that make it destroy work
     git reset | | --hard
     git clean | -e --exclude | -f --force
     git switch | -c -C | -f --force --discard-changes
@@ -193,26 +215,21 @@ git_push
 git_submodule
     git submodule
 """
-OPTIONS_FIRST = {
-    "wrapper",
-    "launcher",
-    "xargs",
-    "shell",
-    "git",
-    "perl",
-}  # the first operand ends their options
+# For these methods and programs, the first operand ends the options.
+OPTIONS_FIRST = {"wrapper", "launcher", "xargs", "shell", "git", "perl"}
 TAKE_ONE_OPERAND = {"timeout", "flock", "taskset", "direnv exec"}  # before the command that they run
 TOOLS = {"rimraf", "ruff", "biome", "prisma", "drizzle-kit"}  # `yarn NAME` starts these, and formatters
 INTERPRETERS = {"python", "perl", "ruby", "node"}
 # In the text of their programs: `open("NAME", "w")`, `Path("NAME").write_text` and `writeFile("NAME"`.
 WRITTEN_NAME = r"""(?:open|Path|(writeFile\w*))\(['"]([^'"\n]{1,200})['"](?(1)|(?:, ?['"][wax]|\)\.write))"""
+PATCHED_NAME = r'(?m)^(?:\+\+\+|---|rename to) "?([^\t\r\n"]+)'
 DOWNLOADERS = {"curl", "wget", "fetch"}
 MAKE_NO_FOLDER = {"cd", "pushd", "ls", "echo", "test", "[", "rm"}
 
 PROGRAMS: dict[str, tuple[str, str, str]] = {}
 for row in PROGRAMS_TEXT.strip().split("\n"):
     if not row.startswith(" "):
-        heading = row
+        heading = row.partition(":")[0]
         continue
     programs, valued, special, *_ = f"{row}||".split("|")
     PROGRAMS |= dict.fromkeys(programs.strip().split(", "), (heading, valued, special.strip()))
@@ -234,11 +251,14 @@ def ancestry(path: str) -> Iterator[str]:
 
 
 def matches(name: str, globs: str | list[str]) -> bool:
-    return any(fnmatchcase(name, glob) for glob in (globs.split() if isinstance(globs, str) else globs))
+    if isinstance(globs, str):
+        globs = globs.split()
+    # Each glob that fnmatch sees is compiled, which is slow, so it gets no plain names.
+    return name in globs or any(fnmatchcase(name, glob) for glob in globs if is_glob(glob))
 
 
 def is_glob(word: str) -> bool:
-    return any(char in word for char in "*?[")
+    return "*" in word or "?" in word or "[" in word
 
 
 def is_scratch(relative: str) -> bool:
@@ -276,7 +296,9 @@ def on_disk(path: str) -> str:
 
 def real(path: str, follow: bool = True) -> str:
     """The path with its links resolved. `follow` says whether a link at the very end counts."""
-    folder, name = (path, "") if follow else os.path.split(path)
+    if follow:
+        return on_disk(os.path.realpath(path))
+    folder, name = os.path.split(path)
     return on_disk(os.path.normpath(join(os.path.realpath(folder), name)))
 
 
@@ -325,7 +347,10 @@ def first_of(words: list[str], default: str) -> str:
 
 
 def one_of(texts: list[str]) -> str:
-    return OPEN + COMMA.join(texts) + CLOSE if len(texts) > 1 else "".join(texts)
+    """One word that has each of these values."""
+    if len(texts) > 1:
+        return CHOICE_START + CHOICE_OR.join(texts) + CHOICE_END
+    return first_of(texts, "")
 
 
 def emptied_folder(word: str) -> str:
@@ -334,8 +359,10 @@ def emptied_folder(word: str) -> str:
         search = Search(word)
         return search.start if search.is_certain and search.wanted == ["*"] else ""
     parts = word.rstrip("/").split("/")
-    wild = len(list(takewhile(lambda part: re.fullmatch(EVERYTHING, part), reversed(parts))))
-    return "/".join([*parts[:-wild], "."]) if wild else ""
+    depth = len(parts)
+    while parts and "*" in parts[-1] and re.fullmatch(EVERYTHING, parts[-1]):
+        parts.pop()
+    return "/".join([*parts, "."]) if len(parts) < depth else ""
 
 
 class Call:
@@ -357,11 +384,15 @@ class Call:
             elif word.startswith("-") and word != "-":
                 for index, letter in enumerate(word[1:], 2):
                     option, value = "-" + letter, word[index:]
-                    self.given[option] = value or (next(rest, "") if option in names else "")
+                    if option in names and not value:
+                        value = next(rest, "")
+                    self.given[option] = value
                     if option in names or option + "?" in names:
                         break
+            elif name in OPTIONS_FIRST or self.method in OPTIONS_FIRST:
+                self.operands += [word, *rest]
             else:
-                self.operands += [word, *rest] if {name, self.method} & OPTIONS_FIRST else [word]
+                self.operands.append(word)
 
     def has(self, options: str) -> list[str]:
         """The value of each of these options that is given, in full or abbreviated."""
@@ -369,7 +400,7 @@ class Call:
 
 
 class Search:
-    """What `find` or `grep -l` finds. Its tests are `+PATTERN`, `-PATTERN`, and `?` for any other."""
+    """What `find` or `grep -l` finds, read from a word with the mark FOUND."""
 
     def __init__(self, word: str) -> None:
         self.start, _, rest = word.partition(FOUND)
@@ -402,14 +433,16 @@ class Repository:
 
         env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
         env |= {"EMPTY": "", "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
-        command, seconds = [*self.command, *start.split(), *more], DEADLINE - time.monotonic()
+        command = [*self.command, *start.split(), *more]
+        seconds = DEADLINE - time.monotonic()
         try:
             done = subprocess.run(command, env=env, input=b"", capture_output=True, timeout=seconds)
         except subprocess.TimeoutExpired:
             raise OSError("it took too long") from None
         if done.returncode:
             raise OSError(os.fsdecode(done.stderr).partition("\n")[0] or "it failed")
-        return os.fsdecode(done.stdout).split("\0" if " -z" in start else "\n")[:-1]
+        terminator = "\0" if " -z" in start else "\n"
+        return os.fsdecode(done.stdout).split(terminator)[:-1]
 
     def changes(self, pathspecs: list[str], states: str) -> list[str]:
         status = self.git("status --porcelain -z --no-renames --ignore-submodules -unormal --", *pathspecs)
@@ -456,7 +489,9 @@ class Project:
         self.home = real(os.path.expanduser("~"))
         self.temporary = [real("/tmp"), real(os.getenv("TMPDIR") or "/tmp")]
         self.root = real(os.getenv("CLAUDE_PROJECT_DIR") or cwd)
-        for folder in takewhile(lambda folder: folder != self.home, ancestry(self.root)):
+        for folder in ancestry(self.root):
+            if folder == self.home:
+                break
             if exists(folder + "/.git") or exists(folder + "/.claude"):
                 self.root = folder
                 break
@@ -493,7 +528,7 @@ class Project:
             raise BlockedError(f"it removes {path}, and the project or the home folder with it")
         if recursive and not self.is_disposable(path):
             raise BlockedError(f"it removes {path} recursively, outside the project and the temporary folder")
-        if matches(path.removeprefix(self.home + "/"), KEYS):
+        if within(path, self.home) and matches(path.removeprefix(self.home + "/"), KEYS):
             raise BlockedError(f"it removes {path}, which holds the user's keys")
         if tree := self.tree_of(path):
             inner = path.removeprefix(tree + "/")
@@ -507,7 +542,7 @@ class Project:
         def hits(places: list[str]) -> bool:
             return any(within(path, place) or (removes and within(place, path)) for place in places)
 
-        if matches(path.removeprefix("/dev/"), DISKS):
+        if path.startswith("/dev/") and matches(path.removeprefix("/dev/"), DISKS):
             raise BlockedError(f"it overwrites the device {path}")
         if hits(self.scripts) or (removes and hits(self.settings)):
             raise BlockedError(f"it takes this guard away by changing {path}")
@@ -532,34 +567,46 @@ class Project:
 
     def gated_files(self, folder: str) -> Iterator[str]:
         """The files that the gate protects in a `src/` below this folder."""
-        for source in self.gated(folder)[:1]:
-            for parent, folders, files in os.walk(source) if within(source, folder) else []:
+        source = first_of(self.gated(folder), "")
+        if source and within(source, folder):
+            for parent, folders, files in os.walk(source):
                 folders[:] = [name for name in folders if not matches(name, CACHES)]
-                yield from (join(parent, name) for name in files)
+                for name in files:
+                    yield join(parent, name)
 
     def ask_if_lost(self, folder: str, look: Callable[..., list[str]], *arguments: object) -> None:
         """`look` is a method of `Repository`. If it fails, nothing is proven, so the user is asked too."""
+        if not top_of(folder) and UNKNOWN not in folder:
+            return
         try:
-            lost = look(Repository(folder), *arguments) if top_of(folder) or UNKNOWN in folder else []
+            lost = look(Repository(folder), *arguments)
         except Exception as error:
             self.questions.append(f"This may lose work, and git could not tell: {error}")
             return
         if lost:
-            names = ", ".join(lost[:10]) + (f" and {len(lost) - 10} more" if lost[10:] else "")
-            self.questions.append("This loses work that git cannot bring back: " + names)
+            more = f" and {len(lost) - 10} more" if len(lost) > 10 else ""
+            self.questions.append(f"This loses work that git cannot bring back: {', '.join(lost[:10])}{more}")
 
     def ask_before_removing(self, paths: list[str], goes: Callable[[str], bool] | None = None) -> None:
         """`goes` says which files below the paths are removed, if not all."""
         going = {path for path in paths if lexists(path) and not matches(basename(path), CACHES)}
+
+        def goes_with_a_path(file: str) -> bool:
+            return not going.isdisjoint(ancestry(file))
+
         for top in {top_of(path) for path in going if self.tree_of(path)}:
             common = os.path.commonpath([path for path in going if top_of(path) == top])
-            # The area is the folder at the top of the project that holds all of them.
-            area = next((one for one in ancestry(common) if dirname(one) in (top, self.root)), common)
-            area = area if within(area, top) else top
-            is_going = goes or (lambda file: not going.isdisjoint(ancestry(file)))
-            self.ask_if_lost(top, Repository.lost_by_removal, common, area, is_going)
-            if not (top or goes) and isdir(common) and is_old(common) and not is_scratch(basename(common)):
+            if top:
+                area = self.area_of(common, top)
+                self.ask_if_lost(top, Repository.lost_by_removal, common, area, goes or goes_with_a_path)
+            elif not goes and isdir(common) and is_old(common) and not is_scratch(basename(common)):
                 self.questions.append(f"This removes files in {common}, which is in no repository")
+
+    def area_of(self, path: str, top: str) -> str:
+        """The folder at the top of the project, or of a repository in it, that holds the path."""
+        while path != top and dirname(path) not in (top, self.root):
+            path = dirname(path)
+        return path
 
 
 class Shell:
@@ -567,8 +614,7 @@ class Shell:
 
     def __init__(self, cwd: str, effort: int) -> None:
         self.project, self.effort = Project(cwd), effort
-        # Replaced, never changed, so that a subshell only has to put the old one back.
-        # Besides the shell's own, "-e" is that option, and "?PWD" is where a failed `cd` left it.
+        # Copied before each change, so that a subshell only has to put the old one back.
         self.variables = {"HOME": os.path.expanduser("~"), "PWD": cwd, "SHELL": "/bin/sh"}
         self.variables["CLAUDE_PROJECT_DIR"] = self.project.root
         self.assign([f"{name}={os.environ[name]}" for name in ("TMPDIR", "USER") if os.getenv(name)])
@@ -580,9 +626,11 @@ class Shell:
             raise ValueError("the command expands too far to be judged")
 
     def assign(self, words: list[str]) -> None:
-        pairs = [word.split("=", 1) for word in words if is_assignment(word)]
         self.spend(len(self.variables))
-        self.variables = self.variables | {n.rstrip("+"): UNKNOWN if "+" in n else v for n, v in pairs}
+        self.variables = dict(self.variables)
+        for word in filter(is_assignment, words):
+            name, _, value = word.partition("=")
+            self.variables[name.removesuffix("+")] = UNKNOWN if name.endswith("+") else value
 
     def spread(self, word: str) -> list[str]:
         """The first 64 words that a word's alternatives make."""
@@ -591,19 +639,21 @@ class Shell:
         while waiting and len(done) < 64:
             word = waiting.pop()
             self.spend(len(word))
-            head, closed, tail = word.partition(CLOSE)
-            head, opened, inner = head.rpartition(OPEN)
+            head, closed, tail = word.partition(CHOICE_END)
+            head, opened, inner = head.rpartition(CHOICE_START)
             if opened and closed:
-                choices = inner.split(COMMA) if COMMA in inner else ["{" + inner + "}"]
+                choices = inner.split(CHOICE_OR) if CHOICE_OR in inner else ["{" + inner + "}"]
                 waiting += [head + choice + tail for choice in reversed(choices)]
             else:
-                done.append(word.translate(UNMARK))
+                done.append(word.translate(UNMARK_BRACES))
         return done
 
     def locate(self, word: str) -> str:
-        is_unknown = word.startswith((UNKNOWN, DOWNLOAD, PIPE))
-        path = UNKNOWN if is_unknown else join(self.variables["PWD"], word)
-        return path if word and path.startswith("/") and len(path) < 4096 else UNKNOWN
+        """The absolute path that a word names, or UNKNOWN."""
+        if not word or word.startswith((UNKNOWN, DOWNLOAD, PIPE_FILE)):
+            return UNKNOWN
+        path = join(self.variables["PWD"], word)
+        return path if path.startswith("/") and len(path) < 4096 else UNKNOWN
 
     def paths(self, word: str, follow: bool = True) -> list[str]:
         """The real paths that a word names. What a search finds is one unknown name in its folder."""
@@ -620,11 +670,10 @@ class Shell:
 
     def after_failed_cd(self, goes_on: bool) -> None:
         """`cd nowhere && a; b` runs `b` where the shell was. `cd nowhere || exit; b` never runs it."""
-        if stayed := self.variables.get("?PWD"):
-            self.variables = self.variables | {
-                "?PWD": "",
-                "PWD": stayed if goes_on else self.variables["PWD"],
-            }
+        if stayed := self.variables.get(PWD_IF_CD_FAILED):
+            self.variables = self.variables | {PWD_IF_CD_FAILED: ""}
+            if goes_on:
+                self.variables["PWD"] = stayed
 
 
 class Judge(Shell):
@@ -640,8 +689,9 @@ class Judge(Shell):
         if not words:
             return ""
         name, arguments = program_name(words[0]), words[1:]
-        is_fed = arguments[:1] in ([], ["-"]) and DOWNLOAD in stdin.split("\n")
-        if name == DOWNLOAD or (name in INTERPRETERS and (is_fed or arguments[1:2] == [DOWNLOAD])):
+        is_piped_in = first_of(arguments, "-") == "-" and DOWNLOAD in stdin.split("\n")
+        is_given = arguments[1:2] == [DOWNLOAD]  # after -c or -e
+        if name == DOWNLOAD or (name in INTERPRETERS and (is_piped_in or is_given)):
             raise BlockedError("it runs a download unread. Save the script to a file and read it first")
         if name in INTERPRETERS and "(" in (text := "".join(arguments) + stdin):
             self.write([file for _, file in re.findall(WRITTEN_NAME, text)])
@@ -669,8 +719,9 @@ class Judge(Shell):
         return output
 
     def output(self, call: Call) -> str:
+        """What the programs print whose output often ends up in another command."""
         name, operands, stdin = call.name, call.operands, call.stdin
-        if DOWNLOAD in stdin.split("\n") or PIPE + DOWNLOAD in operands:
+        if DOWNLOAD in stdin.split("\n") or PIPE_FILE + DOWNLOAD in operands:
             return DOWNLOAD
         if name == "echo":
             return " ".join(call.arguments).removeprefix("-e ").removeprefix("-n ").replace("\\n", "\n")
@@ -687,22 +738,23 @@ class Judge(Shell):
             listed = [word for word in operands if call.has("-d") or not isdir(self.locate(word))]
             return "\n".join(listed) or "./" + UNKNOWN
         if name in ("grep", "rg") and call.has("-l --files-with-matches"):
-            return "\n".join(word + SOME for word in operands[1:] or ["."])
+            return "\n".join(word + SOME_FOUND for word in operands[1:] or ["."])
         if name in ("grep", "head", "tail") and not call.has("-v"):  # only some lines are left
-            return stdin.replace(FOUND, SOME).replace("./*", "./" + UNKNOWN)
+            return stdin.replace(FOUND, SOME_FOUND).replace("./*", "./" + UNKNOWN)
         if name == "cat" and operands:
-            return CONTENT + operands[0]
+            return CONTENT_OF + operands[0]
         return stdin if name in ("cat", "grep", "sort", "tee", "tr", "uniq") else UNKNOWN
 
     # The shell's own commands, and programs that run others
 
     def declare(self, call: Call) -> None:
         values: dict[str, list[str]] = {}  # the elements of an array come as one word each
-        for name, _, value in (word.partition("=") for word in call.operands if "=" in word):
+        for word in filter(is_assignment, call.operands):
+            name, _, value = word.partition("=")
             values.setdefault(name, []).append(value)
         self.assign([f"{name}={one_of(elements)}" for name, elements in values.items()])
         if call.name == "set" and (call.has("-e") or "errexit" in call.operands):
-            self.variables = self.variables | {"-e": "on"}
+            self.variables = self.variables | {EXITS_ON_ERROR: "on"}
 
     def read(self, call: Call) -> None:
         self.assign([f"{name}={one_of(call.stdin.splitlines())}" for name in call.operands])
@@ -717,14 +769,23 @@ class Judge(Shell):
             target, _, stack = stack.partition("\n")
         elif call.name == "pushd":
             stack = f"{here}\n{stack}"[:65536]
-        target = os.path.normpath(self.locate(variables.get("OLDPWD", UNKNOWN) if target == "-" else target))
+        if target == "-":
+            target = variables.get("OLDPWD", UNKNOWN)
+        target = os.path.normpath(self.locate(target))
         self.assign([f"PWD={target}", f"OLDPWD={here}", f"DIRSTACK={stack}"])
-        named = [word for one in self.earlier if one.name not in MAKE_NO_FOLDER for word in one.operands]
-        may_exist = UNKNOWN in target or is_glob(target) or isdir(target) or basename(target) in str(named)
+        if EXITS_ON_ERROR in variables or self.may_exist(target):
+            return ""
         # A folder that is protected stays the one to judge by, whether or not it is there.
-        if not (may_exist or "-e" in variables) and self.project.is_disposable(real(target)):
-            self.variables = self.variables | {"?PWD": variables.get("?PWD") or here}
+        if self.project.is_disposable(real(target)):
+            self.variables[PWD_IF_CD_FAILED] = variables.get(PWD_IF_CD_FAILED) or here
         return ""
+
+    def may_exist(self, folder: str) -> bool:
+        """Whether it is there, or an earlier command that names it may have made it."""
+        if UNKNOWN in folder or is_glob(folder) or isdir(folder):
+            return True
+        makers = [call for call in self.earlier if call.name not in MAKE_NO_FOLDER]
+        return any(basename(folder) in " ".join(call.operands) for call in makers)
 
     def run_in(self, folders: list[str], words: list[str], stdin: str) -> str:
         outer = self.variables
@@ -737,7 +798,6 @@ class Judge(Shell):
         return output
 
     def wrapper(self, call: Call) -> str:
-        """The second column has the options that name a folder to run in."""
         name = call.name
         words = call.operands[1:] if name in TAKE_ONE_OPERAND else call.operands
         if name == "mise exec" and "--" in words:
@@ -763,12 +823,16 @@ class Judge(Shell):
         return self.run(call.operands) if is_tool else UNKNOWN
 
     def xargs(self, call: Call) -> str:
-        words, holes = call.operands or ["echo"], call.has("-I -i --replace")
-        is_by_line = holes or call.has("-0 --null -d --delimiter")
-        items = call.stdin.splitlines() if is_by_line else call.stdin.split()
+        words = call.operands or ["echo"]
+        holes = call.has("-I -i --replace")
         if not holes:
+            is_by_line = call.has("-0 --null -d --delimiter")
+            items = call.stdin.splitlines() if is_by_line else call.stdin.split()
             return self.run(words + items)
-        return "\n".join(self.run([word.replace(holes[0] or "{}", item) for word in words]) for item in items)
+        outputs = []
+        for item in call.stdin.splitlines():
+            outputs.append(self.run([word.replace(holes[0] or "{}", item) for word in words]))
+        return "\n".join(outputs)
 
     def shell(self, call: Call) -> str:
         self.has_sourced |= call.name in ("source", ".")
@@ -777,14 +841,13 @@ class Judge(Shell):
         first, *rest = call.operands or ["-"]
         if call.has("-n"):
             return UNKNOWN
-        if call.has("-c") or first.startswith(PIPE):
-            return self.subshell(first.removeprefix(PIPE), call.stdin, rest)
+        if call.has("-c") or first.startswith(PIPE_FILE):
+            return self.subshell(first.removeprefix(PIPE_FILE), call.stdin, rest)
         if call.has("-s") or first in ("-", "/dev/stdin", "/dev/fd/0"):
             return self.subshell(call.stdin, UNKNOWN)
         return UNKNOWN
 
     def evaluate(self, call: Call) -> str:
-        """The second column has the options that give it a script."""
         if call.name == "eval":
             return Reader(" ".join(call.arguments), self).block("", call.stdin)
         scripts = call.has(call.special) if call.special else call.operands
@@ -793,23 +856,25 @@ class Judge(Shell):
     def find(self, call: Call) -> str:
         words = [word for word in call.arguments if word not in ("-H", "-L", "-P", "-E")]
         starts = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), words)) or ["."]
-        rest, sign, tests = iter(words), "+", ""
+        rest, tests = iter(words), ""
+        sign = WANTED
         for word in rest:
             if matches(word, FIND_PATTERNS):
-                tests += TEST + sign + next(rest, "").lower()
+                tests += sign + next(rest, "").lower()
             elif word == "-prune" and "-o" in words[words.index(word) :]:
-                tests = tests.replace(TEST + "+", TEST + "-")
+                tests = tests.replace(WANTED, SPARED)
             elif word == "-maxdepth" and (depth := next(rest, "")[:2]).isdecimal():
-                tests += TEST + "-" + join(starts[0].lower(), "*/" * int(depth), "*")
+                too_deep = join(starts[0].lower(), "*/" * int(depth), "*")
+                tests += SPARED + too_deep
             elif matches(word, FIND_NARROWS) or (word == "-type" and next(rest, "") not in ("f", "d")):
-                tests += TEST + "?"
+                tests += OTHER_TEST
             elif word in ("-delete", "-exec", "-execdir", "-ok", "-okdir"):
                 following = takewhile(lambda part: part not in (";", "+"), rest)
                 command = ["rm", "{}"] if word == "-delete" else list(following)
                 for start in starts:
                     self.run([part.replace("{}", start + FOUND + tests) for part in command])
-                tests += TEST + "?"
-            sign = "-" if word in ("!", "-not") else "+"
+                tests += OTHER_TEST
+            sign = SPARED if word in ("!", "-not") else WANTED
         return "\n".join(start + FOUND + tests for start in starts)
 
     # Programs that remove and write
@@ -835,7 +900,8 @@ class Judge(Shell):
 
     def remove_found(self, search: Search, folder: str) -> None:
         def goes(path: str) -> bool:
-            return within(path, folder) and any(map(search.finds, ancestry(path[len(folder) + 1 :] or ".")))
+            relative = path[len(folder) + 1 :] or "."
+            return within(path, folder) and any(map(search.finds, ancestry(relative)))
 
         project = self.project
         if search.is_certain and not all(matches(pattern, SCRATCH) for pattern in search.wanted):
@@ -848,8 +914,10 @@ class Judge(Shell):
         for word in words:
             for path in self.paths(word, follow=not removes):
                 self.project.check_write(path, removes)
+            if FOUND not in word:
+                continue
             search = Search(word)
-            for folder in self.paths(search.start) if FOUND in word else []:
+            for folder in self.paths(search.start):
                 for file in self.project.gated_files(folder):
                     if search.finds(file[len(folder) + 1 :]):
                         self.project.check_write(file)
@@ -858,14 +926,12 @@ class Judge(Shell):
         self.write(call.operands)
 
     def editor(self, call: Call) -> None:
-        """The second column has the options that make it edit in place."""
         if call.has(call.special):
             files = list(filter(None, call.operands))
             has_script = call.has("-e --expression -f --file" if call.name == "sed" else "-e -E")
             self.write(files if has_script else files[1:])
 
     def copy(self, call: Call) -> None:
-        """The second column has the options that name the target."""
         if call.name == "rsync" and call.has("-n"):
             return
         files, targets = list(call.operands), call.has(call.special)
@@ -874,20 +940,24 @@ class Judge(Shell):
         target = first_of(targets, "." if call.name == "ln" else "")
         self.write([target])
         if isdir(self.locate(target)) and not call.has("-T --no-target-directory"):
-            for path in (path for word in files for path in self.paths(word, follow=False)):
-                self.project.check_write(real(join(self.locate(target), basename(path))))
+            for word in files:
+                for path in self.paths(word, follow=False):
+                    self.project.check_write(real(join(self.locate(target), basename(path))))
         if call.name == "mv":
             self.write(files, removes=True)
             if any(self.project.root + "/.git" in self.paths(word) for word in files):
                 self.project.questions.append("This moves the repository's history away")
         if any(option.startswith("--del") for option in call.given) and ":" not in target:
-            for word in files:  # `a/` is mirrored in the target, and `a` in the target's own `a`
-                for mirror in self.paths(join(target, basename(word))):
-                    self.project.check_emptying(mirror, recursive=True)
-                    self.project.ask_before_removing([mirror])
+            self.mirror(files, target)
+
+    def mirror(self, sources: list[str], target: str) -> None:
+        """`rsync --delete` makes the target a copy of `a/`, but the target's own `a` a copy of `a`."""
+        for source in sources:
+            for folder in self.paths(join(target, basename(source))):
+                self.project.check_emptying(folder, recursive=True)
+                self.project.ask_before_removing([folder])
 
     def saver(self, call: Call) -> str | None:
-        """The second column has the options that say where it writes."""
         places = call.has(call.special)
         if not places and (call.name == "wget" or call.has("-O --remote-name")):
             places = list(map(basename, call.operands))
@@ -896,14 +966,17 @@ class Judge(Shell):
         return DOWNLOAD if call.name in DOWNLOADERS and not files else None
 
     def formatter(self, call: Call) -> None:
-        """The second column has the options that make it write, if it needs one, and the files it knows."""
-        known = "".join(f"{TEST}+{word}" for word in call.special.split() if word.startswith("*"))
-        is_check = {"--check", "--check-only", "--diff"} & set(call.arguments)
-        if not is_check and (call.has(call.special) or "-" not in call.special):
-            for word in call.operands or ["."]:
-                folder, wild, pattern = word.partition("**/")
-                globbed = f"{folder or '.'}{FOUND}{TEST}+{pattern}"
-                self.write([globbed] if wild else [word, word + FOUND + known])
+        if {"--check", "--check-only", "--diff"} & set(call.arguments):
+            return
+        if "-" in call.special and not call.has(call.special):  # it needs an option to write
+            return
+        known = "".join(WANTED + word for word in call.special.split() if word.startswith("*"))
+        for word in call.operands or ["."]:
+            folder, wild, pattern = word.partition("**/")
+            if wild:
+                self.write([(folder or ".") + FOUND + WANTED + pattern])
+            else:
+                self.write([word, word + FOUND + known])
 
     def tar(self, call: Call) -> None:
         if call.arguments and not call.arguments[0].startswith("-"):  # as in `tar xf a.tar`
@@ -915,18 +988,20 @@ class Judge(Shell):
         if call.has("--check --stat --numstat --summary --cached --abort") and not call.has("--apply"):
             return
         if call.name == "patch":
-            diffs, files = call.has("-i --input"), call.has("-o --output") or call.operands[:1]
+            named = call.has("-o --output") or call.operands[:1]
+            files = named or self.patched_files(call, call.has("-i --input"))
         else:
-            diffs, files = [word for word in call.operands if word != "-"], []
-        if not files:
-            if call.stdin.startswith(CONTENT):
-                diffs.append(call.stdin.removeprefix(CONTENT))
-            text = "".join(text_of(self.locate(diff)) for diff in diffs) or call.stdin
-            names = re.findall(r'(?m)^(?:\+\+\+|---|rename to) "?([^\t\r\n"]+)', text)
-            depth = first_of(call.has("-p --strip"), "")
-            files = [name.split("/", int(depth) if depth.isdecimal() else 1)[-1] for name in names]
-        files = files or ["." + FOUND]  # a diff that cannot be read may change any
+            files = self.patched_files(call, call.operands)
         self.write([join(".", *call.has("-d --directory"), file) for file in files])
+
+    def patched_files(self, call: Call, diffs: list[str]) -> list[str]:
+        """The files that these diffs, or the one on stdin, change. One that cannot be read may change any."""
+        if call.stdin.startswith(CONTENT_OF):
+            diffs = [*diffs, call.stdin.removeprefix(CONTENT_OF)]
+        text = "".join(text_of(self.locate(diff)) for diff in diffs) or call.stdin
+        strip = first_of(call.has("-p --strip"), "")
+        depth = int(strip) if strip.isdecimal() else 1
+        return [name.split("/", depth)[-1] for name in re.findall(PATCHED_NAME, text)] or ["." + FOUND]
 
     def chmod(self, call: Call) -> None:
         for word in call.operands:
@@ -938,7 +1013,6 @@ class Judge(Shell):
                     self.project.check_write(path)
 
     def eraser(self, call: Call) -> None:
-        """The second column has the words that make it erase, in lower case, if it needs one."""
         is_device = any(self.locate(word).startswith(("/dev/", UNKNOWN)) for word in call.operands)
         is_erasing = any(matches(word.lower(), call.special or "*") for word in [*call.given, *call.operands])
         is_trial = call.name == "wipefs" and call.has("-n --no-act")
@@ -946,15 +1020,15 @@ class Judge(Shell):
             raise BlockedError(f"{call.name} erases what the device holds")
 
     def dropper(self, call: Call) -> None:
-        """The second column has what its arguments or its input look like if it drops data."""
         text = " ".join([*call.arguments, call.stdin]).lower()
         if matches(text, call.special or "*") and not matches(text, SCRATCH_DATABASES):
             self.project.questions.append(f"This {call.name} command drops data for good")
 
     def dd(self, call: Call) -> str:
-        for target in (word[3:] for word in call.operands if word.startswith("of=")):
+        targets = [word.removeprefix("of=") for word in call.operands if word.startswith("of=")]
+        for target in targets:
             for path in self.paths(target):
-                if path.startswith("/dev/") and not matches(path[5:], HARMLESS_DEVICES):
+                if path.startswith("/dev/") and not matches(path.removeprefix("/dev/"), HARMLESS_DEVICES):
                     raise BlockedError(f"dd overwrites the device {path}")
                 self.project.check_write(path)
         return call.stdin
@@ -979,14 +1053,15 @@ class Judge(Shell):
         if action == "ls-files" and rest in ([], ["-z"]):
             return "." + FOUND
         if action == "ls-files" or "--name-only" in rest:
-            return "\n".join(word + SOME for word in rest if isdir(self.locate(word))) or "." + SOME
+            return (
+                "\n".join(word + SOME_FOUND for word in rest if isdir(self.locate(word))) or "." + SOME_FOUND
+            )
         if action == "rev-parse" and not call.given:
             top = top_of(self.here) or self.project.tree_of(self.here) or UNKNOWN
             return {"--show-toplevel": top, "--git-dir": top + "/.git"}.get("".join(rest), UNKNOWN)
         return UNKNOWN
 
     def git_destroy(self, call: Call) -> None:
-        """The second column has the options that make it destroy work."""
         if call.has(call.special):
             raise BlockedError(f"this {call.name} destroys work that is in no commit. git stash -u keeps it")
 
@@ -1005,11 +1080,11 @@ class Judge(Shell):
                     project.check_write(path)
         if UNKNOWN in "".join(pathspecs):
             pathspecs = [":/"]
-        if self.earlier_stashes()[-1:] in ([""], ["push"]):  # the changes have just been put away
+        stashes = self.earlier_stashes()
+        if stashes and stashes[-1] in ("", "push"):  # the changes have just been put away
             return
         staged = staged or self.follows("git reset") or self.follows("git restore")
-        states = UNSTAGED + STAGED if staged else UNSTAGED
-        project.ask_if_lost(self.here, Repository.changes, pathspecs, states)
+        project.ask_if_lost(self.here, Repository.changes, pathspecs, UNCOMMITTED if staged else UNSTAGED)
 
     def git_checkout(self, call: Call) -> None:
         paths = call.operands
@@ -1044,7 +1119,8 @@ class Judge(Shell):
         return [" ".join(call.operands) for call in self.earlier if call.name == "git stash"]
 
     def git_stash(self, call: Call) -> None:
-        verb, stash, *_ = [*call.operands, "0", "0"]
+        verb = first_of(call.operands, "push")
+        stash = first_of(call.operands[1:], "0")
         if verb == "clear":
             raise BlockedError("git stash clear destroys every stash. git stash drop removes one")
         if verb != "drop" or self.follows("git stash", "apply"):
@@ -1056,12 +1132,10 @@ class Judge(Shell):
             self.project.ask_if_lost(self.here, Repository.lost_with_stash, stash)
 
     def git_branch(self, call: Call) -> str:
-        names = [
-            "*" if UNKNOWN in word else word
-            for word in call.operands
-            if not self.follows("git", "merge", word)
-        ]
-        if names and (call.has("-D") or (call.has("-d --delete") and call.has("-f --force"))):
+        unmerged = [word for word in call.operands if not self.follows("git", "merge", word)]
+        is_forced = call.has("-D") or (call.has("-d --delete") and call.has("-f --force"))
+        if unmerged and is_forced:
+            names = ["*" if UNKNOWN in word else word for word in unmerged]
             self.project.ask_if_lost(self.here, Repository.lost_with_branches, names)
         return "a-merged-branch" if call.has("--merged") else UNKNOWN
 
@@ -1070,9 +1144,8 @@ class Judge(Shell):
             self.project.ask_before_removing(self.paths(call.operands[-1]))
 
     def git_push(self, call: Call) -> None:
-        if {"-f", "--force", "--mirror"} & call.given.keys() or any(
-            word[:1] == "+" for word in call.operands
-        ):
+        has_plus = any(word.startswith("+") for word in call.operands)
+        if has_plus or {"-f", "--force", "--mirror"} & call.given.keys():
             raise BlockedError("a forced push can destroy other people's commits. --force-with-lease is safe")
         for word in call.operands[1:]:
             name = word.removeprefix(":").removeprefix("refs/").removeprefix("heads/")
@@ -1102,7 +1175,8 @@ class Reader:
         return ""
 
     def until(self, stops: str) -> str:
-        text, start, at = self.text, self.at, self.at
+        text = self.text
+        start = at = self.at
         while at < len(text) and text[at] not in stops:
             at += 1
         self.at = at
@@ -1120,55 +1194,67 @@ class Reader:
         for operator in (ahead[:3], ahead[:2]):
             if " " not in operator and f" {operator} " in OPERATORS:
                 return operator
-        length = next((index for index, char in enumerate(ahead) if char in ENDS_WORD), len(ahead))
-        return ahead[: length or 1]
+        for index, char in enumerate(ahead):
+            if char in ENDS_WORD:
+                return ahead[:index] or char
+        return ahead
 
     def skip(self, token: str) -> None:
-        self.at = max(self.at + len(token), self.after_documents if token == "\n" else 0)
+        self.at += len(token)
+        if token == "\n":
+            self.at = max(self.at, self.after_documents)
+
+    def skip_to(self, *ends: str) -> str:
+        """Pass over words that are no commands, up to the first of these tokens, which is returned."""
+        while (token := self.peek()) and token not in ends:
+            if token[0] in ENDS_WORD:
+                self.skip(token)
+            else:
+                self.word()
+        return token
 
     def block(self, closer: str, stdin: str) -> str:
         """Commands up to `closer`. Returns their output."""
-        shell, outputs, joint, piped = self.shell, [], "", stdin
+        shell = self.shell
         at_start = shell.variables
+        outputs = []
+        output = stdin  # of the last command
+        joint = ""  # the operator since the last command
         while (token := self.peek()) and token != closer:
             if closer == "esac" and token in ("in", ";;", ";&", ";;&"):
-                self.patterns()
+                if self.skip_to(")", "esac") == ")":  # the patterns of the next branch
+                    self.skip(")")
                 shell.variables = at_start
-            elif token in ("then", "do", "else", "elif", "!", ")", "\n", "&", "&&", "||") or token[0] in ";|":
+            elif token in SEPARATORS or token[0] in ";|":
                 self.skip(token)
-                shell.variables = at_start if token in ("else", "elif") else shell.variables
-                if token == "||":
+                if token in ("else", "elif"):
+                    shell.variables = at_start
+                elif token == "||":
                     shell.after_failed_cd(goes_on=self.peek() in ("true", ":", "echo"))
                 elif token in (";", "\n") and not joint:
                     shell.after_failed_cd(goes_on=self.peek() not in ("then", "do"))
-                joint = joint if token == "\n" else token
+                if token != "\n":
+                    joint = token
             else:
                 before = shell.variables
-                output = self.command(piped if joint in ("|", "|&") else stdin)
-                is_piped = self.peek() in ("|", "|&")
+                output = self.command(output if joint in PIPES else stdin)
+                following = self.peek()
                 # Parts of a pipeline are subshells. What follows `||` is taken to be the rare path.
-                if is_piped or joint in ("|", "|&", "||") or self.peek() == "&":
+                if joint in (*PIPES, "||") or following in (*PIPES, "&"):
                     shell.variables = before
-                piped, joint = output, ""
-                outputs += [] if is_piped or not output else [output]
+                if following not in PIPES:
+                    outputs.append(output)
+                joint = ""
         self.skip(token)
-        return "\n".join(outputs)
-
-    def patterns(self) -> None:
-        while (token := self.peek()) not in ("", "esac"):
-            self.skip(token) if token[0] in ENDS_WORD else self.word()
-            if token == ")":
-                return
+        return "\n".join(filter(None, outputs))
 
     def compound(self, stdin: str) -> str:
         """The compound command that starts here, if one does, without its redirections."""
-        token, shell, outer = self.peek(), self.shell, self.shell.variables
+        token = self.peek()
         if self.arithmetic("(("):
             return ""
         if token == "[[":
-            while (token := self.peek()) not in ("", "]]"):
-                self.skip(token) if token[0] in ENDS_WORD else self.word()
-            self.skip(token)
+            self.skip(self.skip_to("]]"))
         elif token == "case":
             self.skip(token)
             self.peek()
@@ -1176,30 +1262,37 @@ class Reader:
             return self.block("esac", stdin)
         elif token in CLOSERS:
             self.skip(token)
+            outer = self.shell.variables
             if token in ("for", "select") and self.peek() != "(":
-                name, *values = self.words()[0] or [""]
-                shell.assign([f"{name}={one_of(values[1:]) or UNKNOWN}"])
+                words, _ = self.words()  # NAME in VALUES
+                self.shell.assign([first_of(words, "") + "=" + (one_of(words[2:]) or UNKNOWN)])
             output = self.block(CLOSERS[token], stdin)
-            shell.variables = outer if token == "(" else shell.variables
+            if token == "(":
+                self.shell.variables = outer
             return output
         return ""
 
     def command(self, stdin: str) -> str:
-        shell, outer, self.stdin = self.shell, self.shell.variables, stdin
+        shell = self.shell
+        self.stdin = stdin
         if self.text.startswith(("time {", "time for ", "time while "), self.at):
             self.skip("time ")
-        start = self.at
+        start, outer = self.at, shell.variables
         output = self.compound(stdin)
-        if self.at > start:
-            text = self.text[start : self.at]
-            inner, shell.variables = shell.variables, outer  # its redirections were opened first
-            redirected = self.words(most=0)[1]
-            if redirected and not redirected.startswith(
-                UNKNOWN
-            ):  # `done < <(find …)`: now its input is known
-                output = Reader(text, shell).block("", redirected)
-            shell.variables = inner
-            return output
+        if self.at == start:
+            return self.simple_command(stdin)
+        text, inner = self.text[start : self.at], shell.variables
+        shell.variables = outer  # its redirections were opened first
+        _, redirected = self.words(most=0)
+        if redirected and not redirected.startswith(UNKNOWN):
+            # Only after `done < <(find …)` is the input of a loop known, so it is read again.
+            output = Reader(text, shell).block("", redirected)
+        shell.variables = inner
+        return output
+
+    def simple_command(self, stdin: str) -> str:
+        shell = self.shell
+        start, outer = self.at, shell.variables
         assignments = []
         while self.peek() and is_assignment(self.text[self.at : self.at + 64]):
             assignments.append(self.word())
@@ -1210,7 +1303,7 @@ class Reader:
         if first.startswith("$") and words and not words[0].startswith("/"):
             words[:1] = words[0].split()  # a whole command that was kept in a variable
         shell.assign(assignments)
-        output = shell.run(words, stdin if redirected is None else redirected)
+        output = shell.run(words, redirected or stdin)
         if output == DOWNLOAD and re.search(r"[ &1]> ?/dev/null", self.text[start : self.at]):
             output = ""
         if words and assignments:  # they held for this command alone
@@ -1227,10 +1320,10 @@ class Reader:
         self.shell.variables = outer
         return ""
 
-    def words(self, most: int = sys.maxsize) -> tuple[list[str], str | None]:
+    def words(self, most: int = sys.maxsize) -> tuple[list[str], str]:
         """The words of a simple command, and its input if that is redirected."""
         words: list[str] = []
-        stdin = None
+        stdin = ""
         while token := self.peek():
             if token[0] in "<>" or token.startswith("&>"):
                 self.skip(token)
@@ -1241,46 +1334,57 @@ class Reader:
                 break
             else:
                 words += self.shell.spread(self.word())
-                self.stdin = DOWNLOAD if words[0] in DOWNLOADERS else self.stdin  # for a later `>(sh)`
+                if words[0] in DOWNLOADERS:
+                    self.stdin = DOWNLOAD  # for a later `>(sh)`
         return words, stdin
 
-    def redirect(self, operator: str) -> str | None:
+    def redirect(self, operator: str) -> str:
+        """Judge a redirection of output, or return the text that one of input gives."""
         self.peek()
-        start, word = self.at, self.word()
+        start = self.at
+        word = self.word()
         if operator in ("<<", "<<-"):
             written = self.text[start : self.at]
-            body = self.document("".join(char for char in written if char not in "'\"\\"), operator == "<<-")
-            return body if set(written) & set("'\"\\") else Reader(body, self.shell).quoted("")
+            delimiter = "".join(char for char in written if char not in "'\"\\")
+            body = self.document(delimiter, strip_tabs=operator == "<<-")
+            is_quoted = delimiter != written
+            return body if is_quoted else Reader(body, self.shell).quoted("")
+        if operator == "<" and not word.startswith(PIPE_FILE):
+            return CONTENT_OF + word
         if operator in ("<", "<<<"):
-            return word.removeprefix(PIPE) if operator == "<<<" or word.startswith(PIPE) else CONTENT + word
-        if not (operator.endswith("&") and (word.isdigit() or word == "-")):
+            return word.removeprefix(PIPE_FILE)
+        is_descriptor = operator.endswith("&") and (word.isdigit() or word == "-")
+        if not is_descriptor:
             self.shell.write(self.shell.spread(word))
-        return None
+        return ""
 
     def document(self, delimiter: str, strip_tabs: bool) -> str:
         """Read ahead to a here-document's body, which `skip` will then jump over."""
-        text, lines = self.text, []
-        at = (
-            self.after_documents
-            if self.after_documents > self.at
-            else text.find("\n", self.at) + 1 or len(text)
-        )
-        while at < len(text):
-            end = text.find("\n", at) + 1 or len(text)
-            line, at = text[at:end].lstrip("\t" * strip_tabs), end
+        at = self.after_documents  # it follows an earlier one of the same line
+        if at <= self.at:
+            at = self.next_line(self.at)
+        lines = []
+        while at < len(self.text):
+            line = self.text[at : self.next_line(at)]
+            at += len(line)
+            if strip_tabs:
+                line = line.lstrip("\t")
             if line.removesuffix("\n") == delimiter:
                 break
             lines.append(line)
         self.after_documents = at
         return "".join(lines) or "\n"
 
+    def next_line(self, at: int) -> int:
+        return self.text.find("\n", at) + 1 or len(self.text)
+
     def word(self, stops: str = ENDS_WORD) -> str:
         parts = [self.tilde()]
         if opener := self.take("<(", ">("):
-            parts = [PIPE + self.substitute(self.stdin if opener == ">(" else UNKNOWN)]
+            parts = [PIPE_FILE + self.substitute(self.stdin if opener == ">(" else UNKNOWN)]
         while True:
             plain = self.until(stops + "\\'\"$`=")
-            parts.append(plain.translate(MARK))
+            parts.append(plain.translate(MARK_BRACES))
             if self.take("=("):
                 earlier = [self.shell.variables.get(plain[:-1], "")] if plain.endswith("+") else []
                 parts[-1] = plain.removesuffix("+") + "=" + one_of(earlier + self.nested())
@@ -1308,14 +1412,17 @@ class Reader:
         if not self.take("~"):
             return ""
         user = self.until(ENDS_WORD + "/\\'\"$`=,}")
-        variable = {"": "HOME", "+": "PWD", "-": "OLDPWD"}.get(user)
-        return self.shell.variables.get(variable, UNKNOWN) if variable else os.path.expanduser(f"~{user}")
+        if variable := {"": "HOME", "+": "PWD", "-": "OLDPWD"}.get(user):
+            return self.shell.variables.get(variable, UNKNOWN)
+        return os.path.expanduser("~" + user)
 
     def quoted(self, closer: str) -> str:
         parts = [self.until(closer + "\\$`")]
         while self.at < len(self.text) and not self.take(closer):
-            escape = self.take("\\\\", "\\$", "\\`", "\\\n", "\\" + closer)
-            parts.append(escape[-1].strip("\n") if escape else self.take("\\") or self.expansion())
+            if escape := self.take("\\\\", "\\$", "\\`", "\\\n", "\\" + closer):
+                parts.append(escape[-1].strip("\n"))
+            else:
+                parts.append(self.take("\\") or self.expansion())
             parts.append(self.until(closer + "\\$`"))
         return "".join(parts)
 
@@ -1343,7 +1450,10 @@ class Reader:
         depth, words = 1, []
         while depth and (token := self.peek()):
             depth += {"(": 1, ")": -1}.get(token, 0)
-            self.skip(token) if token[0] in ENDS_WORD else words.append(self.word())
+            if token[0] in ENDS_WORD:
+                self.skip(token)
+            else:
+                words.append(self.word())
         return words
 
     def substitute(self, stdin: str) -> str:
@@ -1355,31 +1465,47 @@ class Reader:
     def expansion(self) -> str:
         """The value of what starts at a `$` or a backquote."""
         if self.take("`"):
-            parts = self.escaped("`").split("\\\\")
-            script = "\\".join(part.replace("\\`", "`").replace("\\$", "$") for part in parts)
+            script = re.sub(r"\\([\\`$])", r"\1", self.escaped("`"))
             return self.shell.subshell(script, UNKNOWN).rstrip("\n") or UNKNOWN
         if self.arithmetic("$(("):
             return UNKNOWN
         if self.take("$("):
             return self.substitute(self.stdin)
-        is_braced, start = self.take("${", "$") == "${", self.at
+        if self.take("${"):
+            value = self.modified(self.variable())
+        else:
+            self.skip("$")
+            value = self.variable()
+        self.shell.spend(len(value))
+        return value
+
+    def variable(self) -> str:
+        """The value of the variable whose name starts here."""
+        start = self.at
         while self.text[self.at : self.at + 1].isalnum() or self.text.startswith("_", self.at):
             self.at += 1
         name = self.text[start : self.at] or self.take(*"@*#?$!-")
+        if not name:
+            return "$"
         may_be_unset = name.isidentifier() and name not in os.environ
-        value = self.shell.variables.get(name, UNSET if may_be_unset else UNKNOWN) if name else "$"
-        if is_braced and self.take("["):  # any element of an array may be the one
+        return self.shell.variables.get(name, UNSET if may_be_unset else UNKNOWN)
+
+    def modified(self, value: str) -> str:
+        """What the rest of `${NAME…}` makes of the variable's value."""
+        if self.take("["):  # any element of an array may be the one
             self.word("]")
             self.take("]")
-        if is_braced and self.take("%/*}"):
-            value = dirname(value) or UNKNOWN
-        elif is_braced and not self.take("}", "%/}"):
-            operator, default = self.take(":-", "-", ":=", "=", ":?", "?"), self.word("}")
-            self.take("}")
-            if not operator or value in (UNKNOWN, UNSET):
-                value = default if operator and default and "?" not in operator else UNKNOWN
-        self.shell.spend(len(value))
-        return value
+        if self.take("}", "%/}"):
+            return value
+        if self.take("%/*}"):
+            return dirname(value) or UNKNOWN
+        has_default = self.take(":-", "-", ":=", "=")
+        is_required = self.take(":?", "?")
+        default = self.word("}")
+        self.take("}")
+        if (has_default or is_required) and value not in (UNKNOWN, UNSET):
+            return value
+        return default if has_default and default else UNKNOWN
 
 
 def judge(data: bytes) -> list[str]:
