@@ -98,7 +98,10 @@ class Project:
 
 
 def subcommands_of(program: str) -> list[str]:
-    return " ".join(words for names, words in SUBCOMMANDS.items() if program in names.split()).split()
+    for programs, subcommands in SUBCOMMANDS.items():
+        if program in programs.split():
+            return subcommands.split()
+    return []
 
 
 def is_program(word: str) -> bool:
@@ -184,11 +187,15 @@ def without_here_documents(line: str) -> str:
 def masked(line: str, project: Project) -> str:
     shown = ""
     command = Command(project)
-    for token in re.finditer(TOKEN, without_here_documents(line) if "<<" in line else line):
+    if "<<" in line:
+        line = without_here_documents(line)
+    for token in re.finditer(TOKEN, line):
         if token.lastgroup == "word":
             shown += command.safe(token[0])
+        elif token.lastgroup == "comment":
+            shown += f"#{MASK}"
         else:
-            shown += f"#{MASK}" if token.lastgroup == "comment" else token[0]
+            shown += token[0]
         if token.lastgroup == "operator":
             command = Command(project)
         elif token.lastgroup != "space":
@@ -221,7 +228,8 @@ def line_for(event: object, root: str, is_whole: bool) -> bytes:
         "tool_use_id": text(event, "tool_use_id"),
         "tool": tool,
     }
-    project, given = Project(root, text(event, "cwd") or root), event.get("tool_input")
+    project = Project(root, text(event, "cwd") or root)
+    given = event.get("tool_input")
     if path := text(given, "file_path") or text(given, "notebook_path") or text(given, "path"):
         is_a_file = (success and tool in FILE_TOOLS) or project.has(path)
         members["path"] = path if is_whole or is_a_file else MASK

@@ -69,10 +69,13 @@ TRAPS = {
     r"""^/.+/(?:g|i|gi)$|^r(["']).+\1$""": "write the pattern bare, without /.../ or r'...' around it",
 }
 
+# The start of a line of front matter, the start of a line of a condition, and where the next one starts.
 KEY = r"""["']?(\w[\w .-]*)["']?:"""
 CONDITION_KEY = r"(?i)\s*(field|operator|patterns?|\w+(?=:\s))\s*:"
 NEXT_CONDITION_KEY = r"(?=(?i:field|operator|patterns?)\s*:)"
+# `block: true` or `mode: deny`, which would otherwise leave a rule that only warns.
 STRAY_ACTION = r"(?i)[\s-]*(?:(?:block|deny)\s*:|(?!name|pattern)\w+\s*:\W*(?:block|deny)\b\W*$)"
+# An item of `[a, "b"]`. A bare one keeps the commas of `a,b`, `[a, b]` and `{1, 2}`.
 QUOTED_ITEM = r""""(?:\\.|[^"\\])*"|'(?:''|[^'])*'"""
 BARE_ITEM = r"""(?![\s'",])(?:[^,\[\]{]|,(?=\S)|\[[^\]]*\]|\{[^}]*\})+"""
 
@@ -162,7 +165,8 @@ def bracketed_list(lines: list[str]) -> list[str]:
     text = " ".join(re.sub(r"""(?<=[\[\],'"])\s+#\s.*""", "", line) for line in lines)
     if not text.endswith("]") or text[1:3] in ("'\"", "\"'"):
         return []
-    inside, items = text[1:-1].strip(), []
+    inside = text[1:-1].strip()
+    items = []
     while found := re.match(rf"({QUOTED_ITEM}|{BARE_ITEM})\s*(?:,\s*|$)", inside):
         items.append(scalar(found[1]))
         inside = inside[found.end() :]
@@ -226,8 +230,8 @@ def refuse_misspelling(word: str, known: list[str], line: int) -> None:
     if word not in known:
         from difflib import get_close_matches
 
-        for meant in get_close_matches(word, known, 1, 0.72):
-            raise RuleError(line, f"{word!r} is unknown, but close to {meant!r}")
+        if close := get_close_matches(word, known, cutoff=0.72):
+            raise RuleError(line, f"{word!r} is unknown, but close to {close[0]!r}")
 
 
 # Rules
@@ -243,10 +247,13 @@ class Condition:
         operator = "regex_match"
         if "operator" in table:
             operator = table["operator"].choice((*OPERATORS, *NEGATED_OPERATORS))
-        self.operator, self.is_negated = operator.removeprefix("not_"), operator in NEGATED_OPERATORS
+        self.operator = operator.removeprefix("not_")
+        self.is_negated = operator in NEGATED_OPERATORS
 
     def compile(self) -> None:
-        for pattern in self.patterns if self.operator == "regex_match" else []:
+        if self.operator != "regex_match":
+            return
+        for pattern in self.patterns:
             for trap, cause in TRAPS.items():
                 if re.search(trap, pattern):
                     raise RuleError(self.line, cause)
@@ -257,7 +264,8 @@ class Condition:
 
     def holds(self, texts: set[str]) -> bool:
         test = OPERATORS[self.operator]
-        return any(test(text, pattern) for pattern in self.patterns for text in texts) != self.is_negated
+        is_found = any(test(text, pattern) for pattern in self.patterns for text in texts)
+        return is_found != self.is_negated
 
 
 def quicker(pattern: str) -> str:
@@ -265,8 +273,9 @@ def quicker(pattern: str) -> str:
     found = re.match(r"(\.|\\[dsSwW]|\[[^\]\\]+\])([*+])\??(?![*+?{])", pattern)
     if not found:
         return pattern
+    repeated, repeat = found.groups()
     rest = pattern[found.end() :]
-    return found[1] + rest if found[2] == "+" else rest
+    return repeated + rest if repeat == "+" else rest
 
 
 class Rule:
@@ -307,12 +316,17 @@ class Rule:
         kinds = set(FIELDS)
         if "event" in self.table:
             events = self.table["event"].choices(("all", *BARE_FIELD))
-            kinds = kinds if "all" in events else set(events)
+            if "all" not in events:
+                kinds = set(events)
         matcher = self.table.get("tool_matcher")
         names = [word.lower().replace(".*", "*") for word in matcher.words()] if matcher else []
         if not matcher or "*" in names:
             self.kinds = kinds
-            return
+        else:
+            self.read_tools(matcher, names, kinds)
+
+    def read_tools(self, matcher: Entry, names: list[str], kinds: set[str]) -> None:
+        """Narrow the kinds of event to those that the named tools have."""
         for name in names:
             if not re.fullmatch(r"[\w*-]+", name):
                 raise matcher.error(f"holds {name!r}, which is no tool's name")
@@ -320,7 +334,7 @@ class Rule:
                 refuse_misspelling(name, list(KIND_OF_TOOL), matcher.line)
         self.tools = "|".join(names).replace("*", ".*")
         named = {kind for tool, kind in KIND_OF_TOOL.items() if re.fullmatch(self.tools, tool)}
-        if not KIND_OF_TOOL.keys() >= set(names):
+        if any(name not in KIND_OF_TOOL for name in names):
             named.add("other")
         if kinds & {"bash", "file"}:  # as in hookify, these also reach a named tool that is neither
             kinds |= FIELDS.keys() - BARE_FIELD.keys()
@@ -336,8 +350,9 @@ class Rule:
                 raise self.table[key].error("cannot stand beside `conditions`; make it part of one")
         for table in tables:
             line = min((entry.line for entry in table.values()), default=1)
-            for key in table.keys() - CONDITION_KEYS:
-                raise table[key].error(f"is none of {', '.join(CONDITION_KEYS)}")
+            for key, entry in table.items():
+                if key not in CONDITION_KEYS:
+                    raise entry.error(f"is none of {', '.join(CONDITION_KEYS)}")
             if "field" not in table:
                 raise RuleError(line, "a condition has no `field`")
             self.conditions.append(Condition(table, line))
@@ -511,7 +526,8 @@ def faults_of(rules: list[Rule]) -> str:
 
 def answer(event: Event, rules: list[Rule]) -> dict[str, object]:
     concerned = [rule for rule in rules if rule.is_for(event)]
-    for rule in concerned if event.tool else rules:  # once a turn, there is time for all
+    to_check = concerned if event.tool else rules  # once a turn, there is time for all
+    for rule in to_check:
         rule.compile()
     matched = matching([rule for rule in concerned if not rule.faults], event)
     blocks = messages_of([rule for rule in matched if rule.blocks])
