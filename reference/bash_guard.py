@@ -81,10 +81,14 @@ SCRATCH = f"""{CACHES} *build *dist out *output* target bin obj *cov coverage ve
 PLACEHOLDERS = "*.gitkeep *.keep *.gitignore"
 DISKS = "[shv]d[a-z]* xvd* nvme* mmcblk* disk* rdisk* md* dm-* mapper/* loop*"
 HARMLESS_DEVICES = "null zero full *random std* fd/* tty* pts/* shm/*"
-SCRATCH_DATABASES = "test* *[!a-z]test* *tmp* *:memory:*"
+MADE_BY_MKTEMP = "/tmp/made-by-mktemp"
 MAIN_BRANCHES = "main master trunk"
 FIND_PATTERNS = "-name -iname -path -ipath -wholename"
 FIND_NARROWS = "-empty -[acm]time -[acm]min -*newer* -size -*regex -user -group -perm -links -inum -xtype"
+
+# Words in a database command. One that also creates something is taken to be a setup script.
+PRODUCTION = "prod production"
+DEVELOPMENT = "test tests testing testdb dev development tmp temp memory create"
 
 # Under the name of each method of `Judge` are the programs that it judges, in rows of three columns:
 #     programs | options that take a value | special words
@@ -181,10 +185,12 @@ eraser: words that make it erase, in lower case, if it needs one
 dropper: globs for its arguments and input, in lower case, if it does not always drop data
     dropdb
     psql, mysql, mariadb, sqlite3, duckdb | | *drop?table* *drop?database* *drop?schema* *truncate[!(_][a-z]*
-    mongosh, redis-cli | | *dropdatabase* *flushall* *flushdb*
-    prisma, drizzle-kit | | *--accept-data-loss* *--force-reset* migrate?reset* push*--force*
+    mongosh | | *dropdatabase*
+    prisma, drizzle-kit | | *--accept-data-loss* *--force-reset* migrate?reset*-f* push*--force*
+    git reflog, git update-ref | | expire*=now* expire*=all* -d?refs/stash* -d?refs/heads/*
+resetter: globs as for dropper, for what is routine except in production
     rails, rake, php | | *db:drop* *db:reset* *db:wipe* *migrate:fresh* *doctrine:database:drop*
-    git reflog, git update-ref | | expire*=now* expire*=all* -d?refs/*
+    redis-cli | | *flushall* *flushdb*
 dd
     dd
 find
@@ -215,16 +221,17 @@ git_push
 git_submodule
     git submodule
 """
-# For these methods and programs, the first operand ends the options.
-OPTIONS_FIRST = {"wrapper", "launcher", "xargs", "shell", "git", "perl"}
+# For the programs of these methods, and for perl, the first operand ends the options.
+OPTIONS_FIRST = "wrapper launcher xargs shell git"
 TAKE_ONE_OPERAND = {"timeout", "flock", "taskset", "direnv exec"}  # before the command that they run
-TOOLS = {"rimraf", "ruff", "biome", "prisma", "drizzle-kit"}  # `yarn NAME` starts these, and formatters
-INTERPRETERS = {"python", "perl", "ruby", "node"}
+TOOLS = "rimraf ruff biome prisma drizzle-kit"  # `yarn NAME` starts these, and formatters
+INTERPRETERS = "python perl ruby node"
 # In the text of their programs: `open("NAME", "w")`, `Path("NAME").write_text` and `writeFile("NAME"`.
 WRITTEN_NAME = r"""(?:open|Path|(writeFile\w*))\(['"]([^'"\n]{1,200})['"](?(1)|(?:, ?['"][wax]|\)\.write))"""
 PATCHED_NAME = r'(?m)^(?:\+\+\+|---|rename to) "?([^\t\r\n"]+)'
-DOWNLOADERS = {"curl", "wget", "fetch"}
-MAKE_NO_FOLDER = {"cd", "pushd", "ls", "echo", "test", "[", "rm"}
+DOWNLOADERS = "curl wget fetch"
+FILTERS = "cat grep sort tee tr uniq"
+MAKE_NO_FOLDER = "cd pushd ls echo test [ rm"
 
 PROGRAMS: dict[str, tuple[str, str, str]] = {}
 for row in PROGRAMS_TEXT.strip().split("\n"):
@@ -329,7 +336,7 @@ def git_folder(top: str) -> str:
 def program_name(word: str) -> str:
     """`/bin/RM`, Homebrew's `grm`, `python3.9` and `mkfs.ext4` go by the names that the table has."""
     folder, name = os.path.split(word.lower())
-    if folder and not folder.endswith("bin"):
+    if folder and not folder.endswith("bin") and not folder.startswith("@"):  # npm's `@scope/name`
         return word
     name = name.partition("@")[0]
     if name.startswith(("mkfs.", "newfs_", "python")):
@@ -389,7 +396,7 @@ class Call:
                     self.given[option] = value
                     if option in names or option + "?" in names:
                         break
-            elif name in OPTIONS_FIRST or self.method in OPTIONS_FIRST:
+            elif matches(self.method, OPTIONS_FIRST) or name == "perl":
                 self.operands += [word, *rest]
             else:
                 self.operands.append(word)
@@ -410,8 +417,8 @@ class Search:
         self.is_certain = "?" not in tests
 
     def fits(self, relative: str, patterns: list[str]) -> bool:
-        name, path = basename(relative).lower(), join(self.start, relative).lower()
-        return matches(name, patterns) or matches(path, [one for one in patterns if "/" in one])
+        path = join(self.start, relative).lower()
+        return matches(basename(path), patterns) or matches(path, [one for one in patterns if "/" in one])
 
     def finds(self, relative: str) -> bool:
         is_spared = any(self.fits(above, self.spared) for above in ancestry(relative))
@@ -688,13 +695,12 @@ class Judge(Shell):
         self.spend(len(stdin) + sum(map(len, words)))
         if not words:
             return ""
-        name, arguments = program_name(words[0]), words[1:]
-        is_piped_in = first_of(arguments, "-") == "-" and DOWNLOAD in stdin.split("\n")
-        is_given = arguments[1:2] == [DOWNLOAD]  # after -c or -e
-        if name == DOWNLOAD or (name in INTERPRETERS and (is_piped_in or is_given)):
+        name = program_name(words[0])
+        arguments = words[1:]
+        if matches(name, INTERPRETERS):
+            self.interpret(arguments, stdin)
+        if name == DOWNLOAD:
             raise BlockedError("it runs a download unread. Save the script to a file and read it first")
-        if name in INTERPRETERS and "(" in (text := "".join(arguments) + stdin):
-            self.write([file for _, file in re.findall(WRITTEN_NAME, text)])
         if arguments and f"{name} {arguments[0]}" in PROGRAMS:
             name += " " + arguments.pop(0)
         call = Call(name, arguments, stdin)
@@ -741,9 +747,11 @@ class Judge(Shell):
             return "\n".join(word + SOME_FOUND for word in operands[1:] or ["."])
         if name in ("grep", "head", "tail") and not call.has("-v"):  # only some lines are left
             return stdin.replace(FOUND, SOME_FOUND).replace("./*", "./" + UNKNOWN)
+        if name == "mktemp":
+            return MADE_BY_MKTEMP
         if name == "cat" and operands:
             return CONTENT_OF + operands[0]
-        return stdin if name in ("cat", "grep", "sort", "tee", "tr", "uniq") else UNKNOWN
+        return stdin if matches(name, FILTERS) else UNKNOWN
 
     # The shell's own commands, and programs that run others
 
@@ -782,9 +790,9 @@ class Judge(Shell):
 
     def may_exist(self, folder: str) -> bool:
         """Whether it is there, or an earlier command that names it may have made it."""
-        if UNKNOWN in folder or is_glob(folder) or isdir(folder):
+        if UNKNOWN in folder or is_glob(folder) or isdir(folder) or within(folder, MADE_BY_MKTEMP):
             return True
-        makers = [call for call in self.earlier if call.name not in MAKE_NO_FOLDER]
+        makers = [call for call in self.earlier if not matches(call.name, MAKE_NO_FOLDER)]
         return any(basename(folder) in " ".join(call.operands) for call in makers)
 
     def run_in(self, folders: list[str], words: list[str], stdin: str) -> str:
@@ -814,12 +822,20 @@ class Judge(Shell):
             words = words or ["sh"]
         return self.run_in(call.has(call.special), words, call.stdin)
 
+    def interpret(self, arguments: list[str], stdin: str) -> None:
+        """The program of an interpreter is on stdin, or follows its first option."""
+        is_piped_in = first_of(arguments, "-") == "-" and DOWNLOAD in stdin.split("\n")
+        if is_piped_in or arguments[1:2] == [DOWNLOAD]:
+            self.run([DOWNLOAD])
+        if "(" in (text := "".join(arguments) + stdin):
+            self.write([file for _, file in re.findall(WRITTEN_NAME, text)])
+
     def launcher(self, call: Call) -> str:
         """`pnpm -r exec …`, `yarn prettier …` and `python -m black …`."""
         first, *rest = call.operands or [""]
         if f"{call.name} {first}" in PROGRAMS:
             return self.run_in(call.has("-C --dir --cwd --directory"), [call.name, first, *rest], call.stdin)
-        is_tool = first in TOOLS or Call(first, [], "").method == "formatter"
+        is_tool = matches(first, TOOLS) or Call(first, [], "").method == "formatter"
         return self.run(call.operands) if is_tool else UNKNOWN
 
     def xargs(self, call: Call) -> str:
@@ -934,7 +950,8 @@ class Judge(Shell):
     def copy(self, call: Call) -> None:
         if call.name == "rsync" and call.has("-n"):
             return
-        files, targets = list(call.operands), call.has(call.special)
+        files = list(call.operands)
+        targets = call.has(call.special)
         if not targets and len(files) > 1:
             targets = [files.pop()]
         target = first_of(targets, "." if call.name == "ln" else "")
@@ -963,7 +980,7 @@ class Judge(Shell):
             places = list(map(basename, call.operands))
         files = [place for place in places if place not in ("-", "/dev/stdout")]
         self.write(files)
-        return DOWNLOAD if call.name in DOWNLOADERS and not files else None
+        return DOWNLOAD if matches(call.name, DOWNLOADERS) and not files else None
 
     def formatter(self, call: Call) -> None:
         if {"--check", "--check-only", "--diff"} & set(call.arguments):
@@ -1004,12 +1021,12 @@ class Judge(Shell):
         return [name.split("/", depth)[-1] for name in re.findall(PATCHED_NAME, text)] or ["." + FOUND]
 
     def chmod(self, call: Call) -> None:
+        is_deep = call.has("-R --recursive") or FOUND in "".join(call.operands)
         for word in call.operands:
             for path in self.paths(emptied_folder(word) or word):
-                is_deep = call.has("-R --recursive") or FOUND in word
                 if self.project.is_system(path) and (is_deep or path != self.project.home):
                     raise BlockedError(f"{call.name} on {path} breaks the system or the home folder")
-                if path in self.project.scripts and not matches(call.arguments[0], "*+* 7*"):
+                if path in self.project.scripts and not matches(call.operands[0], "*+* 7*"):
                     self.project.check_write(path)
 
     def eraser(self, call: Call) -> None:
@@ -1020,9 +1037,15 @@ class Judge(Shell):
             raise BlockedError(f"{call.name} erases what the device holds")
 
     def dropper(self, call: Call) -> None:
-        text = " ".join([*call.arguments, call.stdin]).lower()
-        if matches(text, call.special or "*") and not matches(text, SCRATCH_DATABASES):
+        """Ask, unless the command is routine and does not say that it is for production."""
+        environment = [value for name, value in self.variables.items() if name.endswith(("_ENV", "_URL"))]
+        text = " ".join([*call.arguments, call.stdin, *environment]).lower()
+        words = set(re.findall("[a-z]+", text))
+        is_routine = call.method == "resetter" or words & set(DEVELOPMENT.split())
+        if (words & set(PRODUCTION.split()) or not is_routine) and matches(text, call.special or "*"):
             self.project.questions.append(f"This {call.name} command drops data for good")
+
+    resetter = dropper
 
     def dd(self, call: Call) -> str:
         targets = [word.removeprefix("of=") for word in call.operands if word.startswith("of=")]
@@ -1034,8 +1057,7 @@ class Judge(Shell):
         return call.stdin
 
     def uninstall(self, call: Call) -> None:
-        if call.operands[:1] in (["guard"], ["gate"]):
-            script = "bash_guard.py" if call.operands[0] == "guard" else "spec_gate.py"
+        if script := {"guard": "bash_guard.py", "gate": "spec_gate.py"}.get(first_of(call.operands, "")):
             self.write([join(*call.operands[1:2], ".claude/hooks", script)])
 
     # Git
@@ -1050,12 +1072,13 @@ class Judge(Shell):
             return self.run_in(call.has("-C --work-tree"), ["git", action, *rest], call.stdin)
         if action == "mv":
             return self.run_in(call.has("-C"), call.operands, UNKNOWN)
+        if action == "ls-files" and rest[:1] in (["-d"], ["--deleted"]):
+            return "a-deleted-file"
         if action == "ls-files" and rest in ([], ["-z"]):
             return "." + FOUND
         if action == "ls-files" or "--name-only" in rest:
-            return (
-                "\n".join(word + SOME_FOUND for word in rest if isdir(self.locate(word))) or "." + SOME_FOUND
-            )
+            folders = [word for word in rest if isdir(self.locate(word))] or ["."]
+            return "\n".join(folder + SOME_FOUND for folder in folders)
         if action == "rev-parse" and not call.given:
             top = top_of(self.here) or self.project.tree_of(self.here) or UNKNOWN
             return {"--show-toplevel": top, "--git-dir": top + "/.git"}.get("".join(rest), UNKNOWN)
@@ -1069,7 +1092,8 @@ class Judge(Shell):
         """Judge the loss of all changes to these paths. `staged` says whether those in the index go too."""
         if call.has("-p --patch") or not pathspecs:
             return
-        project, top = self.project, top_of(self.here) or self.project.root
+        project = self.project
+        top = top_of(self.here) or project.root
         is_partial = call.has("--ours --theirs") or any(word[:2] in (":!", ":^") for word in pathspecs)
         for word in pathspecs:
             word = re.sub(r"^:(/|\(top\))", lambda _: top + "/", word)
@@ -1081,7 +1105,7 @@ class Judge(Shell):
         if UNKNOWN in "".join(pathspecs):
             pathspecs = [":/"]
         stashes = self.earlier_stashes()
-        if stashes and stashes[-1] in ("", "push"):  # the changes have just been put away
+        if stashes and matches(stashes[-1] or "push", "push save*"):  # the changes have just been put away
             return
         staged = staged or self.follows("git reset") or self.follows("git restore")
         project.ask_if_lost(self.here, Repository.changes, pathspecs, UNCOMMITTED if staged else UNSTAGED)
@@ -1098,7 +1122,8 @@ class Judge(Shell):
 
     def is_pathspec(self, word: str) -> bool:
         """Where a word names both a file and a branch, git takes it for the branch."""
-        shared, branch = git_folder(top_of(self.here)), "refs/heads/" + word
+        shared = git_folder(top_of(self.here))
+        branch = "refs/heads/" + word
         is_branch = isfile(join(shared, branch)) or f" {branch}\n" in text_of(shared + "/packed-refs")
         is_file = lexists(self.locate(word)) and not is_branch
         return is_file or is_glob(word) or FOUND in word or word.startswith(":")
@@ -1128,7 +1153,8 @@ class Judge(Shell):
         if any(not matches(words, "list* show*") for words in self.earlier_stashes()) or UNKNOWN in stash:
             self.project.questions.append("This drops a stash that cannot be looked at yet")
         else:
-            stash = f"stash@{{{stash}}}" if stash.isdigit() else stash
+            if stash.isdigit():
+                stash = "stash@{" + stash + "}"
             self.project.ask_if_lost(self.here, Repository.lost_with_stash, stash)
 
     def git_branch(self, call: Call) -> str:
@@ -1137,7 +1163,10 @@ class Judge(Shell):
         if unmerged and is_forced:
             names = ["*" if UNKNOWN in word else word for word in unmerged]
             self.project.ask_if_lost(self.here, Repository.lost_with_branches, names)
-        return "a-merged-branch" if call.has("--merged") else UNKNOWN
+        if call.has("--merged"):
+            return "a-merged-branch"
+        patterns = call.operands if call.has("-l --list") else []
+        return "\n".join(patterns) or UNKNOWN
 
     def git_worktree(self, call: Call) -> None:
         if call.operands[:1] == ["remove"] and call.has("-f --force"):
@@ -1334,7 +1363,7 @@ class Reader:
                 break
             else:
                 words += self.shell.spread(self.word())
-                if words[0] in DOWNLOADERS:
+                if words[0] in DOWNLOADERS.split():
                     self.stdin = DOWNLOAD  # for a later `>(sh)`
         return words, stdin
 
@@ -1412,9 +1441,7 @@ class Reader:
         if not self.take("~"):
             return ""
         user = self.until(ENDS_WORD + "/\\'\"$`=,}")
-        if variable := {"": "HOME", "+": "PWD", "-": "OLDPWD"}.get(user):
-            return self.shell.variables.get(variable, UNKNOWN)
-        return os.path.expanduser("~" + user)
+        return os.path.expanduser("~" + user) if user else self.shell.variables["HOME"]
 
     def quoted(self, closer: str) -> str:
         parts = [self.until(closer + "\\$`")]
@@ -1512,7 +1539,8 @@ def judge(data: bytes) -> list[str]:
     """The questions for the user. Raises BlockedError, or another exception if the event cannot be judged."""
     try:
         event = json.loads(data.decode(errors="replace"), parse_int=float)
-        tool, name, command = event["tool_name"], event["hook_event_name"], event["tool_input"].get("command")
+        name, tool = event["hook_event_name"], event["tool_name"]
+        command = event["tool_input"].get("command")
     except Exception:
         raise ValueError("stdin holds no tool event") from None
     if (name, tool) != ("PreToolUse", "Bash") or not isinstance(command, str):
