@@ -47,6 +47,7 @@ class Flow:
         self.is_the_systems_python = False  # the latest interpreter is, and no runner or path has chosen it
         self.depth = 0
         self._steps = 0
+        self._blocks_looked_at: set[Exit] = set()
         self._catchers: dict[str, list[list[Paths]]] = {}
 
     # Where we are
@@ -222,8 +223,19 @@ class Flow:
         self.facts.exits += [
             stance.status for stance in self.paths.threads if isinstance(stance.status, Exit)
         ]
-        self._restate(_noting_a_block)
+        self._restate(self._noting_a_block)
         self.jump("exit")
+
+    def look_at_the_status(self) -> None:
+        """The hook reads `$?`, so an `exit 2` of its own may from now on pass on that of a child."""
+        self._blocks_looked_at.update(stance.block for stance in self.paths.threads if stance.block)
+
+    def _noting_a_block(self, stance: Stance) -> Stance:
+        if stance.block in self._blocks_looked_at:
+            return stance
+        if isinstance(stance.status, Exit) and stance.status.code == 2:
+            return Stance(stance.answer, stance.status, stance.status)
+        return stance
 
     def finish(self) -> None:
         """The handler has ended: each thread is one of its endings."""
@@ -335,9 +347,3 @@ def _success(status: LastStatus) -> bool | Truth:
     if not isinstance(status, Exit):
         return status
     return UNSURE if status.code is None else status.code == 0
-
-
-def _noting_a_block(stance: Stance) -> Stance:
-    if isinstance(stance.status, Exit) and stance.status.code == 2:
-        return Stance(stance.answer, stance.status, stance.status)
-    return stance

@@ -223,6 +223,8 @@ def block_without_a_reason(given: Given, facts: Facts) -> Iterator[Finding]:
     for ending in facts.endings:
         if not ending.exit or ending.code != 2 or ending.cause == "failure":
             continue
+        if _may_pass_on_a_block(facts, ending):
+            continue
         if ending.lacks_a_reason and not ending.noted("cannot-block"):
             silenced = [
                 say for say in facts.discarded if say.stream == "stderr" and say.route == ending.exit.route
@@ -233,3 +235,9 @@ def block_without_a_reason(given: Given, facts: Facts) -> Iterator[Finding]:
                     "After exit 2 the reason is read from stderr, which is empty, so nobody is told why."
                 )
                 yield given.finding(REASON_LOST, ending.exit.place, message, certain=has_one)
+
+
+def _may_pass_on_a_block(facts: Facts, ending: Ending) -> bool:
+    """For `[ $? -eq 2 ] && exit 2`, after a child that gives the reason."""
+    alike = [other for other in facts.endings if other.exit is ending.exit]
+    return any(other.block is not other.exit and not other.lacks_a_reason for other in alike)

@@ -129,7 +129,7 @@ def plain_text_and_exit_0(given: Given, facts: Facts) -> Iterator[Finding]:
             message = "The hook says that it refuses, but exits 0, so nothing is blocked."
             yield given.finding(UNHEARD, say.place, message, advice=how_to_block(event))
     is_unread = event.stdout_to == "nobody" or all(say.stream == "stderr" for say in facts.says)
-    if is_unread and not facts.acts:
+    if is_unread and not (facts.acts or _ever_blocks(facts)):
         message = f"After exit 0 nobody sees the {says[0].stream} of a {event.name} hook."
         is_a_briefing = event.stdout_to == "model" and event.name != "PreCompact"
         yield given.finding(

@@ -112,6 +112,8 @@ class Shell:
             if not self.shadowed and not optional:
                 self.flow.facts.unset.setdefault(name, self.flow.place)
             return ""
+        if name in ("?", "PIPESTATUS"):
+            self.flow.look_at_the_status()
         if name == "BASH_SOURCE":
             return str(self.code.file) if self.code.file else UNKNOWN
         return self.flow.load(name) if optional else self.flow.environment(name)
