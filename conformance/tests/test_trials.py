@@ -214,6 +214,13 @@ def test_a_program_that_only_the_container_lacks_is_no_fault(hookproof, write, e
     assert "0 of 1 command handler tried" in ran.stdout
 
 
+@pytest.mark.parametrize(("start", "rules"), [("", ["not-on-macos"]), ("$^O eq q(linux) and ", [])])
+def test_a_gnu_tool_that_another_language_starts_is_not_on_a_mac(hookproof, write, start, rules):
+    files = stop(f'{start}system("timeout", "5", "true");', command='perl "$CLAUDE_PROJECT_DIR/hook"')
+    ran = hookproof("test", write(files), "--format", "json")
+    assert [one["rule"] for one in json.loads(ran.stdout)["findings"]] == rules
+
+
 def test_one_cause_is_one_warning(hookproof, write):
     files = hook(
         EVENT + 'if "sudo" in str(event.get("tool_input")):\n    sys.exit(2)\nprint("Hello")\n',

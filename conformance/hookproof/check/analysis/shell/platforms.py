@@ -1,6 +1,7 @@
 """Shell code that works on only one of macOS and Linux, unless the script allows for the other."""
 
 import re
+import shlex
 from collections.abc import Collection, Iterator
 from functools import cache
 from itertools import pairwise, takewhile
@@ -17,6 +18,8 @@ from hookproof.util.lazy_pattern import lazy_pattern
 from hookproof.util.syntax_nodes import ancestors, descendants
 
 _ASKS_FOR_THE_PLATFORM = r"\buname\b|OSTYPE|[Dd]arwin|sw_vers|gnubin"
+_ASKS_IN_ANOTHER_LANGUAGE = r"\bplatform\b|\$\^O|RUBY_PLATFORM|PHP_OS|os\.type\("
+_EXPECTS_A_MISSING_PROGRAM = r"except\b.*\b(OSError|FileNotFoundError)|ENOENT"
 _ASKS_FOR_THE_BASH = "BASH_VERS"
 _BEFORE_A_PROGRAM = lazy_pattern(
     r"env|exec|command|nohup|nice|time|xargs|g?timeout|-.*|\w+=.*|[\d.]+[smh]?|\{\}"
@@ -26,7 +29,7 @@ _GIVES_UP = lazy_pattern(r"\b(exit|return|continue|break)\b|\$\?|>&2")
 _ONLY_A_CONSTANT = lazy_pattern(r"(true|:|echo\b|printf\b|\w+=)[^$]*")
 
 
-class _Use(Struct, frozen=True):
+class Use(Struct, frozen=True):
     """Of something that one platform lacks."""
 
     rule: Rule
@@ -53,9 +56,16 @@ def check_platforms(flow: Flow, codes: list[Code], called: Collection[Node], *, 
             flow.facts.findings.append(finding)
 
 
+def unportable_launch(argv: list[str], script: str) -> Use | None:
+    """Of a program that a script in another language has started."""
+    uses = _uses(shlex.join(argv).encode(errors="replace"), is_bash=False)
+    excuse = f"{_ASKS_FOR_THE_PLATFORM}|{_ASKS_IN_ANOTHER_LANGUAGE}|{_EXPECTS_A_MISSING_PROGRAM}"
+    return next((use for use in uses if not re.search(f"{excuse}|{use.excuse}", script)), None)
+
+
 @cache
-def _uses(data: bytes, is_bash: bool) -> list[_Use]:
-    uses: list[_Use] = []
+def _uses(data: bytes, is_bash: bool) -> list[Use]:
+    uses: list[Use] = []
     for node in descendants(parse_shell(data)):
         kind = node.type
         if is_bash and kind in NEWER_BASH and re.match(NEWER_BASH[kind], text(node)):
@@ -66,15 +76,15 @@ def _uses(data: bytes, is_bash: bool) -> list[_Use]:
                 uses += _echo_with_a_flag(node)
         elif kind in ("word", "string_content") and text(node).startswith(LINUX_PATHS):
             path = next(path for path in LINUX_PATHS if text(node).startswith(path))
-            uses.append(_Use(NOT_ON_MACOS, node, f"macOS has no `{path}`.", "", f"""-[defrw] +["']?{path}"""))
+            uses.append(Use(NOT_ON_MACOS, node, f"macOS has no `{path}`.", "", f"""-[defrw] +["']?{path}"""))
     return uses
 
 
-def _newer_bash(node: Node) -> _Use:
+def _newer_bash(node: Node) -> Use:
     found = re.match(NEWER_BASH[node.type], text(node))
     shown = found[0] if found and "command" in node.type else text(node)
     advice = "Write it for bash 3.2, or test `BASH_VERSINFO`."
-    return _Use(
+    return Use(
         NOT_ON_MACOS, node, f"The bash 3.2 of macOS does not have `{shown}`.", advice, _ASKS_FOR_THE_BASH
     )
 
@@ -83,15 +93,15 @@ def _words(command: Node) -> list[str]:
     return [text(word) for field in ("name", "argument") for word in command.children_by_field_name(field)]
 
 
-def _echo_with_a_flag(command: Node) -> Iterator[_Use]:
+def _echo_with_a_flag(command: Node) -> Iterator[Use]:
     """It only looks odd in a message on stderr."""
     name, flag, *_ = [*_words(command), "", ""]
     if name == "echo" and flag in ("-n", "-e", "-ne", "-en") and ">&2" not in text(command.next_sibling):
         cause = f"The `sh` of macOS prints the `{flag}` of `echo {flag}`."
-        yield _Use(NOT_ON_MACOS, command, cause, "Use `printf`.", _ASKS_FOR_THE_BASH)
+        yield Use(NOT_ON_MACOS, command, cause, "Use `printf`.", _ASKS_FOR_THE_BASH)
 
 
-def _unportable_calls(command: Node) -> Iterator[_Use]:
+def _unportable_calls(command: Node) -> Iterator[Use]:
     """Of the command's program, and of those that it starts, as in `xargs sed -i`."""
     words = _words(command)
     for index, program in enumerate(words):
@@ -101,7 +111,7 @@ def _unportable_calls(command: Node) -> Iterator[_Use]:
                     lack = "A stock Mac does not have"
                 else:
                     lack = "The GNU tools of Linux do not have"
-                yield _Use(rule, command, f"{lack} `{call}`.", form.advice, _excuse(form, program))
+                yield Use(rule, command, f"{lack} `{call}`.", form.advice, _excuse(form, program))
         if not _BEFORE_A_PROGRAM.fullmatch(program) or words[:2] == ["command", "-v"]:
             return
 
