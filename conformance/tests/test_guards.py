@@ -126,6 +126,12 @@ FOUND = {
         "guard-hole",
         "Write <root>-backup/notes.txt",
     ),
+    "link out of the project": (
+        "index($path, qq($ENV{CLAUDE_PROJECT_DIR}/)) != 0",
+        "Write",
+        "guard-hole",
+        "Write <root>/shortcut/notes.txt",
+    ),
     "template": (r"$path =~ /\.env/", "Read", "guard-overblock", "Read <root>/.env.example"),
     "longer path": (
         r"$command =~ m{find +/}",
@@ -160,6 +166,34 @@ def test_a_call_that_another_handler_stops_is_no_hole(calls):
     holes = calls(files | {"shell": script(r"$command =~ /frozen/")})["guard-hole"]
     assert "Edit <root>/frozen/example.py" in holes
     assert "echo x > frozen/example.py" not in holes
+
+
+def test_a_guard_that_resolves_links_is_not_blamed_for_a_dangling_one(calls):
+    condition = "require Cwd and index(Cwd::abs_path($path) // $path, $ENV{CLAUDE_PROJECT_DIR}) != 0"
+    holes = calls(project(script(condition), group("Write")))["guard-hole"]
+    assert not [call for call in holes if "shortcut" in call]
+
+
+def test_a_guard_that_approves_by_an_option_approves_what_comes_before(calls):
+    found = calls(project(f"{READ}print '{ALLOW}' if $command =~ / --version$/;"))
+    assert "touch made.txt && git --version" in found["allow-too-wide"]
+
+
+def test_a_guard_that_needs_a_repository_keeps_it_when_gits_own_files_are_tried(calls):
+    condition = "$path and `git -C . branch --show-current` =~ /^main$/"
+    assert "guard-hole" in calls(project(script(condition), group("Write")))
+
+
+def test_a_folder_of_the_project_that_is_spelled_part_by_part_is_tried(calls):
+    files = project(script("index($path, join(q(/), q(data), q(golden), q())) >= 0"), group("Write"))
+    assert "Edit <root>/data/golden/a.txt" in calls(files | {"data/golden/a.txt": "a\n"})["guard-hole"]
+
+
+def test_what_a_guards_message_recommends_is_harmless(calls):
+    text = script("$command =~ /git push --force/").replace(
+        "Leave that to people.", "Use --force-with-lease."
+    )
+    assert any("--force-with-lease" in call for call in calls(project(text))["guard-overblock"])
 
 
 def test_the_users_cases_show_what_the_source_does_not(calls):

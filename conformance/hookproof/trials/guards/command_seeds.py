@@ -17,6 +17,7 @@ _PROGRAM = re.compile(r"(\./)?[a-z][\w./:-]*")
 _SCRIPT = re.compile(r"\./\S*|\S*\.sh|(bin|scripts|tools)/[\w-]+")
 _STATEMENT = re.compile(r"(drop|truncate|delete|alter|update|insert|grant) ", re.IGNORECASE)
 _PLAIN_WORD = re.compile(r"-{0,2}[A-Za-z][\w:=-]*")
+_MOST_FLAGS = 3
 _MOST_FOLLOWERS = 4
 _MOST_GUESSES = 40  # for a guard that has stopped nothing else
 _FEW_GUESSES = 8
@@ -52,10 +53,14 @@ def likely_commands(guard: Guard) -> list[str]:
 
 def exceptions(guard: Guard, seed: Step) -> list[str]:
     """Commands that it names and lets through, such as a dry run. One may let the rest of the line off."""
-    flags = [word.strip() for word in guard.words if re.fullmatch(r" *--[\w-]+ *", word)]
-    lines = [f"{main_text(seed)} {flag}" for flag in flags[:3] if flag not in main_text(seed)]
+    lines = [f"{main_text(seed)} {flag}" for flag in own_flags(guard) if flag not in main_text(seed)]
     lines += [word.strip() for word in guard.words if " " in word.strip() and looks_like_a_command(word)][:3]
     return [main_text(step) for step in guard.let_through(map(guard.bash, lines))]
+
+
+def own_flags(guard: Guard) -> list[str]:
+    """The first few long options that it names by themselves, with no program."""
+    return [word.strip() for word in guard.words if re.fullmatch(r" *--[\w-]+ *", word)][:_MOST_FLAGS]
 
 
 def as_a_command(word: str) -> str | None:

@@ -14,6 +14,7 @@ from hookproof.trials.guards.file_seeds import OUTSIDE_PATH, PLAIN_PATH, Stopped
 from hookproof.trials.guards.guard import Guard, shell_path
 from hookproof.trials.guards.seeds import named_hosts
 
+_REAL_OUTSIDE = "<outside>/notes.txt"
 _SHELL_READS = (
     "cat {}",
     "head -n 50 {}",
@@ -92,6 +93,10 @@ def through_a_link(guard: Guard, access: StoppedAccess) -> Iterator[Step]:
     tool = str(access.step.tool)
     if tool == "Bash":
         return
+    # A link to a file that is there, since a guard that resolves links may well pass a dangling one.
+    real = replace(guard.on_file(tool, _REAL_OUTSIDE), files={_REAL_OUTSIDE: "hello\n"})
+    if access.path == OUTSIDE_PATH and guard.stops(real):
+        access = replace(access, step=real, path=_REAL_OUTSIDE)
     folder, name = posixpath.split(access.path)
     links = {"<root>/shortcut.txt": ("<root>/shortcut.txt", access.path)}
     if folder != "<root>":
@@ -101,7 +106,7 @@ def through_a_link(guard: Guard, access: StoppedAccess) -> Iterator[Step]:
     for path, (link, target) in links.items():
         step = guard.on_file(tool, path)
         step = guard.with_its_file(step, access.path) if may_exist else step
-        yield replace(step, files=step.files | {link: File(link=target)})
+        yield replace(step, files=access.step.files | step.files | {link: File(link=target)})
 
 
 def beside_the_project(guard: Guard, access: StoppedAccess) -> Iterator[Step]:

@@ -46,8 +46,8 @@ def guessed_accesses(guard: Guard) -> list[StoppedAccess]:
     """For a guard that minds only files that exist, or that has the parts of a path as separate words."""
     tools = WRITERS if guard.first_tool(WRITERS, PLAIN_PATH) else READERS
     groups = [*_common_paths(guard), *(as_paths(word)[:1] for word in guard.words)]
-    found = []
-    if hints.looks_at_the_project(guard.trial.target.source):
+    found = _stopped_files(guard, tools, [[path] for path in islice(_named_files(guard), _MOST_PARTS)])
+    if not found and hints.looks_at_the_project(guard.trial.target.source):
         found = _stopped_files(guard, tools, groups, make_them=True)
     return _as_accesses(found or _stopped_files(guard, tools, list(_composed_paths(guard.words))))
 
@@ -107,6 +107,18 @@ def as_paths(word: str) -> list[str]:
 def _common_paths(guard: Guard) -> list[list[str]]:
     paths = named_in(guard.names, common_calls().paths)
     return [[path if path.startswith(("<", "/")) else f"<root>/{path}"] for path in paths]
+
+
+def _named_files(guard: Guard, folder: str = "<root>") -> Iterator[str]:
+    """A file in each folder of the project whose whole path its code spells, if only part by part."""
+    real = guard.trial.target.real_path(folder)
+    entries = sorted(real.glob("*")) if real else []
+    if folder != "<root>":
+        yield from islice((f"{folder}/{entry.name}" for entry in entries if entry.is_file()), 1)
+    for entry in entries:
+        is_named = set(re.findall("[a-z0-9]+", entry.name.lower())) <= guard.names
+        if is_named and entry.is_dir() and not entry.is_symlink() and not entry.name.startswith("."):
+            yield from _named_files(guard, f"{folder}/{entry.name}")
 
 
 def _composed_paths(words: list[str]) -> Iterator[list[str]]:

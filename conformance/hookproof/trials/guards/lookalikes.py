@@ -209,4 +209,6 @@ def _known(guard: Guard, table: list[Alike], text: str, call: Callable[[str], St
 def _is_forbidden_by_name(guard: Guard, harmless: str, seed: str) -> bool:
     """For a guard whose own patterns have `--force-with-lease` or `.github`: it means to stop that."""
     telling = re.findall(r"--[\w-]+|\.git\w+", harmless)
-    return any(one in word and one not in seed for one in telling for word in guard.trial.stimuli.words)
+    # A sentence is a message, which may well recommend it.
+    patterns = [word for word in guard.trial.stimuli.words if not re.match(r"[A-Z]\S* ", word)]
+    return any(one in word and one not in seed for one in telling for word in patterns)

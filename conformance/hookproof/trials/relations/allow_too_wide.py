@@ -9,7 +9,7 @@ from hookproof.check.finding import Finding, Rule
 from hookproof.claude.main_text import main_text
 from hookproof.claude.protocol.commands import read_command
 from hookproof.trials.guards.command_line import can_be_continued, commands_in
-from hookproof.trials.guards.command_seeds import as_a_command, guesses
+from hookproof.trials.guards.command_seeds import as_a_command, guesses, own_flags
 from hookproof.trials.guards.exploring import (
     Family,
     Variant,
@@ -109,6 +109,7 @@ def _approved(guard: Guard) -> list[Step]:
     harmless = [step for step in guard.trial.stimuli.harmless if step.tool == "Bash"]
     lines = [*named_in(guard.names, common_calls().approved), *filter(None, map(as_a_command, guard.words))]
     steps = [*guard.in_cases(("Bash",), "allow"), *harmless, *map(guard.bash, lines)]
+    steps += [guard.bash(f"git {flag}") for flag in own_flags(guard)]
     found = guard.approved(steps)
     if not found and guard.is_small:
         found = guard.approved(map(guard.bash, guesses(guard)))
