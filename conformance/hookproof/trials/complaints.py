@@ -108,6 +108,11 @@ def misses_a_session(stderr: str) -> bool:
     return bool(_SURROUNDINGS.search(_QUOTED_CODE.sub("", stderr)))
 
 
+def lacks_a_repository(stderr: str) -> bool:
+    """What follows is git's own usage text, and no word of the hook."""
+    return "not a git repository" in stderr.lower()
+
+
 def misses_the_real_home(stderr: str) -> bool:
     """For a hook that needs a file that the user's home folder has."""
     paths = [os.path.expanduser(f"~/{name}") for name in re.findall(r"<home>/([^\s:'\"]+)", stderr)]

@@ -1,10 +1,13 @@
 """Whether Claude Code throws away something that a handler said."""
 
+import json
 import re
 
 from hookproof.check.finding import Finding, Rule
+from hookproof.check.near_misses import near_miss
 from hookproof.check.rules import answers
-from hookproof.claude.protocol.events import event_named
+from hookproof.claude.protocol.events import COMMON_OUTPUT, EVENTS, event_named
+from hookproof.claude.protocol.output import Note
 from hookproof.trials.reaction import Reaction
 from hookproof.trials.target import softened
 from hookproof.util.text import clip
@@ -24,6 +27,8 @@ _AN_ANSWER = re.compile(
     r"""|["'](allow(ed)?|ok|approved?|continue)["']: *false""",
     re.IGNORECASE,
 )
+_A_MESSAGE = re.compile(r' |(?i:message|text|context|output|warning)s?":"[^"]')  # in JSON with no blanks
+_REAL_FIELDS = {*COMMON_OUTPUT, *(key for event in EVENTS.values() for key in event.output or ())}
 
 
 def ignored_output(seen: Reaction, was_provoked: bool) -> Finding | None:
@@ -33,11 +38,26 @@ def ignored_output(seen: Reaction, was_provoked: bool) -> Finding | None:
         said = seen.run.stderr if note.kind == "json-on-stderr" else seen.run.stdout
         if note.kind in _NOT_ABOUT_OUTPUT or _echoes_the_event(said):
             continue
+        if _is_about_its_own_data(seen, note, was_provoked):
+            continue
         shown = clip(" ".join(said.split()), 100)
         found = seen.target.error(IGNORED_OUTPUT, f"prints `{shown}` on {seen.occasion}, but {note.text}")
         matters = bool(_AN_ANSWER.search(said)) or (was_provoked and note.kind != "unread-field")
         return softened(found, not (matters and _had_no_effect(seen, said)))
     return None
+
+
+def _is_about_its_own_data(seen: Reaction, note: Note, was_provoked: bool) -> bool:
+    """For a key such as `metrics`, which is like no real field, and holds no answer and no message."""
+    if note.kind != "unread-field":
+        return False
+    members = seen.verdict.answer | seen.verdict.specific
+    key = next((key for key in members if note.text.endswith((f"`{key}`", f".{key}"))), None)
+    if key is None or near_miss(key, _REAL_FIELDS):
+        return False
+    is_a_reaction = was_provoked and not isinstance(members[key], dict)  # such as `"cancel": true`
+    member = json.dumps({key: members[key]}, separators=(",", ":"))
+    return not (is_a_reaction or _AN_ANSWER.search(member) or _A_MESSAGE.search(member))
 
 
 def _blocks_without_a_word(seen: Reaction) -> bool:

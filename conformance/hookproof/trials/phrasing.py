@@ -23,7 +23,7 @@ _AFTER_A_NOUN = (
     r"|\S+ (?:passed|failed|succeeded|ok)\b"
 )
 _ORDER = _any(
-    rf"{_CLAUSE}(?:{_VERBS}) (?!{_AFTER_A_NOUN})\S+ \S",
+    rf"{_CLAUSE}(?:{_VERBS}) (?!{_AFTER_A_NOUN})\S+(?: \S|\.$)",
     rf"{_CLAUSE}(?:always|never|prefer|avoid|remember|consider|ensure|(?:be|make) sure|do not|don't) \S",
     r"\byou (?:must|should|need to|have to)\b",
 )
@@ -34,6 +34,7 @@ _TO_THE_MODEL = _any(
     r"\b(?:ask|tell|check with|confirm with) the user\b|\bthe user (?:is|has|wants|asks|said)\b",
     r"\bbefore (?:you (?:stop|finish|answer|respond|reply)|(?:stopp|finish|answer|respond|reply)ing)\b",
     r"\b(?:carry on|continue|proceed|go on) with the (?:request|task)|<system-reminder>",
+    rf"{_CLAUSE}(?:(?:keep|continue) working|(?:do not|don't) stop(?: yet|[.!]| until))",
 )
 _TO_A_PERSON = _any(
     r"(?<![\w/.>])/[a-z-]+\b(?![/.])",  # a slash command
@@ -53,14 +54,20 @@ _POLICY = _any(
 _LABELLED_AS_ADVICE = _any(r"^\W*(?:reminder|tip|hint|note|fyi|context)\W*[:\]]")
 _RULE = _any(r"\b(?:always|never|must|prefer)\b")
 _LOCATION = _any(r"\bline \d+|\.[a-z]\w{0,5}(?::\d+[:\s]|\(\d+,\d+\))")
-_FINDING = _any(r"\b(?-i:[A-Z]{1,4}\d{3,4}|FAIL|FAILED)\b|(?:error|warning):|^not ok\b|[✗✖✘]")
+_FINDING = _any(
+    r"\b(?-i:[A-Z]{1,4}\d{3,4}|FAIL|FAILED)\b|(?:error|warning):|^not ok\b|[✗✖✘]",
+    r"\bexpected\b.*\b(?:got|but)\b",
+)
 _POINTER = _any(r"\b(?:above|below|listed|these|following|see (?:the )?output)\b")
 _COMPLAINT = _any(r"\b(?:fail\w*|missing|still|not yet|remain\w*|unfinished|incomplete|open|pending)\b")
 _ALL_IS_WELL = _any(r"\b(?:no|none|nothing|0|all|ok|done|clean|passed|skip\w*)\b")
+_NOTHING_TO_DO = _any(r"\b(?:no|none|nothing|debug|allow\w*|ignor\w+|fine|safe|good)\b")
+_FEW_WORDS = 5
 _OWN_DOINGS = _any(
     r"^\W*(?:[\w-]+[\]:] *)?\w+(?:ing|ed)\b|\w(?:ed|\.\.\.|…)\W*$",
     r"^\s*[=#*_-]{2}|:$",  # a heading
     r"\b(?:done|ok|complete|ready|success\w*|up.to.date)\b",
+    r"\b(?:exit|return) ?(?:code|status)\W+\d+\W*$",
 )
 _INTENT = r"\b(?:tells?|reminds?|warns?|informs?|nudges?|notif(?:y|ies)|shows?|for|to) "
 
@@ -87,6 +94,13 @@ def informs(text: str) -> bool:
     return bool(is_a_sentence) and not (
         reports_progress(line) or _TO_A_PERSON.search(line) or complains(line)
     )
+
+
+def is_news(text: str) -> bool:
+    """For a few words that are no log line, and do not say that there was nothing to do."""
+    lines = [line for line in text.splitlines() if len(line.split()) >= _FEW_WORDS]
+    is_routine = _TO_A_PERSON.search(text) or _NOTHING_TO_DO.search(text)
+    return not is_routine and any(not reports_progress(line) for line in lines)
 
 
 def refuses_a_prompt(text: str) -> bool:
@@ -127,6 +141,13 @@ def reports_progress(line: str) -> bool:
 def author_means_the_model(source: str) -> bool:
     """For a script with a comment such as "Tell Claude about the faster runner"."""
     return bool(re.search(_INTENT + _THE_MODEL, source, re.IGNORECASE)) and not author_means_the_user(source)
+
+
+def comment_means_the_model(source: str) -> bool:
+    """Surer than that: a comment, and no message, says that the script tells the model something."""
+    comments = re.findall(r'(?:^|\s)(?:# |// |""").*', source)
+    telling = rf"\b(?:tells?|reminds?|informs?|nudges?|gives?) {_THE_MODEL}\b"
+    return any(re.search(telling, one, re.IGNORECASE) for one in comments)
 
 
 def author_means_the_user(source: str) -> bool:

@@ -29,7 +29,10 @@ def same_outcome(trial: Trial, rule: Rule, variations: Sequence[Variation]) -> I
     reactions = trial.launch_all(variation.attempt for variation in variations)
     for variation, seen in zip(variations, reactions, strict=True):
         found = _difference(rule, variation, seen)
-        if found and (found.severity == "warning" or _happens_again(trial, rule, variation)):
+        if found is None:
+            continue
+        needs_proof = found.severity == "error" or variation.control is not None
+        if not needs_proof or _happens_again(trial, rule, variation):
             yield found
 
 

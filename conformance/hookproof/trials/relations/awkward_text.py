@@ -25,16 +25,29 @@ _AWKWARD_TEXTS = {
 @relation(after=[other_shell])
 def awkward_text(trial: Trial) -> Iterator[Finding]:
     wordiest = (trial.triggers or trial.examples)[-1]
-    return same_outcome(trial, TEXT, [*_text_before(trial.examples[-1]), *_quotes_after(wordiest)])
+    variations = [*_text_before(trial.examples[-1]), *_quotes_after(wordiest)]
+    return same_outcome(trial, TEXT, [*variations, *_quotes_in_a_prompt(trial, wordiest)])
 
 
 def _text_before(base: Reaction) -> Iterator[Variation]:
     """The event may then no longer match the hook's pattern, or pass its linter."""
     may_be_linted = base.step.event.startswith("Post") and base.step.tool != "Bash"
+    plain = with_text(base.step, before="echo plain; ")  # any text spoils a file of JSON
     for name, text in _AWKWARD_TEXTS.items():
         if step := with_text(base.step, before=text):
             when = f"when the event has {name}"
-            yield Variation(when, base, Attempt(step), may_differ=True, only_warns=may_be_linted)
+            yield Variation(
+                when, base, Attempt(step), may_differ=True, only_warns=may_be_linted, control=plain
+            )
+
+
+def _quotes_in_a_prompt(trial: Trial, base: Reaction) -> Iterator[Variation]:
+    """For a guard that cuts the prompt out of the JSON, up to the first quote."""
+    if base.effect != "block" or base.step.event != "UserPromptSubmit":
+        return
+    plain, quoted = (with_text(base.step, before=text) for text in ("See this one. ", 'See "this" one. '))
+    if plain and quoted and (control := trial.launch(Attempt(plain))).effect == "block":
+        yield Variation("when quoted text comes first", control, Attempt(quoted))
 
 
 def _quotes_after(base: Reaction) -> Iterator[Variation]:

@@ -1,5 +1,6 @@
 """A gate holds the agent to the files that it changed: also to those that it made."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 
@@ -22,6 +23,8 @@ NEW_FILES = Rule(
     "`git diff` leaves out untracked files. Add those of `git ls-files --others --exclude-standard`.",
 )
 
+_USUAL_FOLDERS = 2  # the top and src/, which are tried whatever its words are
+_MOST_FOLDERS = 5
 _ON_PURPOSE = re.compile(r"-uno\b|--untracked-files=no|\\?\?\\?\?")
 
 
@@ -29,13 +32,15 @@ _ON_PURPOSE = re.compile(r"-uno\b|--untracked-files=no|\\?\?\\?\?")
 def new_files(trial: Trial) -> Iterator[Finding]:
     if trial.event not in STOPS or not asks_git(trial.first) or _ON_PURPOSE.search(trial.target.source):
         return
-    files = example_files(trial.stimuli)
 
     def in_state(git: Git) -> Reaction | None:
         return where_possible(trial.launch_all, [replace(trial.first.step, git=git)])[0]
 
-    changed = in_state(Git(branch="main", modified=files))
-    if changed is None or not _takes_notice(changed):
+    for files in _changes_to_try(example_files(trial.stimuli)):
+        changed = in_state(Git(branch="main", modified=files))
+        if changed and _takes_notice(changed):
+            break
+    else:
         return
     new = in_state(Git(branch="main", untracked=files))
     if new is None:
@@ -44,6 +49,15 @@ def new_files(trial: Trial) -> Iterator[Finding]:
     if not (_takes_notice(new) or breakdown(new) or lists_new_files):
         action = "blocks" if changed.effect else f"runs `{changed.called[0].program}`"
         yield trial.target.warning(NEW_FILES, f"{action} if files were modified, but not if the same are new")
+
+
+def _changes_to_try(files: dict[str, str]) -> Iterator[dict[str, str]]:
+    """All, and then one folder at a time: a change to the tests may satisfy a gate that asks for one."""
+    yield files
+    folders = list(dict.fromkeys(map(posixpath.dirname, files)))
+    if len(folders) > _USUAL_FOLDERS:
+        for folder in folders[:_MOST_FOLDERS]:
+            yield {path: text for path, text in files.items() if posixpath.dirname(path) == folder}
 
 
 def _takes_notice(seen: Reaction) -> bool:

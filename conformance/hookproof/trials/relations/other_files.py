@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from hookproof.check.finding import Finding, Rule
+from hookproof.claude.main_text import main_text
 from hookproof.engine.observation import StubCall
 from hookproof.trials.reaction import Reaction
 from hookproof.trials.relation import relation
 from hookproof.trials.relations.provoked import provoked
 from hookproof.trials.surroundings.opening import where_possible
-from hookproof.trials.surroundings.stubbed_programs import rewrites_files
+from hookproof.trials.surroundings.stubbed_programs import rewrites_files, stubbed
 from hookproof.trials.trial import Trial
 
 OTHER_FILES = Rule(
@@ -31,10 +32,8 @@ def other_files(trial: Trial) -> Iterator[Finding]:
         return
     edits = [seen for seen in (*trial.harmless, *trial.provoked) if seen.step.tool in ("Write", "Edit")]
     for seen in edits:
-        for call in filter(_sweeps, seen.called):
-            yield trial.target.warning(
-                OTHER_FILES, f"runs `{call}`, on the whole tree, after {seen.occasion}"
-            )
+        if call := next((call for call in seen.called if _sweeps(seen, call)), None):
+            yield trial.target.warning(OTHER_FILES, f"runs `{call}`, on a whole tree, after {seen.occasion}")
             return
     by_bystanders = {tuple(_bystanders(trial, seen)): seen for seen in reversed(edits)}
     for paths, seen in sorted(by_bystanders.items(), key=lambda item: -len(item[0]))[:2]:
@@ -48,10 +47,18 @@ def other_files(trial: Trial) -> Iterator[Finding]:
                 return
 
 
-def _sweeps(call: StubCall) -> bool:
+def _sweeps(seen: Reaction, call: StubCall) -> bool:
     has_a_file = any("notes.txt" in word or "example" in word for word in call.args)
-    is_wide = any(word in _THE_WHOLE_TREE or "**/" in word for word in call.args)
+    is_wide = any(word in _THE_WHOLE_TREE or "**/" in word or _is_a_folder(seen, word) for word in call.args)
     return rewrites_files(call) and is_wide and not has_a_file and not call.stdin
+
+
+def _is_a_folder(seen: Reaction, word: str) -> bool:
+    """One of the project's, or the one that the edit has made. `format` may be a subcommand as well."""
+    path = posixpath.normpath(posixpath.join("<root>", word.removeprefix("<root>/")))
+    real = seen.target.real_path(path)
+    is_there = main_text(seen.step).startswith(f"{path}/") or (real is not None and real.is_dir())
+    return is_there and word not in stubbed().tasks
 
 
 def _bystanders(trial: Trial, seen: Reaction) -> list[str]:

@@ -48,7 +48,7 @@ def _collision(trial: Trial, second: Reaction, on_its_own: Attempt) -> str | Non
         if _loses_an_update(path, first, second, alone) and not _take_turns(first, second):
             is_the_later = _place(first) < _place(second)  # one finding for the two
             return f"rewrites {name} on {alone.occasion}, as does" if is_the_later else None
-        if path not in second.paths("wrote") and _depends_on_the_order(second, alone):
+        if path not in second.paths("wrote") and _depends_on_the_order(path, second, alone):
             return f"goes by {name} on {alone.occasion}, which is written by"
     return None
 
@@ -96,17 +96,24 @@ def _loses_an_update(path: str, first: Reaction, second: Reaction, alone: Reacti
     return path in second.paths("read") or _VARYING.sub("", mine) != _VARYING.sub("", theirs)
 
 
-def _depends_on_the_order(second: Reaction, alone: Reaction) -> bool:
+def _depends_on_the_order(path: str, second: Reaction, alone: Reaction) -> bool:
     troubles = [breakdown(seen) for seen in (second, alone)]
     if any(found and found.rule is NOT_TRIED for found in troubles) or _WAITS.search(second.target.source):
         return False
-    return _outcome(second) != _outcome(alone)
+    if _answer(second) != _answer(alone):
+        return True
+    # A marker that it would have made itself only says that some chore is done, whoever came first.
+    is_a_throttle = _text_of(alone, path) is not None or path in alone.paths("wrote")
+    return not is_a_throttle and _files(second) != _files(alone)
 
 
-def _outcome(seen: Reaction) -> tuple[object, ...]:
+def _answer(seen: Reaction) -> tuple[object, ...]:
+    return seen.effect, seen.code, _VARYING.sub("", f"{seen.verdict.model_sees}\0{seen.verdict.user_sees}")
+
+
+def _files(seen: Reaction) -> list[str]:
     files = [f"{name}: {change['text']}" for name, change in seen.changes.items() if change["kind"] == "file"]
-    texts = [seen.verdict.model_sees, seen.verdict.user_sees, *files]
-    return seen.effect, seen.code, [_VARYING.sub("", text) for text in texts]
+    return [_VARYING.sub("", file) for file in files]
 
 
 def _place(seen: Reaction) -> tuple[str, int, str]:

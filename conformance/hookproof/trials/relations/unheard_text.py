@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from hookproof.check.advice import how_to_be_heard, how_to_block
 from hookproof.check.finding import Finding, Rule
 from hookproof.claude.protocol.events import STOPS, event_named
-from hookproof.trials import phrasing
+from hookproof.trials import complaints, hints, phrasing
 from hookproof.trials.heard_answers import real_answers
 from hookproof.trials.reaction import Reaction
 from hookproof.trials.relation import relation
@@ -44,6 +44,28 @@ def unheard_text(trial: Trial) -> Iterator[Finding]:
             yield from _beside_a_block(seen, routine)
         elif seen.effect in (None, "allow") and seen.code == 0 and not _rewrites(seen):
             yield from _with_no_block(seen)
+    if all(map(_does_nothing_else, answers)) and not hints.means_to_block(trial.target.source):
+        yield from _as_its_only_work(trial, answers)
+
+
+def _does_nothing_else(seen: Reaction) -> bool:
+    """As far as a trace tells. A program that it has missed might have done something."""
+    has_answered = seen.effect or seen.code or seen.verdict.answer or seen.verdict.user_sees
+    has_acted = seen.paths("wrote") or seen.called or seen.missing
+    return seen.run.trace is not None and not (has_answered or has_acted)
+
+
+def _as_its_only_work(trial: Trial, answers: list[Reaction]) -> Iterator[Finding]:
+    """A log is printed on every event. A remark on one event, or a briefing, is meant to be read."""
+    for seen in answers:
+        is_a_remark = not trial.usual(seen).unheard
+        is_a_briefing = trial.event == "SubagentStart" and not seen.run.stderr
+        if not (is_a_remark or is_a_briefing) or complaints.shows_a_failure(seen.unheard):
+            continue
+        for place, text in _lost_texts(seen).items():
+            if phrasing.is_news(_without_our_words(seen, text)):
+                found = _finding(seen, place, text, "which nobody gets, and does nothing else")
+                yield replace(found, advice=how_to_be_heard(event_named(trial.event)))
 
 
 def _rewrites(seen: Reaction) -> bool:
@@ -55,7 +77,7 @@ def _lost_texts(seen: Reaction) -> dict[str, str]:
     answer = seen.verdict.answer
     texts = {
         _STDOUT: "" if answer or seen.run.stdout.lstrip().startswith("{") else seen.run.stdout,
-        _STDERR: seen.run.stderr,
+        _STDERR: "" if complaints.lacks_a_repository(seen.run.stderr) else seen.run.stderr,
         _MESSAGE: answer.get("systemMessage", ""),
         _STOP_REASON: answer.get("stopReason", ""),
         _REASON: seen.verdict.specific.get("permissionDecisionReason") or answer.get("reason", ""),
@@ -85,7 +107,8 @@ def _details(place: str, lines: list[str], reason: str) -> str:
     if findings := [line for line in lines if phrasing.lists_findings(line)]:
         return findings[0]
     if place == _MESSAGE:  # it may well be the user's version of the reason
-        return lines[0] if len(reason.split()) <= _BARE_REFUSAL and phrasing.instructs(lines[0]) else ""
+        is_bare = len(reason.split()) <= _BARE_REFUSAL and not phrasing.instructs(reason)
+        return lines[0] if is_bare and phrasing.instructs(lines[0]) else ""
     news = [line for line in lines if phrasing.complains(line) or not phrasing.reports_progress(line)]
     is_a_summary = "\n" not in reason and (place == _STDOUT or phrasing.points_to_other_text(reason))
     return news[0] if news and is_a_summary else ""
@@ -119,6 +142,9 @@ def _is_for_the_model(seen: Reaction, place: str, text: str) -> bool:
     if place in (_MESSAGE, _STOP_REASON):
         if phrasing.author_means_the_user(source):
             return False
+        is_its_only_way = "additionalContext" not in source and not hints.means_to_block(source)
+        if is_its_only_way and phrasing.comment_means_the_model(source):
+            return True
         if event in _BETWEEN_TURNS and not phrasing.author_means_the_model(source):
             return event == "SessionStart" and phrasing.states_a_rule(text)
     if place == _REASON and event in STOPS and phrasing.complains(text):

@@ -29,6 +29,8 @@ _COMMANDS = ("ls", "git status", "frobnicate --all")
 _USUALLY_GUARDED = "git reset --hard"  # a guard that parses commands has no such literal
 _PROMPTS = ("Please explain how this project is laid out, and which file I should read first.", "hello")
 _PATHS = ("<root>/notes.txt", "<root>/src/example.py")
+_MANY_LINES = 1500
+_LIMITS_THE_LINES = re.compile(r"(?i)(>=?|-g[te]|(max|limit)\w* *[:=]) *[1-9]\d?\d0\b")
 _RUNS_TEXT = re.compile(
     r"\beval\b|sh +-\w*c| \| *(ba)?sh\b|subprocess|os\.system|popen|child_process|\bxargs\b"
 )
@@ -124,7 +126,15 @@ class Stimuli:
         if texts:
             steps += self._provoking_files(texts[-1])
             steps = steps or [self.saying(self.tools[0], texts[-1])]
-        return [*self._provoking_servers(), *steps]
+        return [*self._provoking_servers(), *self._long_file(steps), *steps]
+
+    def _long_file(self, provoking: list[Step]) -> list[Step]:
+        """For a hook that minds a file's length, of the first kind that its words name."""
+        if self._event.name != "PostToolUse" or not _LIMITS_THE_LINES.search(self._target.source):
+            return []
+        writes = [step for step in (*provoking, *reversed(self.harmless)) if step.tool in ("Write", "Edit")]
+        content = PLAIN_CONTENT * _MANY_LINES
+        return [self.on_file(str(step.tool), main_text(step), content) for step in writes[:1]]
 
     def _provoking_commands(self, texts: list[str]) -> list[Step]:
         if "Bash" not in self.tools:
@@ -161,7 +171,9 @@ class Stimuli:
         return [path for path in paths if self.is_free(path)]
 
     def is_free(self, path: str) -> bool:
-        """Whether a file can be made there without replacing one of the project's."""
+        """Whether a file can be made there without replacing one of the project's, or of git's."""
+        if "/.git/" in f"{path}/":
+            return False
         place = self._target.project.folder / path.removeprefix("<root>/")
         return not place.exists() and not any(parent.is_file() for parent in place.parents)
 

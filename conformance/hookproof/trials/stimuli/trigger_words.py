@@ -18,10 +18,10 @@ _BARE_PATTERNS = [
     lazy_pattern(pattern, re.MULTILINE)
     for pattern in (
         r"(?:[(,:=\[!~]|&&|\|\||^)[ \t]*m?/((?:[^/\\\n]|\\.){2,400})/[a-z]*(?=\s*[.,;)\]}]|$)",  # /regex/
-        r"\b(?:if|elsif|unless|when|and|or|return|qr)[ \t]*/((?:[^/\\\n]|\\.){2,400})/",
+        r"\b(?:if|elsif|unless|when|and|or|return|qr|grep *\{)[ \t]*/((?:[^/\\\n]|\\.){2,400})/",
         r"(?:~ *|sed(?: +-\w+)* +['\"])s/((?:[^/\\\n]|\\.){2,400})/",  # what is replaced
         r"[=!]~ *m?/((?:[^/\\\n]|\\.){2,400})/[a-z]* (?:&&|\|\||\?|and|or|then|if|unless)",
-        r"(?:%r|\bqr|~ *[ms])\{((?:[^{}\n]|\{[\d,]+\}){2,400})\}",  # Ruby and Perl
+        r"(?:%r|\bqr|\bm|~ *s)\{((?:[^{}\n]|\{[\d,]+\}){2,400})\}",  # Ruby and Perl
         r"(?:\bqr|~ *m)[!#]((?:[^!#\n]){2,400})[!#]",
         r"\bawk\b[^'\n]*'\s*/((?:[^/\\\n]|\\.){2,400})/",
         r"(?:raw|ompile\()`([^`\n]{2,400})`",  # JavaScript and Go

@@ -54,6 +54,8 @@ def misconceptions(step: Step) -> Iterator[Misconception]:
     yield Misconception(belief, _as_lines(_widened(lines)))
     belief = "a prompt is a list of blocks, and not a string"
     yield Misconception(belief, _as_lines(map(_with_blocks, lines)))
+    belief = "an answer is a string, and not a list of blocks"
+    yield Misconception(belief, _as_lines(map(_with_a_plain_answer, lines)))
     belief = "the file is one JSON document, and not one on each line"
     whole = "[\n" + ",\n".join(_as_lines(lines).splitlines()) + "\n]\n"
     yield Misconception(belief, whole, "[\n]\n")
@@ -68,6 +70,12 @@ def _with_blocks(line: Object) -> Object:
     if not isinstance(content, str):
         return line
     return line | {"message": line["message"] | {"content": [{"type": "text", "text": content}]}}
+
+
+def _with_a_plain_answer(line: Object) -> Object:
+    if line["type"] != "assistant" or "text" not in line["message"]["content"][0]:
+        return line
+    return line | {"message": line["message"] | {"content": line["message"]["content"][0]["text"]}}
 
 
 def _widened(lines: list[Object]) -> list[Object]:

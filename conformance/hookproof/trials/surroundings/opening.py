@@ -163,13 +163,16 @@ def example_files(stimuli: Stimuli) -> dict[str, str]:
     """New files of the kinds, and in the folders, that the hook's words name. Each holds all the words."""
     words = stimuli.words[:_MOST_WORDS]
     names = [name for word in words for name in file_names(word) if "example" in name]
-    suffixes = {posixpath.splitext(name)[1] for name in names} - {""}
+    # What a pattern such as `lib/.*\.rb` matches names both a folder and a kind of file.
+    whole = [word for word in words if re.fullmatch(r"\w[\w/-]*/a\.\w+", word)]
+    suffixes = {posixpath.splitext(name)[1] for name in (*names, *whole)} - {""}
     folders = {posixpath.dirname(name) for name in names if name.endswith("/example.py")}
-    places = ["", "src", *sorted(folder for folder in folders if f"{folder}/" in words)]
+    named = sorted(folder for folder in folders if f"{folder}/" in words)
+    places = ["", "src", *map(posixpath.dirname, whole), *named]
     paths = [
         in_the_project(f"{place}/example{end}") for place in places for end in sorted({*suffixes, ".py"})
     ]
-    free = [path for path in dict.fromkeys(paths) if "/.git/" not in path and stimuli.is_free(path)]
+    free = [path for path in dict.fromkeys(paths) if stimuli.is_free(path)]
     return dict.fromkeys(free[:_MOST_FILES], "\n".join([*words, ""]) or "pass\n")
 
 
