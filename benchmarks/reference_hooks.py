@@ -11,13 +11,13 @@ from hookproof.claude.protocol.payloads import build_payload
 
 _EMPTY = Command(["/bin/sh", "-c", "python3 -IS -c 'import json, os'"])
 _MENU = '{"title":"周末菜单","servings":2,"items":["米饭","番茄"],"enabled":true}\n'
+_TARGETS: dict[str, float | str] = {"guard": 2, "rules": 2, "stop-gate": ""}  # the last runs a command
 _LOOP_STATE = "---\niteration: 1\nmax_iterations: 0\ncompletion_promise: DONE\n---\nGo on.\n"
 
 
 def rows(folder: Path) -> Iterator[Row]:
     for name, command in _launches(folder, 1):
-        runs_a_command = name == "stop-gate"
-        yield Row(f"`{name}`", command, "an empty hook", _EMPTY, "" if runs_a_command else 1.3)
+        yield Row(f"`{name}`", command, "an empty hook", _EMPTY, _TARGETS.get(name, 1.3))
     for name, command in _launches(folder, 10):
         yield Row(f"`{name}` on ten times the input", command, "an empty hook", _EMPTY)
     ordinary = _formatter(folder / "ordinary", 1)
