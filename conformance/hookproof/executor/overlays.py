@@ -38,7 +38,9 @@ class _Overlays:
         self.folders = list(dict.fromkeys([top, *folders]))
         layers = mounts.arrange([*folders, *caches])
         self._layers = dict(zip([top, *folders[1:]], layers))
-        if top != folders[0]:
+        self._uppers = [one.upper for one in layers]
+        self._is_shown_twice = top != folders[0]
+        if self._is_shown_twice:
             _show_also(folders[0], top)
 
     def scan(self) -> Iterator[tuple[str, os.stat_result | None]]:
@@ -62,7 +64,9 @@ class _Overlays:
                 os.rename(draft, path)
 
     def close(self) -> None:
-        mounts.arrange([])
+        """Untouched overlays show what is really there, and the next workspace's replace them anyway."""
+        if self._is_shown_twice or any(map(os.listdir, self._uppers)):
+            mounts.arrange([])
 
 
 def _touched(layers: mounts.Layers) -> Iterator[str]:

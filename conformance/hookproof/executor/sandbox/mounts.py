@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import functools
 import os
 import re
@@ -48,7 +49,7 @@ def arrange(folders: list[str]) -> list[Layers]:
     """Mount everything afresh, with overlays on these folders too."""
     terms = places.terms
     while _mounted:
-        kernel.call("umount2", os.fsencode(_mounted.pop()), _DETACH)
+        _unmount(_mounted.pop())
     tree.remove(f"{terms['folder']}/layers")
     temporary = own_temporary_folders()
     sockets = _socket_files(temporary) if terms["allow_network"] else []
@@ -154,6 +155,14 @@ def _socket_files(folders: list[str]) -> list[str]:
 def _mount(source: str | None, path: str, kind: str | None, flags: int, options: str | None = None) -> None:
     words = [None if word is None else os.fsencode(word) for word in (source, path, kind, options)]
     kernel.call("mount", *words[:3], flags, words[3])
+
+
+def _unmount(path: str) -> None:
+    try:
+        kernel.call("umount2", os.fsencode(path), _DETACH)
+    except OSError as error:
+        if error.errno not in (errno.ENOENT, errno.EINVAL):  # a mount goes when the user removes its folder
+            raise
 
 
 def _set_read_only(path: str, is_read_only: bool) -> None:
