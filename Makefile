@@ -6,6 +6,7 @@ EVIDENCE ?= evidence.zip
 MATRIX ?= matrix.zip
 
 CONFORM = $(BIN)/hookproof conform --suite formatter --suite gate --shell dash,bash --mode normal,optimized $(ARGS)
+PYTEST = PATH="$(CURDIR)/$(BIN):$$PATH" pytest -n auto --dist worksteal
 HAS_ENGINE = $(BIN)/python -Ic 'from hookproof.backends.docker.connection import connect; connect()' 2> /dev/null
 NO_ENGINE = No Docker engine answers: the cells ran on this machine's own dash and bash, as the bundle records.
 TOO_OLD = hookproof needs Python 3.11 or later, and $(PYTHON) is not. Name one: make PYTHON=python3.13
@@ -13,10 +14,13 @@ TOO_OLD = hookproof needs Python 3.11 or later, and $(PYTHON) is not. Name one: 
 # Without cached bytecode every start of hookproof compiles it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test lint workflows schemas evidence matrix demo bench clean
+.PHONY: test thorough lint workflows schemas evidence matrix demo bench clean
 
 test: lint
-	PATH="$(CURDIR)/$(BIN):$$PATH" pytest -n auto --dist worksteal $(ARGS)
+	$(PYTEST) -m "not thorough" $(ARGS)
+
+thorough: .venv/installed-dev
+	$(PYTEST) -m thorough $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -23,6 +23,7 @@ jobs:
       # The tests try the sandbox with user namespaces too, and take them away again where they need to.
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: bash .ci/run
+      - run: make thorough
 
   cell:
     runs-on: ubuntu-24.04

@@ -111,12 +111,14 @@ def conform(hookproof, claude, *arguments):
     return ran, {case["id"]: case["reason"] for case in ran.cases if case["status"] == "skip"}
 
 
+@pytest.mark.thorough
 def test_the_launch_grid(hookproof, claude):
     ran, skipped = conform(hookproof, claude, "--set", "launch")
     assert (ran.returncode, len(ran.cases)) == (0, 88)
     assert list(skipped.values()) == ["the real Claude Code cannot unset or change CLAUDE_PROJECT_DIR"] * 4
 
 
+@pytest.mark.thorough
 def test_what_claude_code_cannot_produce_is_skipped_with_the_reason(hookproof, claude):
     ran, skipped = conform(hookproof, claude, "--set", "38")
     assert ran.returncode == 0

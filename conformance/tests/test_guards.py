@@ -220,6 +220,7 @@ def test_saved_calls_fail_until_the_guard_is_mended(hookproof, write):
     assert hookproof("test", folder, *link_and_prefix).returncode == 0
 
 
+@pytest.mark.thorough
 def test_the_reference_guard_has_no_hole_and_blocks_nothing_harmless(hookproof, write):
     folder = write({"README.md": ""})
     assert hookproof("add", "guard", cwd=folder).returncode == 0

@@ -13,6 +13,7 @@ def test_references_meet_every_should(hookproof):
     assert ran.returncode == 0, ran.stdout
 
 
+@pytest.mark.thorough
 def test_musts_alone_pass_with_warnings_and_fail_when_strict(hookproof, repository):
     port = repository / "examples/node-formatter/format_json.js"
     ran = hookproof("conform", port, "--mode", "normal", "--format", "jsonl")

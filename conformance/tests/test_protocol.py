@@ -5,15 +5,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import host_docs
 import pytest
+from msgspec.structs import replace
 
 from hookproof.backends.backend import Cell
 from hookproof.claude.itself import ClaudeCode
 from hookproof.claude.protocol.events import EVENTS
+from hookproof.conform.planning import choose_suites, plan_suites
 from hookproof.engine.options import Options
 from hookproof.engine.plan import Plan
 from hookproof.engine.planned_case import PlannedCase
 from hookproof.engine.run_case import deliver
-from hookproof.engine.runner import open_cells
+from hookproof.engine.runner import open_cells, run_plan
 from hookproof.suites.suite import shipped_suite
 
 CASES = shipped_suite("protocol").cases()
@@ -38,6 +40,17 @@ def test_the_simulator_passes_every_case(hookproof, shell):
     assert len(ran.cases) == len(CASES) >= 200
 
 
+def test_the_real_cli_passes_a_case_of_each_clause(claude):
+    whole = plan_suites(*choose_suites(None, ["protocol"], []))
+    unmanaged = [planned for planned in whole.cases if "settings.managed" not in planned.case.clauses]
+    last_of = {planned.case.clauses[0]: planned for planned in unmanaged}
+    plan = replace(whole, cases=list(last_of.values()))
+    run = run_plan(plan, [Cell()], Options(claude=str(claude), workers=2), lambda _: None)
+    assert {result.id: result.status for result in run.results if result.status != "pass"} == {}
+    assert len(run.results) > 50
+
+
+@pytest.mark.thorough
 def test_the_real_cli_passes_every_case(hookproof, claude):
     ran = hookproof(*PROTOCOL, "--claude", claude)
     assert not_passed(ran) == {case.id: "skip" for case in CASES if "settings.managed" in case.clauses}

@@ -74,6 +74,7 @@ def project(hookproof, tmp_path_factory):
     return root
 
 
+@pytest.mark.thorough
 def test_hookproof_test_is_clean(hookproof, project):
     tested = hookproof("test", project, "--format=json", "--ignore=guard-hole", "--ignore=guard-overblock")
     assert (tested.returncode, json.loads(tested.stdout)["findings"]) == (0, [])

@@ -45,6 +45,7 @@ def test_without_busybox_there_is_no_ash(hookproof, tmp_path):
     assert "busybox is not installed" in ran.stderr
 
 
+@pytest.mark.thorough
 def test_an_image_keeps_its_own_shell(hookproof, engine, write):
     ran = hookproof("test", write(GNU_ONLY), "--image", cell_image(Cell("ash"), None))
     assert re.findall(r"^(\w+) normal", ran.stdout, re.MULTILINE) == ["ash"], ran.stderr
@@ -60,6 +61,7 @@ def test_a_python_of_pyenv_is_found_though_it_is_not_active(hookproof, write):
     assert "the cell should be normal 3.99, but" in ran.stderr
 
 
+@pytest.mark.thorough
 def test_the_recipe_for_tox_reaches_old_pythons(write, busybox):
     (recipe,) = re.findall(r"```ini\n(.*?)```", (REPOSITORY / "docs/tox.md").read_text(), re.DOTALL)
     assert len(recipe.splitlines()) <= 10

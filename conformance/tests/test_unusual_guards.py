@@ -25,6 +25,7 @@ expect = "none"
 
 
 @pytest.mark.parametrize("name", GUARDS)
+@pytest.mark.thorough
 def test_a_guard_that_works_has_no_error(hookproof, write, name):
     guard = GUARDS[name]
     handler = {"type": "command", "command": f'"$CLAUDE_PROJECT_DIR"/guard {guard.get("arguments", "")}'}
