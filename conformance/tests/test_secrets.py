@@ -162,6 +162,15 @@ def test_an_event_whose_decision_rests_on_a_secret_is_not_saved(hookproof, write
     assert not (folder / "hook-tests/saved.toml").exists()
 
 
+@pytest.mark.parametrize("command", [["check"], ["check", "--strict"], ["list"], ["test"]])
+def test_an_error_in_the_policy_file_shows_no_secret(hookproof, write, command):
+    files = {".claude/settings.json": settings("true"), ".env": f"API_TOKEN={TOKEN}"}
+    ran = hookproof(*command, write(files | {".hookproof.toml": f"{TOKEN} = 1"}))
+    assert ran.returncode == 2
+    assert "***" in ran.stderr
+    assert TOKEN not in ran.stderr
+
+
 def test_a_password_that_is_one_of_our_words_leaves_the_format_whole(hookproof, write):
     folder = write(
         {".claude/settings.json": settings("pwd"), ".env": "A_PASS=root\nB_PASS=user\nC_PASS=none"}

@@ -18,6 +18,7 @@ _MOST_ROUNDS = 50  # one fix can uncover, or overlap, another
 
 
 def check_with_defaults(folder: str = ".") -> int:
+    hide_secrets(Path(folder), in_subfolders=False)
     return check(Path(folder), load_policy(Path(folder), (), trial_rules))
 
 
@@ -31,7 +32,6 @@ def check(
     write_baseline: bool = False,
     style: str = "text",
 ) -> int:
-    hide_secrets(path, user=user, in_subfolders=False)
     found = _fix(path, policy, user) if fix and not dry_run else survey(path, policy, user)
     findings = settle_baseline(policy, found.findings, write=write_baseline, only_static=True)
     print_notes(found.folder)

@@ -10,6 +10,7 @@ import click
 from hookproof.check.baseline import BASELINE_FILE
 from hookproof.check.policy import load_policy
 from hookproof.cli.checking import trial_rules
+from hookproof.project.secrets import hide_secrets
 from hookproof.util.errors import HookproofError
 
 _FLAGS = [
@@ -32,6 +33,7 @@ def policy_flags(command: Callable[..., int]) -> Callable[..., int]:
     def with_policy(ignore: tuple[str, ...], strict: bool, baseline: Path | None, **given: Any) -> int:
         if baseline and not baseline.exists() and not given["write_baseline"]:
             raise HookproofError(f"{baseline}: no such file; `--write-baseline` makes it")
+        hide_secrets(given["path"], user=given["user"], in_subfolders=False)  # an error may quote the policy
         policy = load_policy(given["path"], ignore, trial_rules, strict=strict, baseline=baseline)
         return command(policy=policy, **given)
 

@@ -18,6 +18,7 @@ from hookproof.evidence.comparing import cell_of, changed_entries, changed_statu
 from hookproof.evidence.grounds import project_hashes
 from hookproof.evidence.recording import record_of
 from hookproof.project.recorded import RecordedProject, RunTerms
+from hookproof.project.secrets import hide_secrets
 from hookproof.reports.verdict import RunVerdict
 from hookproof.reports.wording import which_cells
 from hookproof.trials import catalogue
@@ -73,9 +74,10 @@ def rerun_project(
 
 
 def _as_tested(recorded: RecordedProject, terms: RunTerms, checkout: Path, keyword: str | None) -> ProjectRun:
+    user = terms.included is not None
+    hide_secrets(checkout, user=user, in_subfolders=False)
     policy = load_policy(checkout, terms.ignore, catalogue.rules)
     policy.baseline = frozenset(terms.baseline)
-    user = terms.included is not None
     if not terms.cases_given:
         return ProjectRun(checkout, [], keyword, policy, user)
 
