@@ -15,7 +15,7 @@ from hookproof.util.errors import HookproofError
 
 MOST_FILES = 2_000_000
 _LARGE_FILES, _LARGE_BYTES = 2_000, 100 << 20  # too much to copy for each worker
-_HUGE_FILES, _HUGE_BYTES = 50_000, 1 << 30  # too much to copy twice
+_SPARE_FILES, _SPARE_BYTES = 50_000, 1 << 30  # in all copies but the first
 
 
 def folders_around(project: Path) -> list[str]:
@@ -56,5 +56,5 @@ class Extent(Struct, frozen=True):
         return self.files > _LARGE_FILES or self.size > _LARGE_BYTES
 
     @property
-    def is_huge(self) -> bool:
-        return self.files > _HUGE_FILES or self.size > _HUGE_BYTES
+    def spare_copies(self) -> int:
+        return min(_SPARE_FILES // self.files, _SPARE_BYTES // max(self.size, 1))

@@ -1,8 +1,7 @@
 """Give a workspace a throw-away version of the user's folders: an overlay, or else a copy."""
 
-import itertools
 import os
-import threading
+import time
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
@@ -12,9 +11,8 @@ from hookproof.engine.workspace import Workspace
 from hookproof.executor import copies, copy_view, overlays
 from hookproof.executor.places import is_within, is_within_any
 from hookproof.project.extent import Extent
+from hookproof.project.turns import Turns
 from hookproof.util.text import announce, count
-
-_TURNS_THAT_PAY_FOR_A_COPY = 50
 
 
 class TrueTree:
@@ -23,16 +21,13 @@ class TrueTree:
         self._folders = _outermost(folders)
         self._caches = [cache for cache in caches if not is_within_any(cache, self._folders)]
         self._spellings = spellings
-        self._copies = threading.Semaphore(1)
-        self._turns = itertools.count(1)
+        self._turns = Turns()
 
     def turn(self, provides: Provides) -> AbstractContextManager[object]:
-        """A large tree is copied once, and the workers take turns with it. A long run gets a second copy."""
+        """A large tree is copied once, and the workers take turns with it."""
         if self._has_overlay(provides) or not self._extent.is_large:
             return nullcontext()
-        if next(self._turns) == _TURNS_THAT_PAY_FOR_A_COPY and not self._extent.is_huge:
-            self._copies.release()
-        return self._copies
+        return self._turns.take(self._extent.spare_copies)
 
     def show(self, workspace: Workspace, place: str | None, provides: Provides) -> dict[str, str]:
         """Where hooks find each real folder. The first is at `place`, if that is given."""
@@ -42,8 +37,10 @@ class TrueTree:
             executor.call(overlays.show, workspace.base, folders, place or folders[0], caches)
             return {folder: folder for folder in (*folders, *caches)} | {folders[0]: place or folders[0]}
         sources = [executor.path(Path(folder)) for folder in folders]
+        started = time.monotonic()
         while (done := executor.call(copies.make, folders, sources, self._spellings)) is not None:
             announce(f"copying {folders[0]}: {done:,} of {count(self._extent.files, 'file')}")
+        self._turns.note_a_copy(time.monotonic() - started)
         mirror, shown = executor.call(copy_view.show, workspace.base, folders, place)
         workspace.names[""] = mirror  # a path beside the copy then reads as the one that it stands for
         return dict(zip(folders, shown, strict=True))
