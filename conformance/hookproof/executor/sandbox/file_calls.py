@@ -45,6 +45,9 @@ _TARGETS = {
     **{call: [_Target("change", 1, 0)] for call in ("fchmodat", "futimesat")},
     "lchown": [_Target("change the link", 0)],
 }
+_OPENS_WITH_FLAGS_AT = {
+    call: first.flags for call, (first, *_) in _TARGETS.items() if first.flags is not None
+}
 _LINK_SOURCES = {"link": _Target("remove", 0), "linkat": _Target("change", 1, 0)}
 # With a flag in this argument, these calls do not follow a link.
 _NO_FOLLOW, _FLAGS_AT = 0x100, {"fchmodat2": 3, "fchownat": 4, "utimensat": 3}
@@ -82,7 +85,16 @@ def _note_in(journal: places.Journal, call: SystemCall, paths: list[str]) -> Non
             (journal.appended if only_appends else journal.changed).add(path)
 
 
+def may_change(call: SystemCall) -> bool:
+    """Under a trace most calls only look, so this has to be quick."""
+    if call.name in _OPENS_WITH_FLAGS_AT:
+        return bool(call.arguments[_OPENS_WITH_FLAGS_AT[call.name]] & _WRITING)
+    return call.name in _TARGETS or call.name in _FLAGS_AT
+
+
 def paths_changed_by(call: SystemCall) -> list[str]:
+    if not may_change(call):
+        return []
     found = [(target, _path(call, target)) for target in _targets(call)]
     return [path for target, path in found if path and _would_succeed(call, target, path)]
 
@@ -105,8 +117,7 @@ def resolved(call: SystemCall, name: str, start: str = "cwd", follow: bool = Tru
 
 def _targets(call: SystemCall) -> list[_Target]:
     if call.name not in _FLAGS_AT:
-        targets = _TARGETS.get(call.name, [])
-        return [one for one in targets if one.flags is None or call.arguments[one.flags] & _WRITING]
+        return _TARGETS[call.name]
     keeps_links = call.arguments[_FLAGS_AT[call.name]] & _NO_FOLLOW
     return [_Target("change the link" if keeps_links else "change", 1, 0)]
 

@@ -22,6 +22,7 @@ from hookproof.executor.sandbox.bounds import Bounds
 from hookproof.executor.sandbox.seccomp import ASK, SystemCall, Trap
 
 _MOST_REFUSALS = 20
+_DESCRIPTOR = struct.Struct("i")
 _UNREADABLE = (OSError, ValueError, OverflowError, struct.error)
 Decide = Callable[[SystemCall, Bounds, list[Refusal]], Optional[int]]
 
@@ -72,25 +73,30 @@ def traps(is_traced: bool = False) -> tuple[Trap, ...]:
 def watch(listener: int, watched: Watch) -> None:
     seccomp.hand_over_directly(listener)
     _watches[listener] = watched
-    begin().register(listener, select.EPOLLIN)
+    os.write(begin(), _DESCRIPTOR.pack(listener))
 
 
 @functools.cache
-def begin() -> select.epoll:
-    """Start the watcher's thread, if it is not running yet."""
-    listeners = select.epoll()
-    threading.Thread(target=_keep_watch, args=(listeners,), daemon=True).start()
-    return listeners
+def begin() -> int:
+    """Start the watcher's thread, if it is not running yet. Gives the pipe that takes new listeners to it."""
+    news, for_the_watcher = os.pipe()
+    threading.Thread(target=_keep_watch, args=(news,), daemon=True).start()
+    return for_the_watcher
 
 
-def _keep_watch(listeners: select.epoll) -> NoReturn:
+def _keep_watch(news: int) -> NoReturn:
+    listeners = select.poll()  # behind an epoll, the kernel would not hand over directly
+    listeners.register(news, select.POLLIN)
     while True:
         for listener, events in listeners.poll():
-            if events & select.EPOLLIN:
+            if listener == news:
+                (new,) = _DESCRIPTOR.unpack(os.read(news, _DESCRIPTOR.size))
+                listeners.register(new, select.POLLIN)
+            elif events & select.POLLIN:
                 with contextlib.suppress(OSError):  # the process has gone meanwhile
                     call = seccomp.receive(listener)
                     seccomp.answer(listener, call, _decide(call, _watches[listener]))
-            elif events & select.EPOLLHUP:  # its last process has ended
+            elif events & select.POLLHUP:  # its last process has ended
                 listeners.unregister(listener)
                 del _watches[listener]
                 os.close(listener)
@@ -106,7 +112,7 @@ def _decide(call: SystemCall, watched: Watch) -> int | None:
         except _UNREADABLE:
             watched.bounds.place.journal.has_read_a_log = True
     concern, refusals = _BY_CALL.get(call.name), watched.refusals
-    if concern is None:
+    if concern is None or (concern is _FILES and not file_calls.may_change(call)):
         return None
     try:
         return concern.decide(call, watched.bounds, refusals)
