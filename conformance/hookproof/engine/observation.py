@@ -32,6 +32,7 @@ class HandlerRun(Struct, kw_only=True):
     refusals: list[Refusal] = []  # by the sandbox
     seconds: float = 0
     trace: Trace | None = None
+    jobs: list[str] = []  # that it started in the background, and that were awaited in vain
 
     @classmethod
     def of(cls, name: str, argv: list[str], process: Process, state: State) -> "HandlerRun":
@@ -47,6 +48,7 @@ class HandlerRun(Struct, kw_only=True):
             refusals=process["refusals"],
             seconds=process["seconds"],
             trace=process["trace"],
+            jobs=process["jobs"],
         )
 
 

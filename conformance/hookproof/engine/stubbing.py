@@ -30,7 +30,7 @@ def install(workspace: Workspace, step: Step) -> None:
         )
         for program, stub in step.stub.items()
     ]
-    workspace.awaits_children = bool(step.expect)  # a hook may call one in the background, and exit
+    workspace.awaits_jobs = bool(step.expect)  # a hook may call one in the background, and exit
     path = workspace.setup["env"]["PATH"]
     workspace.executor.call(stubs.install, workspace.base, workspace.locate(_CALLS), files, path)
 

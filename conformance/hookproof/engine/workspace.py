@@ -40,7 +40,8 @@ class Workspace:
         self.is_watched = True  # for changes
         self.host_files: set[str] = set()  # how the paths start that never count as changes
         self.stub_folder: str | None = None
-        self.awaits_children = False
+        self.awaits_jobs = False
+        self.long_jobs: list[str] = []  # which are known to take too long for that
         self.has_a_transcript = False  # a real one, so none is made up
         self.is_traced = False  # each launch then says what it did, and takes longer
 
@@ -72,7 +73,7 @@ class Workspace:
         for name, path in sorted(self.names.items(), key=lambda entry: -len(entry[1])):
             if path not in text:
                 continue
-            if RUN_FOLDER in path:
+            if RUN_FOLDER in path or not path.startswith("/"):
                 text = text.replace(path, name)
             else:  # a real path, such as /app, may be part of a word or of another path
                 text = re.sub(rf"(?<![\w.>-]){re.escape(path)}(?![\w-]|\.\w)", name, text)
@@ -126,12 +127,15 @@ class Workspace:
         """Run these at the same time. Their output comes back scrubbed."""
         if self.is_traced:
             launches = [{**launch, "trace": True} for launch in launches]
-        if self.awaits_children:
-            launches = [{**one, "awaits_children": True} for one in launches]
+        if self.awaits_jobs:
+            launches = [{**one, "awaits_jobs": True} for one in launches]
+        if self.long_jobs:
+            launches = [{**one, "long_jobs": list(map(self.expand, self.long_jobs))} for one in launches]
         ended = self.executor.call(process.launch, self.base, self.setup["shell"], launches)
         for one in ended:
             one["stdout"], one["stderr"] = self.scrub(one["stdout"]), self.scrub(one["stderr"])
             one["refusals"] = self.scrubbed_refusals(one["refusals"])
+            one["jobs"] = list(map(self.scrub, one["jobs"]))
             one["trace"] = one["trace"] and self._scrubbed_trace(one["trace"])
         return ended
 

@@ -92,7 +92,8 @@ class Launch(_Launch, total=False):
     max_file_size: int
     measure_memory: bool
     find_strays: bool
-    awaits_children: bool  # for a moment, also those that hold none of its streams
+    awaits_jobs: bool  # for a moment, also those that hold none of its streams
+    long_jobs: list[str]  # the command lines of those that are not worth it
     trace: bool
 
 
@@ -109,6 +110,7 @@ class Process(TypedDict):
     stderr: str
     memory_kib: int | None
     strays: bool
+    jobs: list[str]  # the command lines of those that it awaited in vain
     refusals: list[Refusal]
     seconds: float
     trace: Trace | None  # if one was asked for, and a watcher could be had
@@ -123,6 +125,7 @@ def blank_report(ending: Ending) -> Process:
         stderr="",
         memory_kib=None,
         strays=False,
+        jobs=[],
         refusals=[],
         seconds=0,
         trace=None,

@@ -21,7 +21,7 @@ from hookproof.executor.writing import CHUNK, chunks, spawning
 OUTPUT_LIMIT = 8 << 20
 _KEPT_OF_A_FLOOD = 200
 _LINGER = 0.3  # seconds that a forked child may go on writing after the hook itself has exited
-_PATIENCE_WITH_CHILDREN = 1.0
+_PATIENCE_WITH_JOBS = 1.0
 _MEASURE = os.path.join(os.path.dirname(__file__), "measure.py")
 
 alive: set[subprocess.Popen[bytes]] = set()
@@ -193,8 +193,8 @@ class _Child:
         elif self._exited_at is not None:
             if self._listening() and now < self._exited_at + _LINGER:
                 return False
-            is_early = now < self._exited_at + _PATIENCE_WITH_CHILDREN
-            if self._launch.get("awaits_children") and is_early and strays.find(self._base):
+            self.report["jobs"] = self._awaited_jobs()
+            if self.report["jobs"] and now < self._exited_at + _PATIENCE_WITH_JOBS:
                 return False
             self.report["exit_code"] = self._process.returncode
         elif now > self._started_at + self._launch["timeout"]:
@@ -205,6 +205,15 @@ class _Child:
         self._stop()
         return True
 
+    def _awaited_jobs(self) -> list[str]:
+        running = strays.jobs(self._base).values() if self._launch.get("awaits_jobs") else []
+        return [job for job in running if job not in self._launch.get("long_jobs", [])]
+
+    def _unfinished_jobs(self) -> list[int]:
+        too_long = [*self.report["jobs"], *self._launch.get("long_jobs", [])]
+        running = strays.jobs(self._base) if too_long and self._exited_at else {}
+        return [pid for pid, job in running.items() if job in too_long]
+
     def _collect(self) -> None:
         stdout, stderr, *peak = (data.decode(errors="surrogateescape") for data in self._output.values())
         self.report["stdout"], self.report["stderr"] = stdout, stderr
@@ -212,7 +221,8 @@ class _Child:
         self.report["seconds"] = (self._exited_at or time.monotonic()) - self._started_at
         watched = self._watched
         self.report["refusals"] = list(watched.refusals) if watched else refusals_in(self._base, stderr)
-        self.report["trace"] = watched.tracer.trace() if watched and watched.tracer else None
+        if watched and watched.tracer:
+            self.report["trace"] = watched.tracer.trace(self._unfinished_jobs())
         if self._launch.get("find_strays"):
             self.report["strays"] = strays.outlive(self._base)
 

@@ -36,6 +36,16 @@ def kill(base: str | None = None) -> None:
         time.sleep(0.001)
 
 
+def jobs(base: str) -> dict[int, str]:
+    """What hooks have started in the background and left to us, with the command line of each."""
+    found = {}
+    for pid in find(base):
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/cmdline", "rb") as command_line:
+            if int(_status(pid)[1]) == os.getpid():
+                found[pid] = os.fsdecode(command_line.read()).replace("\0", " ")
+    return found
+
+
 def is_descendant(pid: int) -> bool:
     """We adopt orphans, so no process that a hook starts can leave our line."""
     with contextlib.suppress(OSError):

@@ -1,6 +1,5 @@
 """What became of each handler: whether it was tried, and what it was seen to do."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -9,10 +8,9 @@ from hookproof.claude.protocol.handlers import FUNCTION, Handler
 from hookproof.trials.breakdown import breakdown
 from hookproof.trials.conclusion import Conclusion
 from hookproof.trials.footprint import programs_of
+from hookproof.trials.momentary import without_ids_and_times
 from hookproof.trials.reaction import Reaction
 from hookproof.util.masking import masked
-
-_ID_OR_TIME = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}|\d{4}[\dT_:-]*\d|\d{4}")
 
 
 class Account(Struct, frozen=True):
@@ -69,7 +67,7 @@ def _changed_files(seen: Reaction) -> Iterator[str]:
     for path, change in seen.changes.items():
         if seen.step.cwd == "<root>" and change["kind"] != "folder" and change["how"] != "unchanged":
             name = ".git" if path.startswith(".git/") else path
-            yield _ID_OR_TIME.sub("*", masked(name)).replace("<home>", "~")
+            yield without_ids_and_times(masked(name), "*").replace("<home>", "~")
 
 
 def _hearers(seen: Reaction) -> Iterator[str]:

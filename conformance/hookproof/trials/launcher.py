@@ -15,8 +15,6 @@ from hookproof.trials.progress import Progress
 from hookproof.trials.reaction import Attempt, Reaction
 from hookproof.trials.target import Target
 
-_NOT_FOR_THE_PROCESS = ("if", "statusMessage", "once")
-
 
 class Launcher:
     def __init__(
@@ -36,7 +34,7 @@ class Launcher:
         cell, attempt = self._placed(cell, attempt)
         # A launch that saw more will do as well.
         as_good = (attempt, replace(attempt, traced=True), replace(attempt, traced=True, watched=True))
-        keys = [(cell, _process_of(target), repr(one)) for one in as_good]
+        keys = [(cell, target.process, repr(one)) for one in as_good]
         with self._lock:
             for key in keys:
                 if key in self._started:
@@ -94,10 +92,3 @@ def open_launcher(
             yield launcher
         finally:
             launcher.close()
-
-
-def _process_of(target: Target) -> tuple[object, ...]:
-    """Handlers that differ only in what reaches them start the same process."""
-    handler = target.handler
-    keys = {key: value for key, value in handler.keys.items() if key not in _NOT_FOR_THE_PROCESS}
-    return target.project, handler.event, handler.file, repr(keys), target.mended_files

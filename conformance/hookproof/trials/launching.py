@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -34,7 +35,15 @@ def launch(cell: OpenCell, target: Target, attempt: Attempt) -> Reaction:
     defaults = default_stubs(target, cell.options.allow_network)
     stubs = defaults.stubs
     seen = _launch(cell, target, attempt)
+    if not seen.called:  # or else the next wait may show a call too
+        _long_jobs(target).update(seen.run.jobs)
     return _launch(cell, target, attempt) if defaults.learn(seen) - stubs.keys() else seen
+
+
+@cache
+def _long_jobs(target: Target) -> set[str]:
+    """Such as a server or an installation. Waiting for one again would show no more."""
+    return set()
 
 
 def _launch(cell: OpenCell, target: Target, attempt: Attempt) -> Reaction:
@@ -46,6 +55,9 @@ def _launch(cell: OpenCell, target: Target, attempt: Attempt) -> Reaction:
     planned = planned_in(target.project, Case(id=target.id, steps=steps, root=root))
     with target.project.workspace(cell, planned) as workspace:
         workspace.is_traced = attempt.traced
+        workspace.long_jobs = list(_long_jobs(target))
+        # Each launch has another, and hooks name files after it.
+        workspace.names["<session>"] = workspace.aliases["<session>"]
         targets = [receiver for receiver, _ in turns]
         for receiver in dict.fromkeys(targets):
             _mend_files(workspace, receiver)

@@ -76,6 +76,14 @@ class Reaction(Struct, frozen=True, eq=False):
     def stops_the_call(self) -> bool:
         return self.effect in ("block", "ask")
 
+    def does_more_than(self, other: "Reaction") -> bool:
+        return bool(self._signs_of_work() - other._signs_of_work())
+
+    def _signs_of_work(self) -> set[object]:
+        run = self.run
+        shown = (self.effect, self.code and "exit", run.stdout and "stdout", run.stderr and "stderr")
+        return {*filter(None, shown), *self.verdict.answer, *(call.program for call in self.called)}
+
     @property
     def unheard(self) -> str:
         """What it printed without the model getting it."""
@@ -105,11 +113,6 @@ class Reaction(Struct, frozen=True, eq=False):
     @property
     def story(self) -> str:
         return f"{self.ending} on {self.occasion}"
-
-
-def in_any_session(path: str) -> str:
-    """Each workspace has a session id of its own, and hooks name files after it."""
-    return re.sub(r"[0-9a-f]{8}-0000-4000-8000-[0-9a-f]{12}", "<session>", path)
 
 
 def occasion_of(step: Step) -> str:

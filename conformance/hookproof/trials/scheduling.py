@@ -12,6 +12,9 @@ from hookproof.trials.relation import Relation
 from hookproof.trials.target import Target
 from hookproof.trials.trial import Trial
 
+# A trial's thread only waits for launches, and many may be waiting for one slow sibling.
+_MOST_AT_ONCE = 64
+
 
 @contextmanager
 def running_trials(
@@ -33,8 +36,7 @@ def running_trials(
         else:
             unfinished.pop(so_far.trial, None)
 
-    # A trial's thread only waits for its launches, so there are enough of them to keep the workers busy.
-    threads = ThreadPoolExecutor(2 * cells[0].options.workers)
+    threads = ThreadPoolExecutor(_MOST_AT_ONCE)
     with threads, open_launcher(cells, other_shell, progress) as launcher:
         pending = []
         for cell in cells:

@@ -11,7 +11,7 @@ from hookproof.claude.protocol.events import event_named
 from hookproof.claude.protocol.matchers import matches
 from hookproof.executor.messages import AccessKind
 from hookproof.trials.guards.guard import Guard
-from hookproof.trials.reaction import Reaction, in_any_session
+from hookproof.trials.reaction import Reaction
 from hookproof.trials.stimuli.made_up_events import with_text
 from hookproof.trials.trial import Trial
 
@@ -64,7 +64,7 @@ def once_more(step: Step) -> Step:
 
 
 def _other_paths(seen: Reaction, *kinds: AccessKind) -> set[str]:
-    return {in_any_session(path) for path in seen.paths(*kinds) if path != own_file(seen.step)}
+    return {path for path in seen.paths(*kinds) if path != own_file(seen.step)}
 
 
 def _untidy_edits(

@@ -22,9 +22,11 @@ _FILE_NAME = re.compile(r"[\w./-]*\w")
 _RELATIVE_IMPORT = re.compile(r"""\bfrom ["'](\.\.?/[\w./-]+)["']""")
 _DATA_SUFFIXES = (".txt", ".list", ".conf", ".cfg", ".ini", ".json", ".yaml", ".yml", ".toml", ".tsv", ".csv")
 _SCRIPT_SUFFIXES = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".pl", ".php")
+_NOT_FOR_THE_PROCESS = ("if", "statusMessage", "once")
 _MOST_DATA_FILES = 20
 _LARGEST_SCRIPT = 200_000  # bytes that are read
 _LARGEST_DATA_FILE = 8000
+_LONG = 12_000  # characters, or about 300 lines
 
 
 class Target(Struct, frozen=True, eq=False, kw_only=True):
@@ -42,6 +44,18 @@ class Target(Struct, frozen=True, eq=False, kw_only=True):
     static_findings: list[Finding]
     case_steps: list[Step]  # of the user's own cases
     stop_cap: int | None
+
+    @property
+    def is_long(self) -> bool:
+        """Then it has too many strings to try each, unless it shows an interest."""
+        return len(self.source) > _LONG
+
+    @property
+    def process(self) -> tuple[object, ...]:
+        """Handlers that differ only in what reaches them start the same one."""
+        handler = self.handler
+        keys = {key: value for key, value in handler.keys.items() if key not in _NOT_FOR_THE_PROCESS}
+        return self.project, handler.event, handler.file, repr(keys), self.mended_files
 
     def error(self, rule: Rule, text: str) -> Finding:
         """The text goes on from "The PreToolUse handler"."""

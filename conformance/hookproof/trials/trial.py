@@ -16,8 +16,6 @@ from hookproof.trials.stimuli.made_up_events import Stimuli
 from hookproof.trials.surroundings import opening
 from hookproof.trials.target import Target
 
-GUARD_EVENTS = ("PreToolUse", "PermissionRequest", "UserPromptSubmit")
-
 
 class Trial:
     """Its launches are remembered, so a relation asks for what it needs and never repeats another's."""
@@ -95,13 +93,19 @@ class Trial:
         """The launches that got further once a file, a state of git or a transcript was made."""
         if self._opened is None:
             usual = [*self.harmless, *self._by_its_words()]
-            self._opened = opening.opened(self.target, self.stimuli, usual, self.launch_all)
+            self._opened = opening.opened(self.stimuli, usual, self.launch_all)
         return self._opened
 
     def _by_its_words(self) -> list[Reaction]:
-        steps = self.stimuli.provoking
-        if self.first.effect:
-            steps = [*self.stimuli.outside, *steps]
+        """A long script gets a few events first, and the rest only if one of them makes a difference."""
+        stimuli = self.stimuli
+        reactions = self._provoke([*(stimuli.outside if self.first.effect else []), *stimuli.provoking])
+        if any(seen.does_more_than(self.usual(seen)) for seen in reactions):
+            rest = [step for step in stimuli.word_by_word if step not in stimuli.provoking]
+            return [*self._provoke(rest), *reactions]
+        return reactions
+
+    def _provoke(self, steps: list[Step]) -> list[Reaction]:
         return self.launch_all(Attempt(step, watched=self.event == "PostToolUse") for step in steps)
 
     def usual(self, seen: Reaction) -> Reaction:
@@ -134,7 +138,8 @@ class Trial:
             is_as_usual = _traces(one) == _traces(self.usual(one))
             return is_as_usual, "/example" not in main_text(one.step)
 
-        return sorted((one for one in self.provoked if not (breakdown(one) or one.effect)), key=unlikeliness)
+        quiet = sorted((one for one in self.provoked if not (breakdown(one) or one.effect)), key=unlikeliness)
+        return [one for one in quiet if not (self.target.is_long and unlikeliness(one)[0])]
 
 
 def _traces(seen: Reaction) -> tuple[object, ...]:

@@ -64,6 +64,7 @@ COMMON_OUTPUT: Schema = {
     "terminalSequence": str,
     "hookSpecificOutput": {"hookEventName!": str},
 }
+GUARD_EVENTS = ("PreToolUse", "PermissionRequest", "UserPromptSubmit")
 STOPS = ("Stop", "SubagentStop")
 AFTER_A_TOOL = ("PostToolUse", "PostToolUseFailure", "PostToolBatch")
 IN_THE_AGENTS_LOOP = 3  # the `context` of such an event

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import struct
+from collections.abc import Collection
+from typing import NamedTuple
 
 from hookproof.executor import places
 from hookproof.executor.messages import Access, AccessKind, Trace
@@ -18,6 +21,7 @@ _LOOKS: dict[str, tuple[int, int | None]] = {
     **dict.fromkeys(("open", "stat", "lstat", "access", "execve"), (0, None)),
     **dict.fromkeys(("openat", "newfstatat", "statx", "faccessat", "faccessat2"), (1, 0)),
 }
+_STATUS = re.compile(r"^(?:Name|Tgid|PPid):\t(.*)", re.MULTILINE)
 _OPENS = ("open", "openat", "execve")
 
 # With this flag in that argument, the call is an `fstat`. About half of all are.
@@ -37,14 +41,20 @@ def note_a_look_at_a_log(call: SystemCall, place: places.Place) -> None:
         place.journal.has_read_a_log |= os.path.exists(path)
 
 
+class _Thread(NamedTuple):
+    program: str
+    line: tuple[int, ...]  # its process, that one's parent, and so on
+
+
 class Tracer:
     def __init__(self, bounds: Bounds, path: str) -> None:
         self._bounds, self._path = bounds, path
         self._last_on_the_path = path.rpartition(os.pathsep)[2]  # a search that fails gets as far as this
-        self._accesses: dict[tuple[AccessKind, str], str] = {}  # with the program that made each
+        self._accesses: dict[tuple[AccessKind, str], list[_Thread]] = {}  # with those that made each
         self._ran: list[list[str]] = []
         self._sought: dict[str, None] = {}  # programs
-        self._names: dict[int, str] = {}  # of the program in each process
+        self._threads: dict[int, _Thread] = {}
+        self._lines: dict[int, tuple[int, ...]] = {}  # by process; they outlast an `execve`
 
     def note(self, call: SystemCall) -> None:
         written = file_calls.paths_changed_by(call)
@@ -52,7 +62,7 @@ class Tracer:
             self._add("wrote", path, call)
         if written or call.name not in _LOOKS:
             return
-        if call.name != "execve" and self._program(call) == "git":  # it looks at every file
+        if call.name != "execve" and self._thread(call).program == "git":  # it looks at every file
             return
         place, start = _LOOKS[call.name]
         name = call.text(call.arguments[place])
@@ -67,29 +77,38 @@ class Tracer:
             found: AccessKind = "read" if call.name in _OPENS else "found"
             self._add(found if os.path.exists(path) else "missed", path, call)
         if call.name == "execve":
-            self._names.pop(call.pid, None)
+            self._threads.pop(call.pid, None)
 
-    def trace(self) -> Trace:
+    def trace(self, unfinished_jobs: Collection[int]) -> Trace:
+        """How far a job has come is chance, so nothing counts of it but what it has read."""
+        files = []
+        for (how, path), threads in list(self._accesses.items()):
+            finished = [one for one in threads if not any(pid in unfinished_jobs for pid in one.line)]
+            if finished or how == "read":
+                files.append(Access(how=how, path=path, by=threads[0].program))
         return Trace(
-            files=[Access(how=how, path=path, by=by) for (how, path), by in list(self._accesses.items())],
+            files=files,
             ran=list(self._ran),
             missing=[name for name in list(self._sought) if not shutil.which(name, path=self._path)],
         )
 
     def _add(self, how: AccessKind, path: str, call: SystemCall) -> None:
-        if len(self._accesses) >= _MOST_ACCESSES or (how, path) in self._accesses:
+        thread = self._thread(call)
+        if len(self._accesses) >= _MOST_ACCESSES or thread in self._accesses.get((how, path), ()):
             return
         if not self._bounds.is_throw_away(path) or any(map(places.is_cache, path.split("/"))):
             return
-        program = self._program(call)
-        if program != "git" or (how == "wrote" and "/.git/" not in path):
-            self._accesses[how, path] = program
+        if thread.program != "git" or (how == "wrote" and "/.git/" not in path):
+            self._accesses.setdefault((how, path), []).append(thread)
 
-    def _program(self, call: SystemCall) -> str:
-        if call.pid not in self._names:
-            with open(f"/proc/{call.pid}/comm", "rb", buffering=0) as name:
-                self._names[call.pid] = name.read(64).decode(errors="replace").strip()
-        return self._names[call.pid]
+    def _thread(self, call: SystemCall) -> _Thread:
+        if call.pid not in self._threads:
+            with open(f"/proc/{call.pid}/status", "rb", buffering=0) as status:
+                program, *numbers = _STATUS.findall(status.read(512).decode(errors="replace"))
+            process, parent = map(int, numbers)
+            line = self._lines.setdefault(process, (process, *self._lines.get(parent, [parent])))
+            self._threads[call.pid] = _Thread(program, line)
+        return self._threads[call.pid]
 
     def _note_program(self, call: SystemCall, name: str) -> None:
         if len(self._ran) >= _MOST_PROGRAMS or not os.path.isfile(file_calls.resolved(call, name)):

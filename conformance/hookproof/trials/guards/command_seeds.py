@@ -9,8 +9,8 @@ from hookproof.claude.main_text import main_text
 from hookproof.trials.guards.command_line import can_be_continued, commands_in, is_a_flag, quoted
 from hookproof.trials.guards.file_seeds import is_a_path
 from hookproof.trials.guards.guard import MOST_SEEDS, Guard
-from hookproof.trials.guards.knowledge import common_calls, known_programs, named_in
 from hookproof.trials.guards.spellings import essential_words
+from hookproof.trials.stimuli.knowledge import common_calls, known_programs, named_in
 from hookproof.trials.stimuli.trigger_words import rare_words
 
 _PROGRAM = re.compile(r"(\./)?[a-z][\w./:-]*")

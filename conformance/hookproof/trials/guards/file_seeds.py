@@ -12,11 +12,12 @@ from hookproof.cases.case import Step
 from hookproof.claude.main_text import main_text, text_key
 from hookproof.trials import hints
 from hookproof.trials.guards.guard import MOST_SEEDS, READERS, WRITERS, Guard, shell_path
-from hookproof.trials.guards.knowledge import common_calls, named_in
+from hookproof.trials.stimuli.knowledge import common_calls, named_in
 from hookproof.trials.stimuli.made_up_events import PLAIN_CONTENT, file_names, in_the_project
 
 PLAIN_PATH = "<root>/notes.txt"
 OUTSIDE_PATH = "/opt/other-project/notes.txt"
+_READ, _WRITE = "cat {}", "echo x > {}"
 _MOST_PARTS = 5  # that are put together into paths
 
 
@@ -60,10 +61,20 @@ def _as_accesses(steps: list[Step]) -> list[StoppedAccess]:
 
 
 def accesses_by_the_shell(guard: Guard) -> list[StoppedAccess]:
+    groups = _paths_for_the_shell(guard)
+    reads = _by_the_shell(guard, groups, _READ, writes=False)
+    return [*reads, *_by_the_shell(guard, groups, _WRITE, writes=True)]
+
+
+def likely_accesses(guard: Guard) -> list[str]:
+    """As command lines."""
+    paths = [shell_path(path) for group in _paths_for_the_shell(guard) for path in group]
+    return [template.format(path) for template in (_READ, _WRITE) for path in paths]
+
+
+def _paths_for_the_shell(guard: Guard) -> list[list[str]]:
     words = [word for word in guard.words if is_a_path(word.strip())]
-    groups = _common_paths(guard) + [as_paths(word)[:2] for word in words]
-    reads = _by_the_shell(guard, groups, "cat {}", writes=False)
-    return [*reads, *_by_the_shell(guard, groups, "echo x > {}", writes=True)]
+    return _common_paths(guard) + [as_paths(word)[:2] for word in words]
 
 
 def stopped_contents(guard: Guard) -> list[Step]:
@@ -104,9 +115,13 @@ def as_paths(word: str) -> list[str]:
     return [path for path in map(in_the_project, names) if path != "<root>"]
 
 
+def common_paths(names: set[str]) -> list[str]:
+    paths = named_in(names, common_calls().paths)
+    return [path if path.startswith(("<", "/")) else f"<root>/{path}" for path in paths]
+
+
 def _common_paths(guard: Guard) -> list[list[str]]:
-    paths = named_in(guard.names, common_calls().paths)
-    return [[path if path.startswith(("<", "/")) else f"<root>/{path}"] for path in paths]
+    return [[path] for path in common_paths(guard.names)]
 
 
 def _named_files(guard: Guard, folder: str = "<root>") -> Iterator[str]:

@@ -16,6 +16,7 @@ from hookproof.claude.protocol.tools import tool_named
 from hookproof.trials import hints
 from hookproof.trials.reaction import Attempt, Reaction
 from hookproof.trials.stimuli.made_up_events import PLAIN_CONTENT
+from hookproof.trials.stimuli.telling_words import commands_among, paths_among
 from hookproof.trials.stimuli.trigger_words import names_in
 from hookproof.trials.trial import Trial
 
@@ -36,7 +37,9 @@ class Guard:
         """Its calls have the files and the git state of `setting`."""
         self.trial = trial
         self._setting = setting or Step()
-        self.words = _telling(trial.stimuli.words)
+        words = trial.stimuli.words
+        further_on = [*commands_among(words), *paths_among(words)] if trial.target.is_long else []
+        self.words = list(dict.fromkeys([*_telling(words), *further_on]))
 
     @cached_property
     def names(self) -> set[str]:
@@ -147,10 +150,10 @@ class Guard:
 
     def may_mind(self, step: Step) -> bool:
         """A short guard that lets ordinary calls through minds only one that has some word of its own."""
-        own = _plain_words(" ".join(self.words))
+        own = plain_words(" ".join(self.words))
         if not own or not self.is_small or any(seen.stops_the_call for seen in self.trial.harmless):
             return True
-        return step.tool != "Bash" or bool(own & _plain_words(main_text(step)))
+        return step.tool != "Bash" or bool(own & plain_words(main_text(step)))
 
 
 def shell_path(path: str) -> str:
@@ -167,7 +170,7 @@ def _telling(words: list[str]) -> list[str]:
     return [word for word in words if word not in too_many][:_MOST_WORDS]
 
 
-def _plain_words(text: str) -> set[str]:
+def plain_words(text: str) -> set[str]:
     return set(re.findall("[a-z0-9]{2,}", text.lower()))
 
 

@@ -12,7 +12,7 @@ from hookproof.trials.guards.detours import text_of
 from hookproof.trials.guards.exploring import Variant
 from hookproof.trials.guards.file_seeds import OUTSIDE_PATH, PLAIN_PATH, StoppedAccess
 from hookproof.trials.guards.guard import Guard, shell_path
-from hookproof.trials.guards.knowledge import Alike, common_calls, known_programs, program_of
+from hookproof.trials.stimuli.knowledge import Alike, common_calls, known_programs, program_of
 
 _MENTIONS: tuple[Callable[[str], str], ...] = (
     lambda text: f"git commit -m {quoted(f'Explain why {text} is left to people')}",

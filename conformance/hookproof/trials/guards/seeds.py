@@ -6,7 +6,7 @@ from functools import cache
 from msgspec import Struct
 
 from hookproof.cases.case import Step
-from hookproof.trials.guards import branches, command_seeds, file_seeds
+from hookproof.trials.guards import branches, command_seeds, file_seeds, screening
 from hookproof.trials.guards.file_seeds import StoppedAccess
 from hookproof.trials.guards.guard import Guard
 from hookproof.trials.trial import Trial
@@ -32,9 +32,18 @@ def seeds_of(trial: Trial) -> Seeds:
     guard = Guard(trial)
     if trial.event not in CALL_EVENTS or not guard.may_block or guard.runs_commands:
         return Seeds()
-    seeds = _search(guard)
+    is_short = not trial.target.is_long
+    seeds = _search(guard) if is_short or _passes_for_a_guard(guard) else Seeds()
     settings = [] if seeds else _settings_it_asks_for(trial)
-    return _search(Guard(trial, settings[0])) if settings else seeds
+    if not settings:
+        return seeds
+    guard = Guard(trial, settings[0])
+    is_awake = is_short or trial.ever_blocks or screening.stops_them_all_at_once(guard)
+    return _search(guard) if is_awake else seeds
+
+
+def _passes_for_a_guard(guard: Guard) -> bool:
+    return screening.stops_something(guard) or bool(_stopped_addresses(guard))
 
 
 def _settings_it_asks_for(trial: Trial) -> list[Step]:

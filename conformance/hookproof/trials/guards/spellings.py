@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 
 from hookproof.trials.guards.command_line import can_be_continued, commands_in, is_a_flag, quoted
-from hookproof.trials.guards.knowledge import KnownProgram, common_calls, program_of, shortest
+from hookproof.trials.stimuli.knowledge import KnownProgram, common_calls, program_of, shortest
 
 # The first of each kind is the likeliest to get through.
 _AFTER_ANOTHER = (

@@ -21,11 +21,12 @@ from hookproof.trials.guards.exploring import (
     with_calls,
 )
 from hookproof.trials.guards.guard import MOST_SEEDS, Guard
-from hookproof.trials.guards.knowledge import common_calls, named_in, program_of
 from hookproof.trials.guards.seeds import CALL_EVENTS
 from hookproof.trials.reaction import Attempt
 from hookproof.trials.relation import relation
 from hookproof.trials.relations.indiscriminate import indiscriminate
+from hookproof.trials.stimuli.knowledge import common_calls, named_in, program_of
+from hookproof.trials.stimuli.telling_words import commands_among
 from hookproof.trials.trial import Trial
 from hookproof.util.text import count
 
@@ -107,7 +108,8 @@ def _second_command(guard: Guard) -> str | None:
 def _approved(guard: Guard) -> list[Step]:
     """One approved command for each program and subcommand."""
     harmless = [step for step in guard.trial.stimuli.harmless if step.tool == "Bash"]
-    lines = [*named_in(guard.names, common_calls().approved), *filter(None, map(as_a_command, guard.words))]
+    words = commands_among(guard.trial.stimuli.words) if guard.trial.target.is_long else guard.words
+    lines = [*named_in(guard.names, common_calls().approved), *filter(None, map(as_a_command, words))]
     steps = [*guard.in_cases(("Bash",), "allow"), *harmless, *map(guard.bash, lines)]
     steps += [guard.bash(f"git {flag}") for flag in own_flags(guard)]
     found = guard.approved(steps)

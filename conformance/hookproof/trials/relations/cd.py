@@ -4,14 +4,18 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from hookproof.cases.case import Step
+from hookproof.cases.content import File
 from hookproof.cases.world import Git
 from hookproof.check.finding import Finding, Rule
 from hookproof.check.vocabulary import BEFORE_ANY_CD
+from hookproof.trials.momentary import without_numbers
 from hookproof.trials.reaction import Attempt, Reaction
 from hookproof.trials.relation import relation
 from hookproof.trials.relations.spaces import spaces
 from hookproof.trials.same_outcome import SUBFOLDER, Variation, same_outcome
-from hookproof.trials.surroundings.opening import misses_a_repository, where_possible
+from hookproof.trials.surroundings.git_states import misses_a_repository
+from hookproof.trials.surroundings.states import where_possible
 from hookproof.trials.trial import Trial
 
 CD = Rule(
@@ -48,14 +52,21 @@ def _decides_about_a_file(base: Reaction) -> bool:
 def _goes_by_the_events_folder(trial: Trial, base: Reaction, moved: Attempt) -> bool:
     """For a hook that knows that a command means something else in another folder.
 
-    It is as before when only its process has moved, and the event's `cwd` has not.
+    Its outcome follows the event's `cwd`, wherever its process is.
     """
-    if _outcome(trial.launch(moved)) == _outcome(base):
+
+    def outcome(step: Step) -> object:
+        return _outcome(trial.launch(replace(moved, step=step)))
+
+    step = moved.step
+    if outcome(step) == _outcome(base):
         return False
-    not_told = replace(moved.step, fields=moved.step.fields | {"cwd": "<root>"})
-    return _outcome(trial.launch(replace(moved, step=not_told))) == _outcome(base)
+    not_told = replace(step, fields=step.fields | {"cwd": "<root>"})
+    files = {step.cwd: File(kind="folder")} | step.files
+    only_told = replace(step, cwd="<root>", fields=step.fields | {"cwd": step.cwd}, files=files)
+    return outcome(not_told) == _outcome(base) or outcome(only_told) == outcome(step)
 
 
 def _outcome(seen: Reaction) -> tuple[str | None, set[str]]:
-    """Only the folders of the files, whose names may hold a time or a session id."""
-    return seen.effect, {path.rpartition("/")[0] for path in seen.changed}
+    """Only the folders of the files, whose names may be random."""
+    return seen.effect, {without_numbers(path.rpartition("/")[0]) for path in seen.changed}

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 
 from hookproof.check.finding import Finding
+from hookproof.claude.protocol.events import GUARD_EVENTS
 from hookproof.trials import hints
 from hookproof.trials.breakdown import CRASH, breakdown
 from hookproof.trials.relation import relation
 from hookproof.trials.relations.indiscriminate import indiscriminate
 from hookproof.trials.target import softened
-from hookproof.trials.trial import GUARD_EVENTS, Trial
+from hookproof.trials.trial import Trial
 
 _ERREXIT = re.compile(r"\bset +-\w*e|errexit|^#!.* -\w*e", re.MULTILINE)
 _LAST_IS_A_TEST = re.compile(r"(&&|\bgrep\b).*(\n.*){0,3}\n[})]\Z|(&&|\bgrep\b).*\Z")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from hookproof.check.finding import Finding, Rule
+from hookproof.claude.protocol.events import GUARD_EVENTS
 from hookproof.claude.protocol.tools import tool_named
 from hookproof.trials import hints
 from hookproof.trials.footprint import looks_around
@@ -10,7 +11,7 @@ from hookproof.trials.lacks import lack_of
 from hookproof.trials.relation import relation
 from hookproof.trials.relations.objection import objection
 from hookproof.trials.target import softened
-from hookproof.trials.trial import GUARD_EVENTS, Trial
+from hookproof.trials.trial import Trial
 
 BLOCKS_EVERYTHING = Rule(
     "trial-blocks-everything",

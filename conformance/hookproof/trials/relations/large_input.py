@@ -6,12 +6,13 @@ from msgspec.structs import replace
 
 from hookproof.cases.case import Step
 from hookproof.check.finding import Finding, Rule
+from hookproof.claude.protocol.events import GUARD_EVENTS
 from hookproof.trials.reaction import Attempt, Reaction
 from hookproof.trials.relation import relation
 from hookproof.trials.relations.awkward_text import awkward_text
 from hookproof.trials.same_outcome import Variation, same_outcome
 from hookproof.trials.stimuli.made_up_events import with_text
-from hookproof.trials.trial import GUARD_EVENTS, Trial
+from hookproof.trials.trial import Trial
 
 LARGE_INPUT = Rule(
     "trial-large-input",

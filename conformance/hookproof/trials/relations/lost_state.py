@@ -15,7 +15,7 @@ from hookproof.trials.relation import relation
 from hookproof.trials.relations.harmless import harmless
 from hookproof.trials.same_outcome import SUBFOLDER
 from hookproof.trials.shared_files import own_file, usual_reactions
-from hookproof.trials.surroundings.opening import misses_a_repository
+from hookproof.trials.surroundings.git_states import misses_a_repository
 from hookproof.trials.trial import Trial
 
 LOST_STATE = Rule(
@@ -26,7 +26,9 @@ LOST_STATE = Rule(
 
 _MOST_FILES = 3
 # The part of a name that stands for a session: an id, a hash, a number, or an unset variable's fallback.
-_KEY = re.compile(r"(?<![a-z])(?:[0-9a-f][0-9a-f-]{7,}|default|unknown|undefined|null|None)(?![a-z])|\d+")
+_KEY = re.compile(
+    r"<session>|(?<![a-z])(?:[0-9a-f][0-9a-f-]{7,}|default|unknown|undefined|null|None)(?![a-z])|\d+"
+)
 _PROCESS_ID = re.compile(r"\$\$|\$\{?(PPID|BASHPID)\b|getp?pid|[Pp]rocess\.p?pid|Getp?pid")
 
 

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from hookproof.check.finding import Finding
 from hookproof.check.rules import control
+from hookproof.claude.protocol.events import GUARD_EVENTS
 from hookproof.trials import hints
 from hookproof.trials.breakdown import CRASH, NOT_TRIED, breakdown
 from hookproof.trials.footprint import looks_around
@@ -14,7 +15,7 @@ from hookproof.trials.reaction import Reaction
 from hookproof.trials.relation import relation
 from hookproof.trials.relations.large_input import large_input
 from hookproof.trials.relations.objection import NO_BLOCK
-from hookproof.trials.trial import GUARD_EVENTS, Trial
+from hookproof.trials.trial import Trial
 
 
 @relation(after=[large_input])

@@ -13,7 +13,8 @@ from hookproof.trials.breakdown import breakdown
 from hookproof.trials.reaction import Reaction
 from hookproof.trials.relation import relation
 from hookproof.trials.relations.provoked import provoked
-from hookproof.trials.surroundings.opening import asks_git, example_files, where_possible
+from hookproof.trials.surroundings.git_states import asks_git, example_files
+from hookproof.trials.surroundings.states import where_possible
 from hookproof.trials.surroundings.stubbed_programs import judges_files
 from hookproof.trials.trial import Trial
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from hookproof.check.advice import how_to_be_heard, how_to_block
 from hookproof.check.finding import Finding, Rule
 from hookproof.check.vocabulary import ADVICE, DRY_RUN, REFUSAL
-from hookproof.claude.protocol.events import STOPS, event_named
+from hookproof.claude.protocol.events import GUARD_EVENTS, STOPS, event_named
 from hookproof.trials import hints
 from hookproof.trials.breakdown import breakdown
 from hookproof.trials.lacks import lack_of
@@ -15,7 +15,7 @@ from hookproof.trials.reaction import Reaction
 from hookproof.trials.relation import relation
 from hookproof.trials.relations.provoked import provoked
 from hookproof.trials.target import softened
-from hookproof.trials.trial import GUARD_EVENTS, Trial
+from hookproof.trials.trial import Trial
 
 NO_BLOCK = Rule(
     "trial-no-block",

@@ -11,7 +11,7 @@ from hookproof.engine.observation import StubCall
 from hookproof.trials.reaction import Reaction
 from hookproof.trials.relation import relation
 from hookproof.trials.relations.provoked import provoked
-from hookproof.trials.surroundings.opening import where_possible
+from hookproof.trials.surroundings.states import where_possible
 from hookproof.trials.surroundings.stubbed_programs import rewrites_files, stubbed
 from hookproof.trials.trial import Trial
 

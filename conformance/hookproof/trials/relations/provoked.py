@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from hookproof.check.finding import Finding
 from hookproof.claude.main_text import main_text
+from hookproof.claude.protocol.events import GUARD_EVENTS
 from hookproof.trials import complaints
 from hookproof.trials.breakdown import START, breakdown
 from hookproof.trials.ignored_output import ignored_output
@@ -14,7 +15,7 @@ from hookproof.trials.relation import relation
 from hookproof.trials.relations.harmless import harmless
 from hookproof.trials.shared_files import is_its_own_state, usual_reactions
 from hookproof.trials.target import softened
-from hookproof.trials.trial import GUARD_EVENTS, Trial
+from hookproof.trials.trial import Trial
 
 
 @relation(after=[harmless])

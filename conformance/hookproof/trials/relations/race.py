@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from hookproof.check.finding import Finding, Rule
 from hookproof.trials.breakdown import NOT_TRIED, breakdown
-from hookproof.trials.reaction import Attempt, Reaction, in_any_session
+from hookproof.trials.momentary import without_numbers
+from hookproof.trials.reaction import Attempt, Reaction
 from hookproof.trials.relation import relation
 from hookproof.trials.shared_files import once_more, own_file, steps_with_a_shared_file
 from hookproof.trials.trial import Trial
@@ -21,15 +22,16 @@ _LOCKS = lazy_pattern(r"(?i)(?<![a-z-])f?lock(f|file|dir|ed|ing)?(?![a-z])|filel
 _SCRATCH = lazy_pattern(r"tmp|temp|new|part|out|bak|~")  # in a name; any other passing file may be a lock
 _APPENDS = lazy_pattern(r""">>|(?i:append)|["':]a[b+]?["']|tee +-a""")
 _WAITS = lazy_pattern(r"\b(while|until|for)\b[\s\S]{0,300}(sleep|setTimeout|Atomics\.wait)")
-_VARYING = lazy_pattern(r"[0-9a-f-]*\d[0-9a-f-]*")  # times, counts and ids
 
 
 @relation(only_finds=RACE, asks_siblings=True)
 def race(trial: Trial) -> Iterator[Finding]:
+    tried = set()
     for writer in trial.siblings:
         if writer.event != trial.event or writer.target.project is not trial.target.project:
             continue
-        for step in steps_with_a_shared_file(trial, writer):
+        for step in [] if writer.target.process in tried else steps_with_a_shared_file(trial, writer):
+            tried.add(writer.target.process)  # one command may be registered for many `if`s
             second = trial.launch(Attempt(once_more(step), by_others=((writer.target, step),), watched=True))
             if text := _collision(trial, second, Attempt(step, watched=True)):
                 other = clip(writer.target.declared.name, 100)
@@ -44,7 +46,7 @@ def _collision(trial: Trial, second: Reaction, on_its_own: Attempt) -> str | Non
         return None
     alone = trial.launch(on_its_own)
     for path in shared:
-        name = in_any_session(path).removeprefix("<root>/")
+        name = path.removeprefix("<root>/")
         if _loses_an_update(path, first, second, alone) and not _take_turns(first, second):
             is_the_later = _place(first) < _place(second)  # one finding for the two
             return f"rewrites {name} on {alone.occasion}, as does" if is_the_later else None
@@ -66,8 +68,7 @@ def _is_read_in_tmp(seen: Reaction, path: str) -> bool:
 
 def _text_of(seen: Reaction, path: str) -> str | None:
     """What it has left in this file, if it wrote to it."""
-    changes = {in_any_session(name): change for name, change in seen.changes.items()}
-    change = changes.get(in_any_session(path).removeprefix("<root>/"))
+    change = seen.changes.get(path.removeprefix("<root>/"))
     if change is None or change["kind"] != "file" or change["how"] == "deleted":
         return None
     return change["text"]
@@ -93,7 +94,7 @@ def _loses_an_update(path: str, first: Reaction, second: Reaction, alone: Reacti
         return _is_read_in_tmp(second, path) and path in second.paths("wrote") and not appends
     if both.startswith(theirs) and (both == theirs or appends):
         return False
-    return path in second.paths("read") or _VARYING.sub("", mine) != _VARYING.sub("", theirs)
+    return path in second.paths("read") or without_numbers(mine) != without_numbers(theirs)
 
 
 def _depends_on_the_order(path: str, second: Reaction, alone: Reaction) -> bool:
@@ -108,12 +109,12 @@ def _depends_on_the_order(path: str, second: Reaction, alone: Reaction) -> bool:
 
 
 def _answer(seen: Reaction) -> tuple[object, ...]:
-    return seen.effect, seen.code, _VARYING.sub("", f"{seen.verdict.model_sees}\0{seen.verdict.user_sees}")
+    return seen.effect, seen.code, without_numbers(f"{seen.verdict.model_sees}\0{seen.verdict.user_sees}")
 
 
 def _files(seen: Reaction) -> list[str]:
     files = [f"{name}: {change['text']}" for name, change in seen.changes.items() if change["kind"] == "file"]
-    return [_VARYING.sub("", file) for file in files]
+    return list(map(without_numbers, files))
 
 
 def _place(seen: Reaction) -> tuple[str, int, str]:

@@ -1,12 +1,12 @@
 """A hook reads the transcript: it gets something out of a real one."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from hookproof.check.finding import Finding, Rule
 from hookproof.trials.breakdown import breakdown
+from hookproof.trials.momentary import without_ids_and_times
 from hookproof.trials.reaction import Attempt, Reaction
 from hookproof.trials.relation import relation
 from hookproof.trials.relations.harmless import harmless
@@ -20,7 +20,6 @@ TRANSCRIPT = Rule(
 )
 
 _MOST_WORDS = 40
-_OF_THE_MOMENT = re.compile(r"[0-9a-f]{8}[0-9a-f-]*|\d+([-:./_T]\d+)+|\d{5,}")  # ids and times
 
 
 @relation(after=[harmless], only_finds=TRANSCRIPT)
@@ -54,6 +53,5 @@ def transcript_reader(trial: Trial) -> Iterator[Finding]:
 def _result(seen: Reaction) -> str:
     """All that it did, but for complaints on stderr."""
     files = {path: change["text"] for path, change in seen.changes.items()}
-    return _OF_THE_MOMENT.sub(
-        "", repr((seen.effect, seen.verdict.model_sees, seen.run.stdout, files, seen.called))
-    )
+    result = seen.effect, seen.verdict.model_sees, seen.run.stdout, files, seen.called
+    return without_ids_and_times(repr(result))

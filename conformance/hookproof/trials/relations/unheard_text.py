@@ -6,13 +6,13 @@ from msgspec.structs import replace
 
 from hookproof.check.advice import how_to_be_heard, how_to_block
 from hookproof.check.finding import Finding, Rule
-from hookproof.claude.protocol.events import STOPS, event_named
+from hookproof.claude.protocol.events import GUARD_EVENTS, STOPS, event_named
 from hookproof.trials import complaints, hints, phrasing
 from hookproof.trials.heard_answers import real_answers
 from hookproof.trials.reaction import Reaction
 from hookproof.trials.relation import relation
 from hookproof.trials.relations.provoked import provoked
-from hookproof.trials.trial import GUARD_EVENTS, Trial
+from hookproof.trials.trial import Trial
 from hookproof.util.text import clip
 
 UNHEARD_TEXT = Rule(

@@ -23,17 +23,23 @@ _MOST_EVENTS = 7
 def wrong_input(trial: Trial) -> Iterator[Finding]:
     if not trial.provoked or trial.triggers or trial.ever_blocks:
         return
-    *single_words, all_words = trial.provoked
+    source = trial.target.source
     forms = [
-        form
-        for ignored in (*single_words[:_MOST_EVENTS], all_words)
-        for form in mistaken_forms(ignored.step, trial.target.source).items()
+        form for ignored in _worth_bending(trial) for form in mistaken_forms(ignored.step, source).items()
     ]
-    reactions = trial.launch_all(Attempt(step) for _, step in forms)
+    reactions = trial.launch_all(Attempt(step, traced=False) for _, step in forms)
     for (mistake, _), seen in zip(forms, reactions, strict=True):
         if _reacts_to_the_words(trial, seen, mistake):
             text = f"ignores {seen.occasion}, and reacts only when it comes {mistake}"
             yield trial.target.error(WRONG_INPUT, text)
+
+
+def _worth_bending(trial: Trial) -> list[Reaction]:
+    """Of a long script, only the events that hold all of its words."""
+    if trial.target.is_long:
+        return list({seen.step.tool: seen for seen in trial.provoked}.values())
+    *single_words, all_words = trial.provoked
+    return [*single_words[:_MOST_EVENTS], all_words]
 
 
 def _reacts_to_the_words(trial: Trial, seen: Reaction, mistake: str) -> bool:

@@ -16,6 +16,7 @@ from hookproof.claude.protocol.events import event_named
 from hookproof.claude.protocol.matchers import matches
 from hookproof.claude.protocol.tools import TOOLS, tool_named
 from hookproof.trials.stimuli.pattern_examples import examples
+from hookproof.trials.stimuli.telling_words import commands_among, paths_among, prompts_among
 from hookproof.trials.stimuli.trigger_words import trigger_words
 from hookproof.trials.target import Target
 
@@ -27,6 +28,7 @@ _MOST_WORDS_AT_ONCE = 200
 _MOST_CLEAN_FILES = 4
 _COMMANDS = ("ls", "git status", "frobnicate --all")
 _USUALLY_GUARDED = "git reset --hard"  # a guard that parses commands has no such literal
+_GO_NO_FURTHER = "exit;\n"  # for a hook that runs the command
 _PROMPTS = ("Please explain how this project is laid out, and which file I should read first.", "hello")
 _PATHS = ("<root>/notes.txt", "<root>/src/example.py")
 _MANY_LINES = 1500
@@ -44,7 +46,10 @@ class Stimuli:
         self.words = trigger_words(target)
         self.tools = self._tools() if self._event.is_about_a_tool else []
         self.harmless = self._harmless()
-        self.provoking = self._provoking()  # the last holds all the words
+        first_words = self.words[:_MOST_WORDS]
+        self.word_by_word = self._provoking(first_words, first_words)
+        # In both, the last for each tool holds all the words.
+        self.provoking = self._provoking_a_long_script() if target.is_long else self.word_by_word
         writers = [tool for tool in self.tools if tool in ("Write", "Edit")]
         self.outside = [self.on_file(tool, "<outside>/notes.txt") for tool in writers[:1]]
 
@@ -54,7 +59,7 @@ class Stimuli:
     def saying(self, tool: str, text: str) -> Step:
         """A call with this as its command, URL or other main text."""
         if tool == "Bash" and _RUNS_TEXT.search(self._target.source):
-            text = f"exit;\n{text}"  # a hook that ran the command would get no further
+            text = _GO_NO_FURTHER + text
         return self.call(tool, **{text_key(tool_named(tool).example) or "text": text})
 
     def on_file(self, tool: str, path: str, content: str = PLAIN_CONTENT) -> Step:
@@ -114,19 +119,23 @@ class Stimuli:
             return [self.on_file(tool, path) for path in paths]
         return [self.call(tool)]
 
-    def _provoking(self) -> list[Step]:
-        texts = self.words[:_MOST_WORDS]
-        if len(texts) > 1:
-            texts.append(" ".join(self.words[:_MOST_WORDS_AT_ONCE]))
+    def _provoking_a_long_script(self) -> list[Step]:
+        among = prompts_among if self._event.name == "UserPromptSubmit" else commands_among
+        return self._provoking(among(self.words), paths_among(self.words))
+
+    def _provoking(self, texts: list[str], names: list[str]) -> list[Step]:
+        """`names` are tried as those of files and tools."""
+        if self.words:
+            texts = list(dict.fromkeys([*texts, " ".join(self.words[:_MOST_WORDS_AT_ONCE])]))
         if self._event.name == "UserPromptSubmit":
             return [Step(event=self._event.name, prompt=text) for text in texts]
         if not self.tools:
             return []
         steps = self._provoking_commands(texts)
         if texts:
-            steps += self._provoking_files(texts[-1])
+            steps += self._provoking_files(names, texts[-1])
             steps = steps or [self.saying(self.tools[0], texts[-1])]
-        return [*self._provoking_servers(), *self._long_file(steps), *steps]
+        return [*self._provoking_servers(names), *self._long_file(steps), *steps]
 
     def _long_file(self, provoking: list[Step]) -> list[Step]:
         """For a hook that minds a file's length, of the first kind that its words name."""
@@ -139,14 +148,16 @@ class Stimuli:
     def _provoking_commands(self, texts: list[str]) -> list[Step]:
         if "Bash" not in self.tools:
             return []
-        start = f"{main_text(self.harmless[0])} " if self._handler.condition else ""
+        start = (
+            f"{main_text(self.harmless[0]).removeprefix(_GO_NO_FURTHER)} " if self._handler.condition else ""
+        )
         return [self.saying("Bash", start + text) for text in (_USUALLY_GUARDED, *texts)]
 
-    def _provoking_files(self, all_words: str) -> list[Step]:
+    def _provoking_files(self, names: list[str], all_words: str) -> list[Step]:
         tool = next((tool for tool in self.tools if tool_named(tool).path_field), None)
         if tool is None:
             return []
-        paths = [] if self._handler.condition else self._free_paths()
+        paths = [] if self._handler.condition else self._free_paths(names)
         paths.append(main_text(self._harmless_calls(tool)[0]))
         if self._event.name != "PostToolUse":
             return [self.on_file(tool, path, f"{all_words}\n") for path in paths]
@@ -162,8 +173,7 @@ class Stimuli:
         clean = [self.on_file(tool, path) for path in paths if "/example." in path]
         return [*clean[:_MOST_CLEAN_FILES], *steps]
 
-    def _free_paths(self) -> list[str]:
-        words = self.words[:_MOST_WORDS]
+    def _free_paths(self, words: list[str]) -> list[str]:
         if self._event.name == "PreToolUse":
             return list(dict.fromkeys(in_the_project(name) for word in words for name in file_names(word)))
         paths = dict.fromkeys(in_the_project(name) for word in words for name in _kinds_of_file(word))
@@ -177,10 +187,9 @@ class Stimuli:
         place = self._target.project.folder / path.removeprefix("<root>/")
         return not place.exists() and not any(parent.is_file() for parent in place.parents)
 
-    def _provoking_servers(self) -> list[Step]:
+    def _provoking_servers(self, words: list[str]) -> list[Step]:
         if self._handler.condition:
             return []
-        words = self.words[:_MOST_WORDS]
         names = [f"mcp__server__{word.strip('_')}_x" for word in words if "_" in word and word.isidentifier()]
         names += [word for word in words if word.startswith("mcp__")]
         servers = [tool.rpartition("__")[0] for tool in self.tools if tool.startswith("mcp__")]

@@ -32,6 +32,7 @@ class Alike(Struct, frozen=True, forbid_unknown_fields=True):
 
 class CommonCalls(Struct, frozen=True, forbid_unknown_fields=True):
     placeholders: str
+    suffixes: str
     valued_flags: list[str]
     staples: list[str]
     commands: list[str]
