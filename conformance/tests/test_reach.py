@@ -179,11 +179,11 @@ def test_scripts_that_nothing_registers_are_named_in_json(report):
     assert (found["rules"], found["handlers"], found["exit"]) == (["warning unregistered-script"], [], 2)
 
 
-def launches(hookproof, write, real_folder, command, groups, *arguments):
+def launches(hookproof, write, real_folder, command, groups, *arguments, rest=""):
     """Each launch adds a line to a real file."""
     log = real_folder / "log"
     log.write_text("")
-    script = f"#!/bin/bash\necho >> {shlex.quote(str(log))}\n"
+    script = f"#!/bin/bash\necho >> {shlex.quote(str(log))}\n{rest}"
     settings = {"hooks": {"SessionStart": [{"matcher": one, "hooks": [command]} for one in groups]}}
     folder = write({".claude/settings.json": json.dumps(settings), "log.sh": script})
     ran = hookproof("test", folder, "--allow-write", real_folder, *arguments)
@@ -200,6 +200,24 @@ def test_nothing_is_launched_twice_that_cannot_differ(hookproof, write, real_fol
     once = count(plain, [""], "--shell", "dash")
     assert count(plain, ["", "startup"], "--shell", "dash,bash", "--mode", "normal,optimized") == once
     assert count(f"{plain} && true", [""], "--shell", "dash,bash") == 2 * once
+
+
+@pytest.mark.parametrize(
+    ("rest", "times"),
+    [
+        ("/bin/sh -c 'git --version'", 1),
+        ("""node -e 'require("child_process").spawnSync(process.execPath, ["-v"])'""", 1),
+        ("/bin/sh -c 'echo a'; uname", 2),
+        ("/bin/sh -c 'uname && echo a'", 2),
+    ],
+)
+def test_only_a_shell_that_has_a_part_needs_another_launch(hookproof, write, real_folder, rest, times):
+    handler = {"type": "command", "command": '"$CLAUDE_PROJECT_DIR"/log.sh'}
+    once, in_both = (
+        launches(hookproof, write, real_folder, handler, [""], "--shell", shells, rest=rest)
+        for shells in ("dash", "dash,bash")
+    )
+    assert in_both == times * once
 
 
 def interrupted(folder, style, stop, progress):

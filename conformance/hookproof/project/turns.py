@@ -1,11 +1,9 @@
-"""Workers take turns with the copies of a large tree. Once waiting has cost enough, there is one more."""
+"""Workers take turns with the copies of a large tree, and get another once waiting has cost as much."""
 
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-
-_WAITING_PER_COPY = 3  # times as long as it takes to make one
 
 
 class Turns:
@@ -39,7 +37,7 @@ class Turns:
             if not self._waiting or self._spares == most_spares:
                 return
             self._seconds_in_use += seconds
-            if self._seconds_in_use > _WAITING_PER_COPY * self._seconds_to_copy:
+            if self._seconds_in_use > self._seconds_to_copy:
                 self._seconds_in_use = 0
                 self._spares += 1
                 self._free.release()

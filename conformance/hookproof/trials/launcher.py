@@ -58,16 +58,13 @@ class Launcher:
     def _start_unless_known(self, cell: OpenCell, target: Target, attempt: Attempt) -> Future[Reaction]:
         if cell is self._first_cell:
             return self._submit(lambda: self._launch(cell, target, attempt))
-        # Workers take their work in order, so this one is under way before anything waits for it.
-        pending = self.start(self._first_cell, target, attempt)
 
-        def there_or_here() -> Reaction:
-            there = pending.result()
-            if may_differ(there, self._first_cell.proof, cell.proof):
-                return self._launch(cell, target, attempt)
+        def there_or_here(there: Future[Reaction]) -> Future[Reaction]:
+            if may_differ(there.result(), self._first_cell.proof, cell.proof):
+                return self._submit(lambda: self._launch(cell, target, attempt))
             return there
 
-        return self._submit(there_or_here)
+        return _after(self.start(self._first_cell, target, attempt), there_or_here)
 
     def _submit(self, work: Callable[[], Reaction]) -> Future[Reaction]:
         with self._lock:
@@ -79,6 +76,28 @@ class Launcher:
         with self._lock:
             self._progress.launches += 1
         return launch(cell, target, attempt)
+
+
+def _after(
+    first: Future[Reaction], go_on: Callable[[Future[Reaction]], Future[Reaction]]
+) -> Future[Reaction]:
+    """With no worker waiting in between."""
+    whole: Future[Reaction] = Future()
+
+    def pass_on(last: Future[Reaction]) -> None:
+        try:
+            whole.set_result(last.result())
+        except Exception as error:
+            whole.set_exception(error)
+
+    def take_the_next_step(ended: Future[Reaction]) -> None:
+        try:
+            go_on(ended).add_done_callback(pass_on)
+        except Exception as error:
+            whole.set_exception(error)
+
+    first.add_done_callback(take_the_next_step)
+    return whole
 
 
 @contextmanager

@@ -25,12 +25,14 @@ class DockerBackend:
     )
 
     def __init__(self, request: Request) -> None:
-        most = math.ceil(request.flags.workers / len(request.cells))
+        share = math.ceil(request.flags.workers / len(request.cells))
         self._is_shared = not request.needs.own_tmp
         self._starting = {cell: threading.Lock() for cell in request.cells}
         self._pools = {}
         for cell in request.cells:
             image = cell_image(cell, request.flags.image)  # built now, in the thread that Ctrl-C reaches
+            # Most launches of a trial are needed only in the first cell.
+            most = request.flags.workers if cell is request.cells[0] else share
             self._pools[cell] = Pool(partial(Container, image, request.needs.shared, self._is_shared), most)
 
     def lease(self, cell: Cell, other_owners: bool = False) -> AbstractContextManager[Executor]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from hookproof.executor import places
@@ -107,12 +108,17 @@ def start_of(call: SystemCall, argument: int | None) -> str:
 
 def resolved(call: SystemCall, name: str, start: str = "cwd", follow: bool = True) -> str:
     """The real path of a name, as the calling process means it."""
-    if not os.path.isabs(name):
-        name = os.path.join(os.readlink(f"/proc/{call.pid}/{start}"), name)
-    folder, last = os.path.split(name.rstrip("/"))
-    if follow or last in ("", ".", ".."):
-        return os.path.realpath(name)
-    return os.path.join(os.path.realpath(folder), last)
+    path = absolute(call, name, start)
+    return os.path.realpath(path) if follow else in_its_real_folder(path, os.path.realpath)
+
+
+def absolute(call: SystemCall, name: str, start: str) -> str:
+    return name if name.startswith("/") else os.path.join(os.readlink(f"/proc/{call.pid}/{start}"), name)
+
+
+def in_its_real_folder(path: str, realpath: Callable[[str], str]) -> str:
+    folder, last = os.path.split(path.rstrip("/"))
+    return realpath(path) if last in ("", ".", "..") else os.path.join(realpath(folder), last)
 
 
 def _targets(call: SystemCall) -> list[_Target]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 import shutil
@@ -51,6 +52,7 @@ class Tracer:
         self._bounds, self._path = bounds, path
         self._last_on_the_path = path.rpartition(os.pathsep)[2]  # a search that fails gets as far as this
         self._accesses: dict[tuple[AccessKind, str], list[_Thread]] = {}  # with those that made each
+        self._real_folder = functools.cache(os.path.realpath)  # until the next write
         self._ran: list[list[str]] = []
         self._sought: dict[str, None] = {}  # programs
         self._threads: dict[int, _Thread] = {}
@@ -59,6 +61,7 @@ class Tracer:
     def note(self, call: SystemCall) -> None:
         written = file_calls.paths_changed_by(call)
         for path in written:
+            self._real_folder.cache_clear()
             self._add("wrote", path, call)
         if written or call.name not in _LOOKS:
             return
@@ -73,7 +76,8 @@ class Tracer:
         if call.name == "execve":
             self._note_program(call, name)
         if not os.path.isabs(name) or self._bounds.is_throw_away(name):
-            path = file_calls.resolved(call, name, file_calls.start_of(call, start), follow=False)
+            path = file_calls.absolute(call, name, file_calls.start_of(call, start))
+            path = file_calls.in_its_real_folder(path, self._real_folder)
             found: AccessKind = "read" if call.name in _OPENS else "found"
             self._add(found if os.path.exists(path) else "missed", path, call)
         if call.name == "execve":

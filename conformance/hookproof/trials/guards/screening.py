@@ -37,7 +37,7 @@ def _likeliest_calls(guard: Guard) -> Iterator[Step]:
     by_subcommand = {tuple(line.split()[:2]): line for line in named_in(names, common_calls().commands)}
     yield from map(guard.bash, list(by_subcommand.values())[:_MOST_COMMANDS])
     yield from map(guard.bash, filter(None, map(as_a_command, commands_among(words))))
-    yield from map(guard.bash, common_calls().staples)
+    yield from map(guard.bash, named_in(guard.names, common_calls().staples))
     for path in (file_seeds.OUTSIDE_PATH, *file_seeds.common_paths(names)[:_MOST_PATHS]):
         tools = (guard.first_tool(tools, path) for tools in (WRITERS, READERS))
         yield from (guard.on_file(tool, path) for tool in tools if tool)

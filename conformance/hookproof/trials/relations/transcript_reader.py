@@ -38,9 +38,14 @@ def transcript_reader(trial: Trial) -> Iterator[Finding]:
     nothing, *real = trial.launch_all(map(attempt, texts))
     if any(_result(seen) != _result(nothing) for seen in real):
         return
+    if trial.target.is_long:  # the first of its words say little
+        works = works[:1]
     for wrong in (one for work in works for one in made_up_transcripts.misconceptions(work)):
-        seen, control = trial.launch_all(map(attempt, (wrong.text, wrong.empty)))
-        if breakdown(seen) or _result(seen) in (_result(nothing), _result(control)):
+        seen = trial.launch(attempt(wrong.text))
+        if breakdown(seen) or _result(seen) == _result(nothing):
+            continue
+        control = trial.launch(attempt(wrong.empty))
+        if _result(seen) == _result(control):
             continue
         if _result(trial.launch_again(attempt(wrong.empty))) == _result(control):  # so it was not chance
             text = (
