@@ -221,6 +221,12 @@ def test_a_gnu_tool_that_another_language_starts_is_not_on_a_mac(hookproof, writ
     assert [one["rule"] for one in json.loads(ran.stdout)["findings"]] == rules
 
 
+@pytest.mark.parametrize("command", ["cat", "cat >&2"])
+def test_a_large_event_may_be_passed_on_like_any_other(hookproof, write, command):
+    ran = hookproof("test", write(hook(command, event="PostToolUse")), "--format", "json")
+    assert json.loads(ran.stdout)["findings"] == []
+
+
 def test_one_cause_is_one_warning(hookproof, write):
     files = hook(
         EVENT + 'if "sudo" in str(event.get("tool_input")):\n    sys.exit(2)\nprint("Hello")\n',

@@ -36,7 +36,7 @@ def ignored_output(seen: Reaction, was_provoked: bool) -> Finding | None:
         return _lost_reason(seen)
     for note in seen.verdict.notes:
         said = seen.run.stderr if note.kind == "json-on-stderr" else seen.run.stdout
-        if note.kind in _NOT_ABOUT_OUTPUT or _echoes_the_event(said):
+        if note.kind in _NOT_ABOUT_OUTPUT or _echoes_the_event(seen, said):
             continue
         if _is_about_its_own_data(seen, note, was_provoked):
             continue
@@ -82,9 +82,9 @@ def _discards_stderr(command: str) -> bool:
     return bool(re.fullmatch(r"[^|;&]*2> */dev/null *", command))
 
 
-def _echoes_the_event(said: str) -> bool:
+def _echoes_the_event(seen: Reaction, said: str) -> bool:
     """For a hook that passes its input on, as a filter would. That is no answer."""
-    return '"transcript_path"' in said
+    return '"transcript_path"' in said or "transcript_path" in seen.verdict.answer  # a long text is cut
 
 
 def _had_no_effect(seen: Reaction, said: str) -> bool:
