@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import re
 import shutil
@@ -26,6 +27,7 @@ _LEADS_A_HOOK = re.compile(
     rf"|\.(pth|egg-link)$|{SCRIPT_SUFFIX}"
 )
 
+_numbers = itertools.count(1)
 _copies: dict[tuple[str, ...], Copy] = {}
 
 
@@ -52,7 +54,7 @@ class Copy:
     """Each folder stands at its own path below a mirror, so that relative paths between them hold."""
 
     def __init__(self, folders: list[str], sources: list[str], spellings: dict[str, str]) -> None:
-        self.mirror = f"{places.terms['folder']}/{os.urandom(3).hex()}"
+        self.mirror = f"{places.terms['folder']}/c{next(_numbers):05}"  # hooks name files after their paths
         self.originals = folders
         self.tops = [self.mirror + folder for folder in folders]
         self._sources = dict(zip(folders, sources))
