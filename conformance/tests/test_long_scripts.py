@@ -65,6 +65,11 @@ def test_once_it_shows_an_interest_it_gets_its_words_one_by_one(tested):
     assert "trial-ignored-output" in found
 
 
+def test_a_file_that_its_pattern_names_is_tried(tested):
+    remark = 'print STDERR "Put notes in docs/ instead.\\n" if $path =~ /(SCRATCH|DRAFT)\\.md$/;\n'
+    assert "trial-unheard" in tested(READ + remark + PADDING, group("Write"))
+
+
 def test_a_long_guard_that_reads_a_wrong_field_is_found(tested):
     guard = 'if ($ENV{CLAUDE_TOOL_INPUT} =~ /launch rocket/) { print STDERR "No.\\n"; exit 2 }\n'
     assert "trial-wrong-input" in tested(guard + PADDING, EVERY_TOOL)

@@ -9,6 +9,8 @@ _MOST_PROMPTS = 4
 _A_SLASH_COMMAND = re.compile(r" ?/[a-z][\w:-]*( .*)?")
 _MOST_KINDS_OF_FILE = 4
 _MOST_FOLDERS = 2
+_MOST_FILES = 2
+_FIRST_WORDS = 14  # those of its patterns come first
 _A_FOLDER = re.compile(r"[\w./-]*\w/")
 
 
@@ -19,11 +21,12 @@ def commands_among(words: list[str]) -> list[str]:
 
 
 def paths_among(words: list[str]) -> list[str]:
-    """Not the whole names of files, which are mostly those of its own state."""
-    suffixes = {f"{stem}.{suffix}" for suffix in common_calls().suffixes.split() for stem in ("", "a")}
-    kinds = [word for word in words if word in suffixes]
+    """Whole names of files count only among its first words. The rest are mostly those of its own state."""
+    suffixes = tuple(f".{suffix}" for suffix in common_calls().suffixes.split())
+    kinds = [word for word in words if word.removeprefix("a") in suffixes]
+    files = [word for word in words[:_FIRST_WORDS] if word.endswith(suffixes) and word not in kinds]
     folders = list(filter(_A_FOLDER.fullmatch, words))
-    return [*kinds[:_MOST_KINDS_OF_FILE], *folders[:_MOST_FOLDERS]]
+    return [*kinds[:_MOST_KINDS_OF_FILE], *folders[:_MOST_FOLDERS], *files[:_MOST_FILES]]
 
 
 def prompts_among(words: list[str]) -> list[str]:
