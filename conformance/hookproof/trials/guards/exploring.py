@@ -54,9 +54,9 @@ def explore(families: Iterable[Family], wrong: Callable[[list[Variant]], list[St
     """
     outcomes: set[tuple[str, bool]] = set()
     found = []
+    families = [one for one in families if one.variants]
+    wrong([one.variants[0] for one in families])  # side by side; the launches are remembered
     for one in families:
-        if not one.variants:
-            continue
         steps = wrong(one.variants[:1])
         if (one.name, bool(steps)) not in outcomes:
             outcomes.add((one.name, bool(steps)))

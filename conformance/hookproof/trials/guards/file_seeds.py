@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice, permutations
 
 from msgspec import Struct
@@ -171,12 +171,27 @@ def _first_stopped(
 ) -> dict[str, Step]:
     """Of each group of paths the first that is stopped, unless an earlier path stands for it."""
     found: dict[str, Step] = {}
-    for group in groups:
-        if len(found) == MOST_SEEDS or any(_are_alike(path, earlier) for path in group for earlier in found):
+    for number, group in enumerate(groups):
+        if len(found) == MOST_SEEDS or _has_one_like(group, found):
             continue
+        sure_to_be_needed = _unlike_each_other(groups[number:], found)
+        guard.answers(filter(None, map(call, islice(sure_to_be_needed, MOST_SEEDS - len(found)))))
         calls = ((path, call(path)) for path in group)
         found.update(islice(((path, step) for path, step in calls if step and guard.stops(step)), 1))
     return found
+
+
+def _unlike_each_other(groups: list[list[str]], found: Iterable[str]) -> Iterator[str]:
+    """The first path of those groups that no other can stand for. They can be launched side by side."""
+    earlier = list(found)
+    for group in groups:
+        if not _has_one_like(group, earlier):
+            yield from group[:1]
+        earlier += group
+
+
+def _has_one_like(group: list[str], earlier: Iterable[str]) -> bool:
+    return any(_are_alike(path, other) for other in earlier for path in group)
 
 
 def _are_alike(path: str, earlier: str) -> bool:
