@@ -4,6 +4,7 @@ import json
 import os
 
 import pytest
+from conftest import git
 
 SH = 'sh "$CLAUDE_PROJECT_DIR/hook"'
 BASH = 'bash "$CLAUDE_PROJECT_DIR/hook"'
@@ -204,6 +205,24 @@ def test_a_fault_is_one_error_of_its_kind(hookproof, write, name):
 @pytest.mark.parametrize("name", CORRECT)
 def test_a_correct_hook_has_no_error(hookproof, write, name):
     assert trial_errors(hookproof, write(CORRECT[name])) == []
+
+
+@pytest.mark.parametrize(("top", "is_tried"), [("market", True), ("market/kit", False)])
+@pytest.mark.parametrize(("runtime", "script"), [("node", "hello.js"), ("bash", "hello.sh")])
+def test_a_script_behind_a_link_is_no_fault_in_a_container(
+    hookproof, write, engine, top, is_tried, runtime, script
+):
+    handler = {"type": "command", "command": f'{runtime} "$CLAUDE_PLUGIN_ROOT/hooks/shared/{script}"'}
+    files = {
+        "kit/.claude-plugin/plugin.json": '{"name": "kit"}',
+        "kit/hooks/hooks.json": json.dumps({"hooks": {"SessionStart": [{"hooks": [handler]}]}}),
+        f"shared/{script}": "",
+    }
+    market = write(files, "market")
+    (market / "kit/hooks/shared").symlink_to("../../shared")
+    git(market.parent / top, "init -q")
+    ran = hookproof("test", market / "kit", "--containers", "--shell", "dash", "--format", "json")
+    assert (ran.returncode, json.loads(ran.stdout)["handlers"][0]["tried"]) == (0, is_tried), ran.stdout
 
 
 def test_a_program_that_only_the_container_lacks_is_no_fault(hookproof, write, engine):

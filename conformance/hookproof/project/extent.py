@@ -1,6 +1,7 @@
 """Which of the user's folders a project's hooks work in, and how much is in them."""
 
 import os
+import stat
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -9,6 +10,7 @@ from msgspec import Struct
 
 from hookproof.claude.protocol.layers import LOCAL_SETTINGS
 from hookproof.claude.protocol.local_files import read_local
+from hookproof.executor import tree
 from hookproof.executor.gitfiles import history_folder, main_checkout, repository_of
 from hookproof.executor.places import is_within
 from hookproof.util.errors import HookproofError
@@ -30,6 +32,17 @@ def folders_around(project: Path) -> list[str]:
         top = checkout if is_within(top, checkout) else top
     elsewhere = [other for other in others if os.path.isdir(other) and not is_within(other, top)]
     return [top, *elsewhere]
+
+
+def linked_from(plugin: Path) -> list[str]:
+    """The other folders of its repository that a plugin has links to, as for scripts that several share."""
+    top = repository_of(str(plugin), os.path.expanduser("~"))
+    if top in (None, str(plugin)):
+        return []
+    links = (path for path, status in tree.scan(str(plugin)) if stat.S_ISLNK(status.st_mode))
+    targets = filter(os.path.exists, map(os.path.realpath, links))
+    folders = {target if os.path.isdir(target) else os.path.dirname(target) for target in targets}
+    return sorted(one for one in folders if is_within(one, str(top)) and not is_within(one, str(plugin)))
 
 
 class Extent(Struct, frozen=True):

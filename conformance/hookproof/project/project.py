@@ -21,7 +21,7 @@ from hookproof.engine.planned_case import PlannedCase
 from hookproof.engine.proof import Host
 from hookproof.engine.workspace import Workspace
 from hookproof.executor import workspaces
-from hookproof.project.extent import folders_around
+from hookproof.project.extent import folders_around, linked_from
 from hookproof.project.home import Home, home_for, offline_variables
 from hookproof.project.true_tree import TrueTree
 from hookproof.project.user_setup import UserSetup
@@ -135,7 +135,8 @@ class Project:
     def _world_folders(self, in_a_container: bool) -> list[str]:
         of_the_user = self.user_setup.folders(in_a_container) if self.user_setup else []
         scripts = self._home(in_a_container).scripts.values()
-        return list(dict.fromkeys([*self._folders, *scripts, *map(os.path.realpath, of_the_user)]))
+        linked = linked_from(self.folder) if in_a_container and self._version else []
+        return list(dict.fromkeys([*self._folders, *linked, *scripts, *map(os.path.realpath, of_the_user)]))
 
     def _name_folders(self, workspace: Workspace, case: Case, top: str) -> None:
         folder = top + str(self.folder).removeprefix(self._folders[0])

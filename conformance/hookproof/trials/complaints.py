@@ -51,6 +51,7 @@ _NOT_INSTALLED = _any(
     r"Failed to spawn: `([^`]+)`|Executable not found in \$PATH: \W?([\w.+-]+)",
     r"can't open file '([^']+)'",
 )
+_NOT_THERE = _any("No such file|not found|Cannot find module|cannot open")
 _NO_PACKAGE = _any(
     r"No module named '?(\w+)",
     r"Cannot find (?:module|package) ['\"](<[^'\"]+|[./][^'\"]+|(?:@[\w.-]+/)?[\w.-]+)",
@@ -95,6 +96,11 @@ def ends_by_giving_up(stderr: str) -> bool:
     """For a hook whose exit code 2 comes from an interpreter or a utility, and not from its own `exit`."""
     last_line = stderr.strip().rpartition("\n")[2]
     return bool(_GAVE_UP.search(last_line))
+
+
+def does_not_find(stderr: str, path: str) -> bool:
+    """By the line that names it."""
+    return any(path in line and _NOT_THERE.search(line) for line in stderr.splitlines())
 
 
 def fails_to_load(stderr: str) -> bool:

@@ -32,10 +32,22 @@ def lack_of(seen: Reaction) -> str | None:
     for package in complaints.missing_packages(stderr):
         if _INSTALLED.search(package) or _is_installed_for_its_users(package, seen.target):
             return not_installed(package)
+    if script := _beyond_a_link(seen):
+        return f"{script.name} lies behind a link that leads out of what the container has"
     if seen.called and not (programs or complaints.shows_a_bug(stderr)):
         return f"it may need the output of `{seen.called[-1].program}`, for which a silent stub stood in"
     if complaints.misses_a_session(stderr) or complaints.misses_the_real_home(stderr):
         return "it may need something that a throw-away session lacks"
+    return None
+
+
+def _beyond_a_link(seen: Reaction) -> Path | None:
+    """A script that the user has elsewhere, and that the hook did not find."""
+    target, stderr = seen.target, seen.run.stderr
+    for script in target.scripts:
+        is_elsewhere = script.is_file() and not script.resolve().is_relative_to(target.project.folder)
+        if is_elsewhere and complaints.does_not_find(stderr, target.place_of(script)):
+            return script
     return None
 
 
