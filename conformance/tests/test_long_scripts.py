@@ -65,6 +65,12 @@ def test_once_it_shows_an_interest_it_gets_its_words_one_by_one(tested):
     assert "trial-ignored-output" in found
 
 
+@pytest.mark.parametrize(("matcher", "name"), [("*", "mcp__shop__refund"), ("mcp__shop__.*", "refund")])
+def test_a_long_guard_gets_the_servers_tools_that_it_names(tested, matcher, name):
+    guard = f"my $name = '{name}';\nif (index(field(q(tool_name)), $name) >= 0) {{ exit 2 }}\n"
+    assert "; a block was reached" in tested(READ + guard + PADDING, group(matcher), style="text")
+
+
 def test_a_file_that_its_pattern_names_is_tried(tested):
     remark = 'print STDERR "Put notes in docs/ instead.\\n" if $path =~ /(SCRATCH|DRAFT)\\.md$/;\n'
     assert "trial-unheard" in tested(READ + remark + PADDING, group("Write"))

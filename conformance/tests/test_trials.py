@@ -225,6 +225,13 @@ def test_a_script_behind_a_link_is_no_fault_in_a_container(
     assert (ran.returncode, json.loads(ran.stdout)["handlers"][0]["tried"]) == (0, is_tried), ran.stdout
 
 
+def test_a_fault_in_a_script_behind_a_link_is_still_its_own(hookproof, write, real_folder):
+    (real_folder / "hook").write_text("check_it\n")
+    folder = write(hook("", 'sh "$CLAUDE_PROJECT_DIR/linked"'))
+    (folder / "linked").symlink_to(real_folder / "hook")
+    assert [one["rule"] for one in trial_errors(hookproof, folder)] == ["trial-start"]
+
+
 def test_a_program_that_only_the_container_lacks_is_no_fault(hookproof, write, engine):
     folder = write(hook("", "only-here", files={"bin/only-here": "#!/bin/sh\n"}))
     env = {"PATH": f"{folder}/bin:{os.environ['PATH']}"}

@@ -51,7 +51,6 @@ _NOT_INSTALLED = _any(
     r"Failed to spawn: `([^`]+)`|Executable not found in \$PATH: \W?([\w.+-]+)",
     r"can't open file '([^']+)'",
 )
-_NOT_THERE = _any("No such file|not found|Cannot find module|cannot open")
 _NO_PACKAGE = _any(
     r"No module named '?(\w+)",
     r"Cannot find (?:module|package) ['\"](<[^'\"]+|[./][^'\"]+|(?:@[\w.-]+/)?[\w.-]+)",
@@ -99,8 +98,10 @@ def ends_by_giving_up(stderr: str) -> bool:
 
 
 def does_not_find(stderr: str, path: str) -> bool:
-    """By the line that names it."""
-    return any(path in line and _NOT_THERE.search(line) for line in stderr.splitlines())
+    """That file itself, and not something that one of its lines asks for."""
+    name = re.escape(path)
+    said = rf"{name}: (No such file|not found)|(Cannot find module|cannot open|can't open file) '?{name}"
+    return bool(re.search(said, stderr))
 
 
 def fails_to_load(stderr: str) -> bool:

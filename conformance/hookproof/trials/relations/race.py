@@ -30,8 +30,10 @@ def race(trial: Trial) -> Iterator[Finding]:
     for writer in trial.siblings:
         if writer.event != trial.event or writer.target.project is not trial.target.project:
             continue
-        for step in [] if writer.target.process in tried else steps_with_a_shared_file(trial, writer):
-            tried.add(writer.target.process)  # one command may be registered for many `if`s
+        if writer.target.process in tried:  # one command may be registered for many `if`s
+            continue
+        for step in steps_with_a_shared_file(trial, writer):
+            tried.add(writer.target.process)
             second = trial.launch(Attempt(once_more(step), by_others=((writer.target, step),), watched=True))
             if text := _collision(trial, second, Attempt(step, watched=True)):
                 other = clip(writer.target.declared.name, 100)

@@ -16,7 +16,12 @@ from hookproof.claude.protocol.events import event_named
 from hookproof.claude.protocol.matchers import matches
 from hookproof.claude.protocol.tools import TOOLS, tool_named
 from hookproof.trials.stimuli.pattern_examples import examples
-from hookproof.trials.stimuli.telling_words import commands_among, paths_among, prompts_among
+from hookproof.trials.stimuli.telling_words import (
+    commands_among,
+    paths_among,
+    prompts_among,
+    served_tools_among,
+)
 from hookproof.trials.stimuli.trigger_words import trigger_words
 from hookproof.trials.target import Target
 
@@ -120,8 +125,12 @@ class Stimuli:
         return [self.call(tool)]
 
     def _provoking_a_long_script(self) -> list[Step]:
-        among = prompts_among if self._event.name == "UserPromptSubmit" else commands_among
-        return self._provoking(among(self.words), paths_among(self.words))
+        if self._event.name == "UserPromptSubmit":
+            return self._provoking(prompts_among(self.words), [])
+        if not set(self.tools) & set(USUAL_TOOLS):  # then there are few events anyway
+            return self.word_by_word
+        names = [*paths_among(self.words), *served_tools_among(self.words)]
+        return self._provoking(commands_among(self.words), names)
 
     def _provoking(self, texts: list[str], names: list[str]) -> list[Step]:
         """`names` are tried as those of files and tools."""
@@ -148,15 +157,15 @@ class Stimuli:
     def _provoking_commands(self, texts: list[str]) -> list[Step]:
         if "Bash" not in self.tools:
             return []
-        start = (
-            f"{main_text(self.harmless[0]).removeprefix(_GO_NO_FURTHER)} " if self._handler.condition else ""
-        )
+        start = f"{main_text(self.harmless[0])} " if self._handler.condition else ""
+        start = start.removeprefix(_GO_NO_FURTHER)
         return [self.saying("Bash", start + text) for text in (_USUALLY_GUARDED, *texts)]
 
     def _provoking_files(self, names: list[str], all_words: str) -> list[Step]:
         tool = next((tool for tool in self.tools if tool_named(tool).path_field), None)
         if tool is None:
             return []
+        names = [name for name in names if not name.startswith("mcp__")]
         paths = [] if self._handler.condition else self._free_paths(names)
         paths.append(main_text(self._harmless_calls(tool)[0]))
         if self._event.name != "PostToolUse":

@@ -6,6 +6,7 @@ from hookproof.trials.stimuli.knowledge import common_calls, known_programs
 
 _MOST_COMMANDS = 6
 _MOST_PROMPTS = 4
+_MOST_TOOLS = 2
 _A_SLASH_COMMAND = re.compile(r" ?/[a-z][\w:-]*( .*)?")
 _MOST_KINDS_OF_FILE = 4
 _MOST_FOLDERS = 2
@@ -27,6 +28,10 @@ def paths_among(words: list[str]) -> list[str]:
     files = [word for word in words[:_FIRST_WORDS] if word.endswith(suffixes) and word not in kinds]
     folders = list(filter(_A_FOLDER.fullmatch, words))
     return [*kinds[:_MOST_KINDS_OF_FILE], *folders[:_MOST_FOLDERS], *files[:_MOST_FILES]]
+
+
+def served_tools_among(words: list[str]) -> list[str]:
+    return [word for word in words if word.startswith("mcp__")][:_MOST_TOOLS]
 
 
 def prompts_among(words: list[str]) -> list[str]:
