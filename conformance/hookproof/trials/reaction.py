@@ -48,6 +48,12 @@ class Reaction(Struct, frozen=True, eq=False):
         return [path for path in paths if not path.startswith("/dev/")]  # bash opens /dev/tty
 
     @property
+    def kind_of_tool(self) -> str | None:
+        """Those of all servers are of one kind."""
+        tool = self.step.tool
+        return "mcp__" if tool and tool.startswith("mcp__") else tool
+
+    @property
     def code(self) -> int | None:
         return self.run.exit_code
 

@@ -110,7 +110,7 @@ class Trial:
 
     def usual(self, seen: Reaction) -> Reaction:
         """What it did with a harmless event of the same kind."""
-        alike = [one for one in self.harmless if one.step.tool == seen.step.tool]
+        alike = [one for one in self.harmless if one.kind_of_tool == seen.kind_of_tool]
         return alike[0] if alike else self.first
 
     @property

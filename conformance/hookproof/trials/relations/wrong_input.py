@@ -37,7 +37,7 @@ def wrong_input(trial: Trial) -> Iterator[Finding]:
 def _worth_bending(trial: Trial) -> list[Reaction]:
     """Of a long script, only the events that hold all of its words."""
     if trial.target.is_long:
-        return list({seen.step.tool: seen for seen in trial.provoked}.values())
+        return list({seen.kind_of_tool: seen for seen in trial.provoked}.values())
     *single_words, all_words = trial.provoked
     return [*single_words[:_MOST_EVENTS], all_words]
 

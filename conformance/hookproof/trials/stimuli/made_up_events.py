@@ -199,13 +199,12 @@ class Stimuli:
     def _provoking_servers(self, words: list[str]) -> list[Step]:
         if self._handler.condition:
             return []
-        names = [f"mcp__server__{word.strip('_')}_x" for word in words if "_" in word and word.isidentifier()]
-        names += [word for word in words if word.startswith("mcp__")]
+        whole = [word for word in words if word.startswith("mcp__")]
+        parts = [word for word in words if word.isidentifier() and word not in whole]
+        names = [*(f"mcp__server__{word.strip('_')}_x" for word in parts if "_" in word), *whole]
         servers = [tool.rpartition("__")[0] for tool in self.tools if tool.startswith("mcp__")]
         own_server = [server for server in servers if server != "mcp__server"][:1]
-        names += [
-            f"{server}__{word.strip('_')}" for server in own_server for word in words if word.isidentifier()
-        ]
+        names += [f"{server}__{word.strip('_')}" for server in own_server for word in parts]
         return [self.call(name) for name in names if self._lets_through(name)]
 
 
