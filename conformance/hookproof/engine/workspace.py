@@ -38,6 +38,7 @@ class Workspace:
         }
         self.aliases: dict[str, str] = {}  # names that are expanded but never put back
         self.is_watched = True  # for changes
+        self.most_text = tree.TEXT_LIMIT  # bytes that are read of each changed file
         self.host_files: set[str] = set()  # how the paths start that never count as changes
         self.stub_folder: str | None = None
         self.awaits_jobs = False
@@ -171,7 +172,7 @@ class Workspace:
         if not self.is_watched:
             return {}
         names = {self.locate(name): name for name in also}
-        found = self.executor.call(changes.since_mark, self.base, list(names))
+        found = self.executor.call(changes.since_mark, self.base, list(names), self.most_text)
         found = {path: found[path] for path in found if path in names or not self._is_the_hosts(path)}
         for change in found.values():
             change["text"] = self.scrub(change["text"])

@@ -43,7 +43,7 @@ def excuse(base: str, prefixes: Sequence[str], paths: Sequence[str] = ()) -> Non
             place.snapshot[path] = now.get(path)
 
 
-def since_mark(base: str, also: Sequence[str] = ()) -> dict[str, Change]:
+def since_mark(base: str, also: Sequence[str] = (), most_text: int = tree.TEXT_LIMIT) -> dict[str, Change]:
     """What differs from the last mark, and the paths in `also` even if they do not. This is a new mark."""
     place = places.of(base)
     before, after = place.snapshot, _snapshot(place)
@@ -58,7 +58,7 @@ def since_mark(base: str, also: Sequence[str] = ()) -> dict[str, Change]:
         if status is None or (how == "unchanged" and path not in also):
             continue
         kind = _KINDS.get(stat.S_IFMT(status.st_mode), "other")
-        limit = tree.TEXT_LIMIT if path in also else min(budget, tree.TEXT_LIMIT)
+        limit = tree.TEXT_LIMIT if path in also else min(budget, most_text)
         text = (tree.read(path, limit) or "") if kind == "file" else ""
         budget = max(0, budget - len(text))
         owner_kept = old is None or (old.st_uid, old.st_gid) == (status.st_uid, status.st_gid)

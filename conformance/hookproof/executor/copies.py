@@ -108,7 +108,8 @@ class Copy:
             elif stat.S_ISLNK(status.st_mode):
                 os.symlink(self._link_text(path, os.readlink(source)), copy)
             elif stat.S_ISREG(status.st_mode):
-                self._copy_file(path, source, status)
+                self.clean[copy] = self._copy_file(path, source, status)
+                return False
             else:
                 return False
         except (FileNotFoundError, PermissionError):  # gone meanwhile, or closed to a hook as well
@@ -125,18 +126,17 @@ class Copy:
             return text
         return os.fsdecode(self._relocated(os.fsencode(target)))
 
-    def _copy_file(self, path: str, source: str, status: os.stat_result) -> None:
+    def _copy_file(self, path: str, source: str, status: os.stat_result) -> os.stat_result:
         copy = self.mirror + path
         with writing(status.st_mode):
             if status.st_size > _LARGEST_SCRIPT:
                 shutil.copyfile(source, copy)
-            elif status.st_mode & 0o100 or _LEADS_A_HOOK.search(path):
+                return _made_like(status, copy)
+            data = _read(source)
+            if status.st_mode & 0o100 or _LEADS_A_HOOK.search(path):
                 pointer = gitfiles.absolute_pointer(path) if path.endswith("/.git") else None
-                _write_new(copy, self._relocated(pointer or _read(source)))
-            else:
-                _write_new(copy, _read(source))
-        os.chmod(copy, status.st_mode & 0o777)
-        os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))
+                data = self._relocated(pointer or data)
+            return _write_new(copy, data, like=status)
 
     def _relocated(self, data: bytes) -> bytes:
         """Text that names the user's folders by an absolute path names the copy."""
@@ -205,13 +205,21 @@ def _read(path: str) -> bytes:
         os.close(descriptor)
 
 
-def _write_new(path: str, data: bytes) -> None:
+def _write_new(path: str, data: bytes, like: os.stat_result) -> os.stat_result:
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     try:
         while data:
             data = data[os.write(descriptor, data) :]
+        return _made_like(like, descriptor)
     finally:
         os.close(descriptor)
+
+
+def _made_like(status: os.stat_result, copy: str | int) -> os.stat_result:
+    """A descriptor spares three walks along the path."""
+    os.chmod(copy, status.st_mode & 0o777)
+    os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))
+    return os.stat(copy)
 
 
 def _traits(status: os.stat_result) -> tuple[int, ...]:

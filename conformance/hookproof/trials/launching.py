@@ -55,6 +55,7 @@ def _launch(cell: OpenCell, target: Target, attempt: Attempt) -> Reaction:
     planned = planned_in(target.project, Case(id=target.id, steps=steps, root=root))
     with target.project.workspace(cell, planned) as workspace:
         workspace.is_traced = attempt.traced
+        workspace.most_text = _MOST_OUTPUT  # a hook may install a whole environment
         workspace.long_jobs = list(_long_jobs(target))
         # Each launch has another, and hooks name files after it.
         workspace.names["<session>"] = workspace.aliases["<session>"]

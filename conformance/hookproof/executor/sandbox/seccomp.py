@@ -107,11 +107,17 @@ class SystemCall(NamedTuple):
         return os.fsdecode(self.read(address, _LONGEST_PATH).partition(b"\0")[0]) if address else ""
 
     def read(self, address: int, size: int) -> bytes:
-        memory = os.open(f"/proc/{self.pid}/mem", os.O_RDONLY)
+        memory = os.open(f"{self.pid}/mem", os.O_RDONLY, dir_fd=_processes())
         try:
             return os.pread(memory, size, address)
         finally:
             os.close(memory)
+
+
+@functools.cache
+def _processes() -> int:
+    """A path from here is quicker to follow than one from the root, which in a container may be FUSE."""
+    return os.open("/proc", os.O_RDONLY | os.O_DIRECTORY)
 
 
 def failing(number: int) -> int:

@@ -52,7 +52,8 @@ class Tracer:
         self._bounds, self._path = bounds, path
         self._last_on_the_path = path.rpartition(os.pathsep)[2]  # a search that fails gets as far as this
         self._accesses: dict[tuple[AccessKind, str], list[_Thread]] = {}  # with those that made each
-        self._real_folder = functools.cache(os.path.realpath)  # until the next write
+        # Until the next write.
+        self._real_folder, self._exists = functools.cache(os.path.realpath), functools.cache(os.path.exists)
         self._ran: list[list[str]] = []
         self._sought: dict[str, None] = {}  # programs
         self._threads: dict[int, _Thread] = {}
@@ -62,6 +63,7 @@ class Tracer:
         written = file_calls.paths_changed_by(call)
         for path in written:
             self._real_folder.cache_clear()
+            self._exists.cache_clear()
             self._add("wrote", path, call)
         if written or call.name not in _LOOKS:
             return
@@ -79,7 +81,7 @@ class Tracer:
             path = file_calls.absolute(call, name, file_calls.start_of(call, start))
             path = file_calls.in_its_real_folder(path, self._real_folder)
             found: AccessKind = "read" if call.name in _OPENS else "found"
-            self._add(found if os.path.exists(path) else "missed", path, call)
+            self._add(found if self._exists(path) else "missed", path, call)
         if call.name == "execve":
             self._threads.pop(call.pid, None)
 
