@@ -36,6 +36,10 @@ class Flags(Struct, frozen=True, kw_only=True):
     allow_write: tuple[str, ...] = ()
     workers: int = 1
 
+    @property
+    def loosens_the_sandbox(self) -> bool:
+        return self.allow_network or bool(self.allow_write) or self.no_sandbox
+
 
 class Needs(Struct, frozen=True, kw_only=True):
     """What a subject wants of the backend."""

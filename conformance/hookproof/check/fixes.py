@@ -11,14 +11,14 @@ from msgspec import Struct
 
 from hookproof.check.finding import Edit, Finding
 from hookproof.claude.protocol.handlers import Handler
-from hookproof.claude.protocol.sources import Source
+from hookproof.claude.protocol.sources import COMPONENT_LAYERS, Source
 from hookproof.util.files import read_bytes, write_atomically
 from hookproof.util.json_spans import JsonPath
 
 
 def set_value(source: Source, path: JsonPath, value: object) -> Edit | None:
     """Replace one value of a JSON file. Front matter is left to its author."""
-    if source.layer in ("skill", "agent") or path not in source.spans:
+    if source.layer in COMPONENT_LAYERS or path not in source.spans:
         return None
     span = source.spans[path]
     return Edit("replace", span.start, span.end, json.dumps(value, ensure_ascii=False))

@@ -9,19 +9,17 @@ from msgspec.structs import replace
 from hookproof.claude.protocol.components import ComponentFinder
 from hookproof.claude.protocol.documents import HOOKS_FILE, MANIFEST
 from hookproof.claude.protocol.handlers import Handler, LoadFailure
+from hookproof.claude.protocol.layers import LOCAL_SETTINGS, SHARED_SETTINGS
 from hookproof.claude.protocol.local_files import names_to_search, read_local
 from hookproof.claude.protocol.marketplaces import MARKETPLACE, Marketplace, entry_failure, read_marketplace
 from hookproof.claude.protocol.plugins import PluginFolder
 from hookproof.claude.protocol.session_places import Places, callers_places
 from hookproof.claude.protocol.settings import Config, load
-from hookproof.claude.protocol.sources import Source
+from hookproof.claude.protocol.sources import COMPONENT_LAYERS, Source
 from hookproof.executor.gitfiles import main_checkout
 
 LOCAL_COMPONENTS = ComponentFinder(read_local, names_to_search)
-PLACES = (
-    *(".claude/settings.json", ".claude/settings.local.json", ".claude/skills", ".claude/agents"),
-    *(MANIFEST, MARKETPLACE),
-)
+PLACES = (SHARED_SETTINGS, LOCAL_SETTINGS, ".claude/skills", ".claude/agents", MANIFEST, MARKETPLACE)
 
 
 class Folder(Struct, frozen=True):
@@ -46,7 +44,7 @@ class Folder(Struct, frozen=True):
         """Whether only --user brings it in."""
         if handler.plugin:
             return handler.plugin.enabled_as is not None
-        if handler.layer in ("skill", "agent"):
+        if handler.layer in COMPONENT_LAYERS:
             return not handler.file.startswith(f"{self.root}/.claude/")
         return handler.layer in ("user", "managed")
 

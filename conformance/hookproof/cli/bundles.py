@@ -6,7 +6,7 @@ import click
 
 from hookproof.evidence.bag import DamagedError
 from hookproof.evidence.bundle import Bundle, open_bundle
-from hookproof.util.text import printable
+from hookproof.util.text import announce
 
 signers_flag = click.option(
     "--signers",
@@ -20,5 +20,5 @@ def undamaged(path: Path, signers: Path | None = None) -> Bundle:
     try:
         return open_bundle(path, signers)
     except DamagedError as damage:
-        click.echo(printable(f"hookproof: {path} is damaged: {damage.args[0]}"), err=True)
+        announce(f"{path} is damaged: {damage.args[0]}")
         raise click.exceptions.Exit(1) from None

@@ -39,7 +39,7 @@ def choose_options(given: dict[str, Any]) -> Options:
         raise ChoiceError(f"--timeout must be from {_SHORTEST_TIMEOUT} to {_LONGEST_TIMEOUT} seconds")
     if options.execute and not (options.containers and options.claude):
         raise ChoiceError("--execute needs both --claude and --containers")
-    if options.containers and (options.allow_network or options.allow_write or options.no_sandbox):
+    if options.containers and options.loosens_the_sandbox:
         raise ChoiceError("nothing loosens a container: leave out --containers, or the sandbox's flag")
     return options
 

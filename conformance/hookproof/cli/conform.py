@@ -98,7 +98,7 @@ def command(
 
 
 def _hint_at_the_layout(implementation: Implementation, run: Run) -> None:
-    failed = {result.id.partition("/")[0] for result in run.results if result.status == "fail"}
+    failed = {result.group for result in run.results if result.status == "fail"}
     hints = [layout_hint(hook) for suite, hook in implementation.hooks.items() if suite in failed]
     for hint in dict.fromkeys(filter(None, hints)):
         announce(hint)

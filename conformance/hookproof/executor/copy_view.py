@@ -35,7 +35,7 @@ class _CopyView:
 
     def scan(self) -> Iterator[tuple[str, os.stat_result | None]]:
         for start, usual in self._touched():
-            if any(map(places.is_cache, start[len(self._shown_top(start)) :].split("/"))):
+            if places.lies_in_a_cache(start[len(self._shown_top(start)) :]):
                 continue
             found: dict[str, os.stat_result | None] = {
                 start + path[len(usual) :]: None for path in self._copy.clean_below(usual, with_caches=False)

@@ -104,3 +104,7 @@ def is_within_any(path: str, folders: Iterable[str]) -> bool:
 
 def is_cache(name: str) -> bool:
     return name in _CACHES or name.startswith("hsperfdata_")
+
+
+def lies_in_a_cache(path: str) -> bool:
+    return any(map(is_cache, path.split("/")))

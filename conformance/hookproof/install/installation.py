@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from hookproof.claude.protocol.layers import LOCAL_SETTINGS, SHARED_SETTINGS
 from hookproof.claude.protocol.settings import HOOKS_FOLDER
 from hookproof.install import settings_text
 from hookproof.install.released_scripts import is_released
@@ -14,8 +15,6 @@ from hookproof.util.errors import HookproofError
 from hookproof.util.files import decode, read_bytes, read_text, write_atomically
 from hookproof.util.json_edit import unified_diff
 from hookproof.util.paths import REFERENCE
-
-SHARED, LOCAL = ".claude/settings.json", ".claude/settings.local.json"
 
 
 class FileChange(NamedTuple):
@@ -42,7 +41,8 @@ class Installation:
         self.root, self.installs, self.script = root, suite.manifest.install, str(suite.manifest.script)
         self.source = read_text(REFERENCE / self.script)
         self.script_name = f"{HOOKS_FOLDER}/{self.script}"
-        self.settings_name, self._other_name = (LOCAL, SHARED) if local else (SHARED, LOCAL)
+        self.settings_name = LOCAL_SETTINGS if local else SHARED_SETTINGS
+        self._other_name = SHARED_SETTINGS if local else LOCAL_SETTINGS
         self.notes: list[str] = []  # what was left alone, and why
         self._settings = self._read(self.settings_name)
         self._text = self._usable_settings()
@@ -98,7 +98,7 @@ class Installation:
         if users := [name for name, text in texts.items() if self.script in text]:
             self.notes.append(f"Kept {self.script_name}: {users[0]} still names it")
             if users == [self._other_name]:
-                flag = "with" if self._other_name == LOCAL else "without"
+                flag = "with" if self._other_name == LOCAL_SETTINGS else "without"
                 self.notes.append(f"To take it out there too, run this again {flag} --local")
         elif self._is_edited():
             self.notes.append(f"Kept {self.script_name}: it has been edited")

@@ -10,6 +10,7 @@ from hookproof.check.policy import Policy, PolicyFile
 from hookproof.claude.protocol.events import event_named
 from hookproof.claude.protocol.handlers import Handler
 from hookproof.claude.protocol.matchers import matches
+from hookproof.claude.protocol.sources import COMPONENT_LAYERS
 from hookproof.claude.protocol.tools import TOOLS
 from hookproof.conform.mutation.givens import HOST_NAMES
 from hookproof.conform.mutation.languages import language_table
@@ -21,7 +22,7 @@ from hookproof.executor.places import is_within_any
 from hookproof.project import CASES_FOLDER
 from hookproof.project.extent import folders_around
 from hookproof.project.own_cases import case_files, cases_in
-from hookproof.project.project import PLUGIN, Project
+from hookproof.project.project import Project
 from hookproof.project.secrets import hide_secrets, is_env_file
 from hookproof.util.errors import HookproofError
 from hookproof.util.files import MIB, read_bytes
@@ -34,7 +35,7 @@ class BreakableProject:
     def __init__(self, path: Path, files: Sequence[Path], keyword: str | None) -> None:
         hide_secrets(path)
         self._project = project = Project(path)
-        self._top = PLUGIN if project.is_plugin else "<root>"
+        self._top = project.top
         self._throw_away = folders_around(project.folder)
         # A result names a handler with these put in the place of paths.
         folders = [*project.spellings, self._throw_away[0], "<repository>", self._top]
@@ -58,7 +59,7 @@ class BreakableProject:
         starters: dict[Path, list[Handler]] = {}
         for checked in self._checked:
             handler = checked.handler
-            if handler.layer in ("skill", "agent") and not self._running(handler, witnesses):
+            if handler.layer in COMPONENT_LAYERS and not self._running(handler, witnesses):
                 yield Unbreakable(self._name(Path(handler.file)), "no case loads this skill or agent")
                 continue
             yield from self._inline(handler, witnesses)

@@ -14,8 +14,9 @@ from hookproof.util.errors import UnreachableError
 
 def corrections_for(cell: OpenCell, project: Project, plugins: list[Path]) -> Corrections:
     """From one session that loads them all, with their hooks switched off."""
-    top = PLUGIN if project.is_plugin else "<root>"
-    folders = {(top / folder.relative_to(project.folder)).as_posix(): str(folder) for folder in plugins}
+    folders = {
+        (project.top / folder.relative_to(project.folder)).as_posix(): str(folder) for folder in plugins
+    }
     others = [name for name in folders if name != PLUGIN]
     session = Session(plugins=others, settings={"local": {"disableAllHooks": True}})
     planned = planned_in(project, Case(id="loading", steps=[Step(event="Stop", session=session)]))

@@ -52,6 +52,7 @@ class Project:
         self.user_setup = UserSetup(self.folder, with_plugins) if user else None
         self.spellings = list(dict.fromkeys([str(self.folder), os.path.abspath(folder)]))
         self.is_plugin = _is_taken_for_a_plugin(folder) if is_plugin is None else is_plugin
+        self.top = PLUGIN if self.is_plugin else "<root>"  # the folder's name in a workspace
         self.name = self.folder.name or "project"
         self._version = f"/{_version(folder)}" if self.is_plugin and installed else ""
         self._folders = [str(self.folder)] if self._version else folders_around(self.folder)
@@ -70,7 +71,7 @@ class Project:
         relative = self.relative(file)
         if relative.startswith("../") and self.user_setup and (name := self.user_setup.name_of(str(file))):
             return name
-        return f"{PLUGIN if self.is_plugin else '<root>'}/{relative}"
+        return f"{self.top}/{relative}"
 
     def needs(self, options: Options) -> Needs:
         folders = self._world_folders(in_a_container=True) if options.containers else self._folders

@@ -23,6 +23,7 @@ from hookproof.claude.protocol.session_places import (
     PLUGIN_DIRS_VARIABLE,
     USUAL_MANAGED_FOLDER,
 )
+from hookproof.claude.protocol.sources import COMPONENT_LAYERS
 from hookproof.claude.session_files import MANAGED
 from hookproof.engine.workspace import Workspace
 from hookproof.executor.messages import Entry
@@ -48,7 +49,7 @@ class UserSetup:
             str(places.config): CONFIG,
             str(places.managed): MANAGED,
         }
-        own = (one for one in config.handlers if one.layer in ("skill", "agent") and not one.plugin)
+        own = (one for one in config.handlers if one.layer in COMPONENT_LAYERS and not one.plugin)
         self._components = {os.path.dirname(one.file) for one in own if self.name_of(one.file)}
 
     def name_of(self, path: str) -> str | None:

@@ -26,8 +26,7 @@ class Crew:
         self.hanging: int | None = None  # the handler for whose sake the run has ended early
         self._workers = Workers([cell])
         # Outside the sandbox hooks may keep state where we do not see it, and no event may arrive twice.
-        reaches_outside = options.allow_network or options.allow_write or options.no_sandbox
-        self._size = 0 if reaches_outside else options.workers
+        self._size = 0 if options.loosens_the_sandbox else options.workers
         self._busy = 0
         self._counting = threading.Lock()
         self._helping: list[Future[None]] = []

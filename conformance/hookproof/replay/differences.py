@@ -10,6 +10,7 @@ from hookproof.check.layout import load_folder
 from hookproof.claude.protocol.handlers import Handler
 from hookproof.claude.protocol.matchers import matches
 from hookproof.claude.protocol.outcome import is_stronger
+from hookproof.claude.protocol.sources import COMPONENT_LAYERS
 from hookproof.claude.transcripts.past import PastEvent, PastSession
 from hookproof.project.project import Project
 from hookproof.replay.lane import Reply, Response
@@ -128,6 +129,6 @@ def _was_denied_alike(event: PastEvent, response: Response) -> bool:
 
 
 def _how_to_load(handler: Handler) -> str:
-    if handler.layer in ("skill", "agent"):
+    if handler.layer in COMPONENT_LAYERS:
         return "it runs only while that is in use"
     return "--user adds it"

@@ -38,8 +38,7 @@ class RunningAhead:
         self._open_cells = OpenCells.of(config)
         options = self._open_cells.options
         is_an_xdist_worker = hasattr(config, "workerinput")  # which is not told what it will get next
-        has_real_effects = options.allow_network or options.allow_write or options.no_sandbox
-        self._is_on = options.workers > 1 and not is_an_xdist_worker and not has_real_effects
+        self._is_on = options.workers > 1 and not is_an_xdist_worker and not options.loosens_the_sandbox
         self._stretch: set[pytest.Item] = set()
         self._started: dict[tuple[OpenCell, str], _Started] = {}  # by case id
         self._workers = ExitStack()

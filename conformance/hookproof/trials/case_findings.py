@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hookproof.check.finding import Finding, Rule, Severity
+from hookproof.claude.protocol.sources import COMPONENT_LAYERS
 from hookproof.engine.runner import Run
 from hookproof.project.project import Project
 from hookproof.suites.suite import line_of
@@ -44,7 +45,7 @@ def unreached_handlers(targets: list[Target], cases: Run) -> Iterator[Finding]:
     for target in targets:
         handler = target.declared
         is_reached = any((handler.event, printable(name)) in reached for name in _names_in_results(target))
-        if not is_reached and handler.layer not in ("skill", "agent"):
+        if not is_reached and handler.layer not in COMPONENT_LAYERS:
             text = f"`{clip(handler.name, 80)}` is reached by none of the cases"
             yield target.warning(CASE_MISSING, text)
 

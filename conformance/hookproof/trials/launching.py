@@ -12,6 +12,7 @@ from hookproof.cases.expect import Expect
 from hookproof.claude.protocol.component_hooks import read_front_matter
 from hookproof.claude.protocol.handlers import Handler
 from hookproof.claude.protocol.settings import Config
+from hookproof.claude.protocol.sources import COMPONENT_LAYERS
 from hookproof.claude.simulator.simulator_driver import SimulatorDriver, verdict_of
 from hookproof.engine.cell import OpenCell
 from hookproof.engine.run_case import deliver
@@ -96,7 +97,7 @@ def _as_declared_in(workspace: Workspace, config: Config, target: Target) -> Han
     plugin = own.plugin and replace(own.plugin, root=workspace.expand(PLUGIN), enabled_as=None)
     source = replace(own.source, file=file, plugin=plugin)
     declared = config.handlers
-    if own.layer in ("skill", "agent"):
+    if own.layer in COMPONENT_LAYERS:
         declared = read_front_matter(replace(source, text=workspace.read(file) or "")).handlers
     same = (one for one in declared if (workspace.locate(one.file), one.path) == (file, own.path))
     found = next(same, None)

@@ -14,7 +14,7 @@ from hookproof.check.finding import Finding, Rule
 from hookproof.claude.protocol.handlers import Handler
 from hookproof.claude.protocol.limits import stop_cap
 from hookproof.executor import tree
-from hookproof.project.project import PLUGIN, Project
+from hookproof.project.project import Project
 from hookproof.project.secrets import is_env_file
 from hookproof.trials.mending import Mended
 
@@ -79,11 +79,7 @@ class Target(Struct, frozen=True, eq=False, kw_only=True):
     def real_path(self, place: str) -> Path | None:
         """The user's own file, for a name such as `<root>/guard.sh`."""
         top, _, rest = place.partition("/")
-        return self.project.folder / rest if top == self._top else None
-
-    @property
-    def _top(self) -> str:
-        return PLUGIN if self.project.is_plugin else "<root>"
+        return self.project.folder / rest if top == self.project.top else None
 
     def has_static_finding(self, rule: Rule) -> bool:
         return any(finding.rule == rule for finding in self.static_findings)

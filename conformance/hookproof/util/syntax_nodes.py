@@ -1,4 +1,4 @@
-"""Walks through a syntax tree of tree-sitter's."""
+"""Walk and read a syntax tree of tree-sitter's."""
 
 from collections.abc import Iterator
 
@@ -18,3 +18,13 @@ def descendants(node: Node) -> Iterator[Node]:
         node = pending.pop()
         yield node
         pending += reversed(node.children)
+
+
+def parts(node: Node) -> list[Node]:
+    return [child for child in node.named_children if child.type != "comment"]
+
+
+def text(node: Node | None) -> str:
+    if node is None or node.text is None:
+        return ""
+    return node.text.decode(errors="replace")

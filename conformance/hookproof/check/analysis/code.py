@@ -23,11 +23,5 @@ class Code(Struct, frozen=True):
         return self.at(node.start_point[0] + 1)
 
 
-def text(node: Node | None) -> str:
-    if node is None or node.text is None:
-        return ""
-    return node.text.decode(errors="replace")
-
-
 def first_error(root: Node) -> Node | None:
     return next((node for node in descendants(root) if node.is_error or node.is_missing), None)

@@ -12,7 +12,7 @@ from hookproof.check.near_misses import near_miss
 from hookproof.check.rules.section import Section, at_key
 from hookproof.claude.protocol.handlers import HANDLER_KEYS, Handler
 from hookproof.claude.protocol.launch import refusal
-from hookproof.claude.protocol.sources import Source
+from hookproof.claude.protocol.sources import COMPONENT_LAYERS, Source
 from hookproof.util.json_spans import JsonPath
 
 SECTION = Section("Configuration")
@@ -74,7 +74,7 @@ _HANDLER_KEY_DEPTH = 6  # hooks, event, group, hooks, handler, key
 @SECTION.checks_folder
 def keys_that_stand_twice(folder: Folder) -> Iterator[Finding]:
     for source in folder.sources:
-        if source.layer in ("skill", "agent"):
+        if source.layer in COMPONENT_LAYERS:
             continue
         for path, lost in _lost_values(source):
             message = f"`{path[-1]}` stands here a second time, so Claude Code drops its earlier value."

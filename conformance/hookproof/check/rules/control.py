@@ -11,7 +11,7 @@ from hookproof.check.facts.values import is_json_object
 from hookproof.check.finding import Finding
 from hookproof.check.rules.section import Section
 from hookproof.check.vocabulary import ADVICE, BLOCK, REFUSAL
-from hookproof.claude.protocol.events import STOPS
+from hookproof.claude.protocol.events import GUARD_EVENTS, STOP_CAP, STOPS
 from hookproof.util.lazy_pattern import lazy_pattern
 
 SECTION = Section("Control")
@@ -262,7 +262,7 @@ def block_that_comes_too_late(given: Given, facts: Facts) -> Iterator[Finding]:
     handler = given.handler
     if not handler.is_async or not _ever_blocks(facts):
         return
-    is_a_gate = handler.event in (*_GATES, "PermissionRequest")
+    is_a_gate = handler.event in GUARD_EVENTS
     if is_a_gate or not handler.keys.get("asyncRewake"):  # whose exit 2 wakes the model later
         message = "Claude Code does not wait for an async handler, so its block comes too late."
         yield given.finding(ASYNC_BLOCK, given.origin, message, certain=is_a_gate or handler.event in STOPS)
@@ -304,7 +304,7 @@ _STOP_FLAG = lazy_pattern("stop_hook_active")
 def stop_hook_that_never_lets_go(given: Given, facts: Facts) -> Iterator[Finding]:
     if given.event.name not in STOPS or given.handler.is_async or not _ever_blocks(facts):
         return
-    consequence = "so the model can be sent back 8 times in a row."
+    consequence = f"so the model can be sent back {STOP_CAP} times in a row."
     if _always_blocks(facts):
         yield given.finding(STOP_LOOP, given.origin, f"It blocks every stop, {consequence}")
     elif not _may_let_go(given, facts):

@@ -11,7 +11,7 @@ from hookproof.claude.protocol.component_hooks import read_front_matter
 from hookproof.claude.protocol.events import EVENTS
 from hookproof.claude.protocol.handlers import Handler, LoadFailure
 from hookproof.claude.protocol.local_files import read_local
-from hookproof.claude.protocol.sources import Source
+from hookproof.claude.protocol.sources import COMPONENT_LAYERS, Source
 from hookproof.util.json_spans import JsonPath, without_extras
 
 SECTION = Section("Loading")
@@ -149,7 +149,7 @@ def _is_certain(failure: LoadFailure, handlers: list[Handler]) -> bool:
 def _remedy(failure: LoadFailure) -> tuple[str, Edit | None]:
     """Advice that is more exact than the rule's, and what `--fix` does."""
     rule = SECTION.rules[failure.kind]
-    is_front_matter = failure.source.layer in ("skill", "agent")
+    is_front_matter = failure.source.layer in COMPONENT_LAYERS
     if is_front_matter and rule is INVALID_SYNTAX:
         return "Start the file with `---`, quote a value as a whole, and indent its further lines.", None
     if is_front_matter and "expected boolean" in failure.cause:
@@ -175,7 +175,7 @@ def _of_plugins_without_hooks(folder: Folder) -> set[LoadFailure]:
 def _loss(failure: LoadFailure) -> str:
     if failure.is_up_to_the_user:
         return "Until that changes the plugin is off, and none of its hooks run."
-    if failure.effect == "file" and failure.source.layer in ("skill", "agent"):
+    if failure.effect == "file" and failure.source.layer in COMPONENT_LAYERS:
         return f"None of the {failure.source.layer}'s hooks run, and nobody is told."
     return _LOSSES[failure.effect]
 

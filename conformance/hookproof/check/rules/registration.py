@@ -14,7 +14,7 @@ from hookproof.claude.protocol.events import event_named
 from hookproof.claude.protocol.handlers import FUNCTION, Handler
 from hookproof.claude.protocol.local_files import read_local
 from hookproof.claude.protocol.matchers import identity, matches, matches_all
-from hookproof.claude.protocol.sources import Source
+from hookproof.claude.protocol.sources import COMPONENT_LAYERS, Source
 from hookproof.claude.protocol.tools import TOOLS
 from hookproof.util.lazy_pattern import lazy_pattern
 
@@ -164,7 +164,7 @@ _ROOT_VARIABLE = lazy_pattern(r"\$\{?CLAUDE_(PROJECT_DIR|PLUGIN_ROOT)\}?")
 def one_script_in_two_spellings(folder: Folder) -> Iterator[Finding]:
     earlier: dict[object, list[Handler]] = defaultdict(list)
     for handler in folder.config.handlers:
-        is_always_on = not handler.dead and handler.layer not in ("skill", "agent")
+        is_always_on = not handler.dead and handler.layer not in COMPONENT_LAYERS
         words = _script_and_arguments(handler, folder.root) if is_always_on else None
         if not words:
             continue

@@ -8,6 +8,8 @@ import tree_sitter_bash
 from msgspec import Struct
 from tree_sitter import Language, Node, Parser
 
+from hookproof.util.syntax_nodes import descendants, text
+
 _BASH = Language(tree_sitter_bash.language())
 _LONGEST = 10_000
 _WRAPPERS = (
@@ -36,51 +38,46 @@ def parse_bash(command: str) -> Node:
 @lru_cache(maxsize=64)
 def read_command(command: str) -> CommandLine:
     found = CommandLine(is_opaque=len(command) > _LONGEST)
-    pending = [] if found.is_opaque else [parse_bash(command)]
-    while pending:
-        node = pending.pop()
-        pending += node.children
+    if found.is_opaque:
+        return found
+    for node in descendants(parse_bash(command)):
         found.is_opaque |= _is_opaque(node)
         found.has_unknown_words |= _is_an_unknown_word(node)
         if node.type == "command":
             parts = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
-            found.commands += _unwrapped([_unquoted(_text(part)) for part in parts])
+            found.commands += _unwrapped([unquoted(text(part)) for part in parts])
         elif node.type in ("declaration_command", "unset_command", "test_command"):
-            found.commands.append(_text(node))
+            found.commands.append(text(node))
     return found
 
 
 def _is_opaque(node: Node) -> bool:
     if node.type == "command_name":
-        return "$" in _text(node) or "`" in _text(node)
+        return "$" in text(node) or "`" in text(node)
     if node.type == "heredoc_start":
-        return not re.search(r"""['"\\]""", _text(node))
+        return not re.search(r"""['"\\]""", text(node))
     if node.type == "concatenation":
-        return bool(re.search(r"\{[^{}]*,[^{}]*\}", _text(node)))
+        return bool(re.search(r"\{[^{}]*,[^{}]*\}", text(node)))
     if node.type in ("string", "file_redirect"):
         return any(map(_is_an_unknown_variable, node.children))
     if node.is_error:  # Claude Code reads past an open quote
-        return not re.search("['\"]", _text(node))
+        return not re.search("['\"]", text(node))
     return node.type in _OPAQUE
 
 
 def _is_an_unknown_variable(node: Node) -> bool:
-    return node.type == "simple_expansion" and _text(node) != _KNOWN_VARIABLE
+    return node.type == "simple_expansion" and text(node) != _KNOWN_VARIABLE
 
 
 def _is_an_unknown_word(node: Node) -> bool:
     if node.type != "command_substitution" or node.parent is None:
         return _is_an_unknown_variable(node)
     if node.parent.type == "string":
-        return node.parent.named_child_count == 1 and not _text(node).startswith("$(cat <<")
+        return node.parent.named_child_count == 1 and not text(node).startswith("$(cat <<")
     return node.parent.type != "variable_assignment"
 
 
-def _text(node: Node) -> str:
-    return (node.text or b"").decode(errors="replace")
-
-
-def _unquoted(word: str) -> str:
+def unquoted(word: str) -> str:
     try:
         return " ".join(shlex.split(word))
     except ValueError:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from hookproof.claude.protocol.events import event_named
 from hookproof.claude.protocol.handlers import Handler
 from hookproof.claude.protocol.schema import Object
+from hookproof.claude.protocol.sources import COMPONENT_LAYERS
 from hookproof.claude.protocol.tools import tool_named
 from hookproof.util.lazy_pattern import lazy_pattern
 from hookproof.util.patterns import search
@@ -102,6 +103,6 @@ def select(
 
 def identity(handler: Handler) -> Hashable:
     """Of matching handlers that share this, only the last runs, whatever their time-outs and flags."""
-    owner = handler.file if handler.layer in ("skill", "agent") else handler.plugin and handler.plugin.root
+    owner = handler.file if handler.layer in COMPONENT_LAYERS else handler.plugin and handler.plugin.root
     what = (handler.command, str(handler.args)) if handler.type == "command" else handler.name
     return owner, handler.type, what, handler.condition, str(handler.keys.get("input"))

@@ -12,6 +12,7 @@ from hookproof.claude.protocol.front_matter import front_matter
 from hookproof.util.json_spans import JsonPath, Span, json_spans, without_extras
 
 Layer = Literal["managed", "user", "project", "local", "plugin", "skill", "agent"]
+COMPONENT_LAYERS = ("skill", "agent")  # their hooks stand in front matter
 # Gives a file's text, or None if there is no such file.
 Read = Callable[[str], str | None]
 
@@ -43,7 +44,7 @@ class Source(Struct, frozen=True, dict=True):
 
     @cached_property
     def spans(self) -> dict[JsonPath, Span]:
-        if self.layer in ("skill", "agent"):
+        if self.layer in COMPONENT_LAYERS:
             return front_matter(self.text).spans
         return dict(self.json_values)
 

@@ -31,7 +31,7 @@ from hookproof.claude.simulator.invoking import hooks_of
 from hookproof.claude.stdin import payload_for, stdin_for
 from hookproof.engine.observation import HandlerRun, Observation
 from hookproof.engine.workspace import Workspace
-from hookproof.executor.messages import Launch, Process
+from hookproof.executor.messages import Launch, Process, blank_report
 
 _POLICY_COMES_FIRST = ("PreToolUse", "UserPromptSubmit", "Stop")
 
@@ -166,7 +166,7 @@ def _completed(workspace: Workspace, step: Step) -> Step:
 
 
 def _not_started(why: str) -> Process:
-    return {**finished(0), "ending": "not-started", "exit_code": None, "error": why}
+    return {**blank_report("not-started"), "error": why}
 
 
 class _Delivery:

@@ -64,7 +64,7 @@ def decide(call: SystemCall, bounds: Bounds, refusals: list[Refusal]) -> int | N
     paths = paths_changed_by(call)
     for path in paths:
         if not bounds.may_write(path):
-            if not any(map(places.is_cache, path.split("/"))):
+            if not places.lies_in_a_cache(path):
                 refusals.append(Refusal(action="write", target=path))
             return errno.EROFS
     bounds.place.touched.update(paths)

@@ -102,7 +102,7 @@ class Tracer:
         thread = self._thread(call)
         if len(self._accesses) >= _MOST_ACCESSES or thread in self._accesses.get((how, path), ()):
             return
-        if not self._bounds.is_throw_away(path) or any(map(places.is_cache, path.split("/"))):
+        if not self._bounds.is_throw_away(path) or places.lies_in_a_cache(path):
             return
         if thread.program != "git" or (how == "wrote" and "/.git/" not in path):
             self._accesses.setdefault((how, path), []).append(thread)

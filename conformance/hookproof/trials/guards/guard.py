@@ -12,6 +12,7 @@ from hookproof.cases.case import Step
 from hookproof.cases.expect import Decision, Expect
 from hookproof.claude.main_text import main_text, text_key
 from hookproof.claude.protocol.matchers import why_not
+from hookproof.claude.protocol.sources import COMPONENT_LAYERS
 from hookproof.claude.protocol.tools import tool_named
 from hookproof.trials import hints
 from hookproof.trials.reaction import Attempt, Reaction
@@ -192,7 +193,7 @@ def _runs_beside(sibling: Trial, trial: Trial) -> bool:
     """A skill's or an agent's handlers run only while it does, and another plugin may not be installed."""
     if sibling.event != trial.event or sibling.target.project is not trial.target.project:
         return False
-    if sibling.handler.layer in ("skill", "agent") and sibling.handler.file != trial.handler.file:
+    if sibling.handler.layer in COMPONENT_LAYERS and sibling.handler.file != trial.handler.file:
         return False
     if not sibling.stimuli.harmless or sibling.first.run.state in ("timed-out", "not-started"):
         return False

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from hookproof.cases.world import Stub
 from hookproof.check.finding import Finding, Rule
 from hookproof.claude.protocol.payloads import build_payload
+from hookproof.claude.protocol.sources import COMPONENT_LAYERS
 from hookproof.engine.observation import StubCall
 from hookproof.trials.reaction import Attempt, Reaction
 from hookproof.trials.relation import relation
@@ -37,7 +38,7 @@ printf '%s"%s"}}\\n' {event} "$1" | CLAUDECODE=1 CLAUDE_PROJECT_DIR=$PWD {handle
 @relation(after=[harmless], only_finds=STARTS_ITSELF)
 def starts_itself(trial: Trial) -> Iterator[Finding]:
     # One that reacts only to some prompts, or to earlier work, may leave its own session alone.
-    if trial.event not in _IN_EVERY_SESSION or trial.handler.layer in ("skill", "agent"):
+    if trial.event not in _IN_EVERY_SESSION or trial.handler.layer in COMPONENT_LAYERS:
         return
     calls = _sessions(trial.first)
     if not calls or any(word.startswith(_MAY_LOAD_NO_HOOKS) for word in calls[0].args):

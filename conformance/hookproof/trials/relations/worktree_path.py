@@ -41,7 +41,7 @@ def _may_name_one(other: Trial) -> bool:
 
 def _lacks_a_program(seen: Reaction) -> bool:
     """For a hook that leaves the work to a tool that is not installed here."""
-    return bool(seen.run.trace and seen.run.trace["missing"])
+    return bool(seen.missing)
 
 
 def _may_be_a_folder(seen: Reaction, path: str) -> bool:

@@ -7,11 +7,11 @@ from typing import cast
 import tree_sitter_javascript
 from tree_sitter import Language, Node, Parser
 
-from hookproof.check.analysis.code import Code, first_error, text
+from hookproof.check.analysis.code import Code, first_error
 from hookproof.check.analysis.flow import Flow
 from hookproof.check.analysis.script.modules import module_system
 from hookproof.check.rules.startup import MODULE_SYSTEM, SYNTAX_ERROR
-from hookproof.util.syntax_nodes import descendants
+from hookproof.util.syntax_nodes import descendants, parts, text
 
 _HOLDERS = (
     "statement_block",
@@ -53,7 +53,7 @@ def _check_module_system(flow: Flow, code: Code, root: Node, system: str | None)
 
 
 def _children(node: Node | None) -> list[Node]:
-    return [child for child in node.named_children if child.type != "comment"] if node else []
+    return parts(node) if node else []
 
 
 def _line(node: Node) -> int:

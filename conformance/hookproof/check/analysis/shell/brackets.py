@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from hookproof.check.analysis import disk
-from hookproof.check.analysis.code import text
 from hookproof.check.analysis.event_use import compare
 from hookproof.check.analysis.shell.expansion import expand, split
 from hookproof.check.analysis.shell.grep import check_regex
 from hookproof.check.analysis.shell.shell import Shell
 from hookproof.check.facts import logic, values
-from hookproof.check.facts.values import UNSURE, Encoded, Field, Value, concat, lift
+from hookproof.check.facts.values import UNSURE, Encoded, Field, Value, concat
 from hookproof.check.rules.inputs import NEVER_TRUE
+from hookproof.util.syntax_nodes import text
 
 Word = list[Node]  # that touch each other
 _NESTING = ("binary_expression", "unary_expression", "parenthesized_expression")
@@ -130,7 +130,7 @@ def fits(shell: Shell, subject: Value, word: Word, *, globs: bool = True) -> Val
         shell.flow.report(NEVER_TRUE, cause, certain=literal == "True")
     if isinstance(literal, str) and _is_text_in_json_quotes(subject) and _cannot_match_quotes(literal):
         shell.flow.report(NEVER_TRUE, f"Without -r, jq prints quotes, so `{literal}` never matches")
-    return compare(shell.flow, lift(values.chomp, subject), "glob" if is_a_glob else "equal", literal)
+    return compare(shell.flow, values.chomp(subject), "glob" if is_a_glob else "equal", literal)
 
 
 def _has_a_wildcard(node: Node) -> bool:

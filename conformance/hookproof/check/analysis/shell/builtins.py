@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from hookproof.check.analysis import disk
-from hookproof.check.analysis.code import Code, text
+from hookproof.check.analysis.code import Code
 from hookproof.check.analysis.shell.arguments import unescape
 from hookproof.check.analysis.shell.shell import Shell
 from hookproof.check.analysis.shell.utilities import UTILITIES
@@ -15,6 +15,7 @@ from hookproof.check.rules.control import BLOCK_SWALLOWED
 from hookproof.check.rules.inputs import MANGLED_INPUT
 from hookproof.check.rules.startup import SYNTAX_ERROR
 from hookproof.util.lazy_pattern import lazy_pattern
+from hookproof.util.syntax_nodes import text
 
 Builtin = Callable[[Shell, list[Value]], None]
 _SPEAKS_OR_EXITS = lazy_pattern(r"\b(exit|echo|printf|cat|jq)\b")

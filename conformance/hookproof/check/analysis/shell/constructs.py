@@ -6,7 +6,7 @@ from functools import partial
 
 from tree_sitter import Node
 
-from hookproof.check.analysis.code import Code, text
+from hookproof.check.analysis.code import Code
 from hookproof.check.analysis.flow import Flow
 from hookproof.check.analysis.shell import brackets
 from hookproof.check.analysis.shell.builtins import run_command
@@ -19,6 +19,7 @@ from hookproof.check.facts import logic, values
 from hookproof.check.facts.effects import Exit
 from hookproof.check.facts.routes import is_rare
 from hookproof.check.facts.values import UNKNOWN, UNSURE, Value
+from hookproof.util.syntax_nodes import parts, text
 
 
 def read_shell(flow: Flow, code: Code, argv: list[Value], *, is_bash: bool) -> None:
@@ -86,7 +87,7 @@ def _redirected(shell: Shell, node: Node, redirects: Sequence[Node]) -> None:
 def _pipeline(shell: Shell, node: Node, redirects: Sequence[Node], fed_by: Sequence[Node] = ()) -> None:
     """The grammar may take `a | b | c && d` for `a | (b | c && d)`. Then `a` is handed down as `fed_by`."""
     if node.type == "pipeline":
-        *feeding, last = [child for child in node.named_children if child.type != "comment"]
+        *feeding, last = parts(node)
         _pipeline(shell, last, redirects, [*fed_by, *feeding])
     elif node.type == "list":
         _and_or(shell, node, redirects, fed_by)

@@ -2,18 +2,19 @@
 
 import codecs
 import re
+import shlex
 from collections import Counter
 from functools import cache
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from hookproof.check.analysis.code import Code, first_error, text
+from hookproof.check.analysis.code import Code, first_error
 from hookproof.check.analysis.flow import Flow
 from hookproof.check.finding import Edit
 from hookproof.check.rules.startup import BASHISM, LINE_ENDINGS, SYNTAX_ERROR
 from hookproof.util.lazy_pattern import lazy_pattern
-from hookproof.util.syntax_nodes import descendants
+from hookproof.util.syntax_nodes import ancestors, descendants, text
 
 # At these, dash stops with exit 2. It goes on after the other features of bash.
 _BASH_SYNTAX = {
@@ -89,10 +90,7 @@ def _bash_feature(node: Node, code: Code) -> str | None:
 
 
 def _is_in_arithmetic(node: Node) -> bool:
-    around = node.parent
-    while around and around.type != "arithmetic_expansion":
-        around = around.parent
-    return around is not None
+    return any(outer.type == "arithmetic_expansion" for outer in ancestors(node))
 
 
 def _unclosed_keyword(root: Node) -> str:
@@ -110,8 +108,6 @@ def _unclosed_keyword(root: Node) -> str:
 
 
 def _unclosed_quote(root: Node, broken: Node) -> str:
-    import shlex
-
     code = "\n".join(line for line in text(root).split("\n") if not line.lstrip().startswith("#"))
     unescaped = re.sub(r"\\.", "", code)
     has_an_odd_quote = any(unescaped.count(quote) % 2 and quote in text(broken) for quote in "\"'")

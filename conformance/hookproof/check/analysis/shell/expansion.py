@@ -5,13 +5,13 @@ import re
 
 from tree_sitter import Node
 
-from hookproof.check.analysis.code import text
 from hookproof.check.analysis.shell.arguments import read_input, unescape
 from hookproof.check.analysis.shell.shell import Shell, statements_in
 from hookproof.check.facts import values
 from hookproof.check.facts.values import UNKNOWN, Either, Field, Value, concat, lift, made_from
 from hookproof.check.rules.locations import UNQUOTED_PATH
 from hookproof.util.lazy_pattern import lazy_pattern
+from hookproof.util.syntax_nodes import text
 
 _EXPANSIONS = ("simple_expansion", "expansion", "command_substitution")
 _ESCAPE_IN_A_STRING = lazy_pattern(r'\\([$`"\\])|\\\n')

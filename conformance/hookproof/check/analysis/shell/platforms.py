@@ -9,13 +9,13 @@ from itertools import pairwise, takewhile
 from msgspec import Struct
 from tree_sitter import Node
 
-from hookproof.check.analysis.code import Code, text
+from hookproof.check.analysis.code import Code
 from hookproof.check.analysis.flow import Flow
 from hookproof.check.analysis.shell.dialect import parse_shell
 from hookproof.check.finding import Rule
 from hookproof.check.rules.portability import LINUX_PATHS, NEWER_BASH, NOT_ON_MACOS, TOOL_FORMS, Form
 from hookproof.util.lazy_pattern import lazy_pattern
-from hookproof.util.syntax_nodes import ancestors, descendants
+from hookproof.util.syntax_nodes import ancestors, descendants, text
 
 _ASKS_FOR_THE_PLATFORM = r"\buname\b|OSTYPE|[Dd]arwin|sw_vers|gnubin"
 _ASKS_IN_ANOTHER_LANGUAGE = r"\bplatform\b|\$\^O|RUBY_PLATFORM|PHP_OS|os\.type\("

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 from tree_sitter import Node
 
 from hookproof.check.analysis import disk
-from hookproof.check.analysis.code import text
 from hookproof.check.analysis.flow import Flow
 from hookproof.check.analysis.shell.arguments import read_input
 from hookproof.check.analysis.shell.expansion import expand, expand_heredoc
 from hookproof.check.analysis.shell.shell import Shell
 from hookproof.check.analysis.threads import Paths, meet
 from hookproof.check.facts.values import DRAINED, Value
+from hookproof.util.syntax_nodes import text
 
 REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 

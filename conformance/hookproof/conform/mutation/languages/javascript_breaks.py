@@ -10,14 +10,8 @@ from hookproof.conform.mutation import alternatives, forcing, verdicts
 from hookproof.conform.mutation.breaks import Break, Splice, Stretch, changed, dropped, replaced
 from hookproof.conform.mutation.forcing import Condition
 from hookproof.conform.mutation.givens import Givens
-from hookproof.conform.mutation.languages.syntax_trees import (
-    error_count,
-    field_text,
-    parts,
-    sound_nodes,
-    stretch,
-)
-from hookproof.util.syntax_nodes import ancestors
+from hookproof.conform.mutation.languages.syntax_trees import error_count, field_text, sound_nodes, stretch
+from hookproof.util.syntax_nodes import ancestors, parts
 
 _WORDS = ("false", "true")
 _TO_STDOUT = {

@@ -12,14 +12,8 @@ from hookproof.conform.mutation.givens import Givens
 from hookproof.conform.mutation.languages import language_table
 from hookproof.conform.mutation.languages.shell_cases import case_breaks
 from hookproof.conform.mutation.languages.shell_conditions import SAYS, ShellConditions, program_of
-from hookproof.conform.mutation.languages.syntax_trees import (
-    error_count,
-    field_text,
-    parts,
-    sound_nodes,
-    stretch,
-)
-from hookproof.util.syntax_nodes import ancestors
+from hookproof.conform.mutation.languages.syntax_trees import error_count, field_text, sound_nodes, stretch
+from hookproof.util.syntax_nodes import ancestors, parts
 
 _STRINGS = ("raw_string", "string")
 _BLOCK = re.compile(r"program|compound_statement|do_group|if_statement|el(if|se)_clause|case_item")

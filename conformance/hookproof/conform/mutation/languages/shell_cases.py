@@ -10,7 +10,8 @@ from tree_sitter import Node
 from hookproof.conform.mutation import alternatives
 from hookproof.conform.mutation.breaks import Break, Stretch, replaced
 from hookproof.conform.mutation.givens import Givens
-from hookproof.conform.mutation.languages.syntax_trees import parts, stretch
+from hookproof.conform.mutation.languages.syntax_trees import stretch
+from hookproof.util.syntax_nodes import parts
 
 
 class _Arm(NamedTuple):

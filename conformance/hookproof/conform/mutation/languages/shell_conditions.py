@@ -11,7 +11,8 @@ from hookproof.conform.mutation import forcing
 from hookproof.conform.mutation.breaks import Break, Stretch
 from hookproof.conform.mutation.forcing import Condition
 from hookproof.conform.mutation.givens import Givens
-from hookproof.conform.mutation.languages.syntax_trees import field_text, parts, stretch
+from hookproof.conform.mutation.languages.syntax_trees import field_text, stretch
+from hookproof.util.syntax_nodes import parts
 
 SAYS = ("echo", "printf", "log", "debug", "warn")
 _COMMANDS = ("false", "true")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from hookproof.conform.mutation.breaks import Stretch
+from hookproof.util.syntax_nodes import parts
 
 
 def stretch(node: Node) -> Stretch:
@@ -14,10 +15,6 @@ def stretch(node: Node) -> Stretch:
 def field_text(node: Node, name: str) -> str:
     child = node.child_by_field_name(name)
     return stretch(child).text if child else ""
-
-
-def parts(node: Node) -> list[Node]:
-    return [child for child in node.named_children if child.type != "comment"]
 
 
 def sound_nodes(root: Node) -> Iterator[Node]:
