@@ -59,7 +59,6 @@ class Request(Struct, frozen=True):
 class Provides(Struct, frozen=True, kw_only=True):
     own_system: bool = False  # nothing of the user's is there, so a tool call may really run
     overlays: bool = False
-    shebang_shell: bool = False  # `#!/bin/sh` starts the cell's shell
     refuses_network: bool = False
     own_servers: bool = True  # a launch can reach a server that the run started
     process_list: bool

@@ -32,9 +32,13 @@ class CheckedHandler(Struct, frozen=True):
 
 class Survey(Struct, frozen=True):
     findings: list[Finding]
-    handlers: list[Handler]  # the dead ones too
     checked: list[CheckedHandler]
     folder: Folder
+
+    @property
+    def handlers(self) -> list[Handler]:
+        """The dead ones too."""
+        return self.folder.config.handlers
 
     @property
     def looked(self) -> list[str]:
@@ -73,7 +77,7 @@ def survey_of(folder: Folder, policy: Policy) -> Survey:
     findings = [
         replace(one, edit=None) if one.edit and not folder.may_fix(one.file) else one for one in findings
     ]
-    return Survey(policy.apply(findings), handlers, checked, folder)
+    return Survey(policy.apply(findings), checked, folder)
 
 
 def _follow(folder: Folder, handler: Handler) -> tuple[Given, Facts]:

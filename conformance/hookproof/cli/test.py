@@ -119,7 +119,7 @@ def command(
     run, findings = outcome.run, outcome.findings
     _report(project_run, outcome, style, rerun, is_whole=True)
     if save:
-        _save(project_run, outcome, findings)
+        _save(project_run, outcome)
     if evidence:
         from hookproof.evidence.recording import as_recorded
 
@@ -144,12 +144,12 @@ def _init(project_run: ProjectRun, cell: Cell, options: Options) -> int:
     return 0
 
 
-def _save(project_run: ProjectRun, outcome: Outcome, findings: list[Finding]) -> None:
+def _save(project_run: ProjectRun, outcome: Outcome) -> None:
     from hookproof.trials.proposals import save_proposed
 
     file = project_run.path / CASES_FOLDER / "guards.toml"
     trials = [trial for trial in outcome.trials if trial.target in project_run.own_targets]
-    names = save_proposed(file, trials, findings)
+    names = save_proposed(file, trials, outcome.findings)
     click.echo(printable(f"Added {count(len(names), 'case')} to {file}."), err=True)
 
 

@@ -74,13 +74,12 @@ class _LoadedOnce:
 
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.handlers = config.handlers
 
     def skip_reason(self, case: Case) -> str | None:
         return None
 
     def observe(self, workspace: Workspace, step: Step) -> Observation:
-        fired = firing.fire(workspace, step, self.config, self.handlers)
+        fired = firing.fire(workspace, step, self.config)
         return Observation(decision=fired.verdict.decision, facts={"firing": fired})
 
 

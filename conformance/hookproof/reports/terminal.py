@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from hookproof.util.text import announce
 
 _FIRST_TICK, _TICK_IN_PLACE, _TICK_IN_A_LOG = 3.0, 0.5, 10.0  # seconds
-_COLOUR_CODES = {"red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
+_COLOUR_CODES = {"red": 31, "green": 32, "yellow": 33}
 _CLEAR_LINE = "\x1b[K"
 
 

@@ -20,9 +20,7 @@ class DockerBackend:
 
     recorded_as: Literal["local", "container"] = "container"
     description = ""  # every report says that
-    provides = Provides(
-        own_system=True, shebang_shell=True, refuses_network=True, process_list=True, second_disk=True
-    )
+    provides = Provides(own_system=True, refuses_network=True, process_list=True, second_disk=True)
 
     def __init__(self, request: Request) -> None:
         share = math.ceil(request.flags.workers / len(request.cells))

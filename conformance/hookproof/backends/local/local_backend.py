@@ -26,7 +26,6 @@ class LocalBackend:
         self.description = description
         self.provides = Provides(
             overlays=mechanism == "namespaces",
-            shebang_shell=mechanism == "namespaces",
             refuses_network=mechanism != "none" and not request.flags.allow_network,
             process_list=strays.can_find(),
             second_disk=keeper.second_disk is not None,

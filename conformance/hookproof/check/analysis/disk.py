@@ -83,7 +83,7 @@ def find_script(flow: Flow, word: Value, exit_code: int) -> Path | None:
         return None
     if given.in_plugin and word.startswith(f"{given.root}/") and not script.is_relative_to(given.root):
         cause = f"{script.name} is outside the plugin's folder, so it is not installed with it"
-        flow.report(MISSING_SCRIPT, cause, certain=_is_needed(flow, word), exit_code=exit_code)
+        flow.report(MISSING_SCRIPT, cause, certain=_is_needed(flow), exit_code=exit_code)
     if not os.path.isabs(path):
         _report_relative(flow, word, certain=given.in_plugin or given.may_follow_a_cd, exit_code=exit_code)
     return script
@@ -106,7 +106,7 @@ def _lose_track(flow: Flow) -> None:
     flow.facts.acts = True
 
 
-def _is_needed(flow: Flow, word: str) -> bool:
+def _is_needed(flow: Flow) -> bool:
     """A hook gets by without a script on a side path."""
     return flow.expected or flow.in_the_command
 
@@ -135,7 +135,7 @@ def _report_missing(flow: Flow, word: str, path: str, exit_code: int) -> None:
     is_in_the_users_project = given.in_plugin and path[0] not in "/$~%\"'"
     if is_in_the_users_project or os.path.isdir(script):
         return
-    certain = _is_needed(flow, word) and not _may_be_installed_elsewhere(flow, word)
+    certain = _is_needed(flow) and not _may_be_installed_elsewhere(flow, word)
     if word.startswith("~") or "$" in word or "%CLAUDE" in word:
         cause = f"Nothing expands `{word}` here, and no file has that very name"
         flow.report(UNEXPANDED_PATH, cause, certain=certain, exit_code=exit_code, swap=_expanding(word))
