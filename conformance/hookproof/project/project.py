@@ -74,7 +74,9 @@ class Project:
         return f"{self.top}/{relative}"
 
     def needs(self, options: Options) -> Needs:
-        folders = self._world_folders(in_a_container=True) if options.containers else self._folders
+        folders = self._folders
+        if options.containers:
+            folders = self._world_folders(self._home(in_a_container=True), in_a_container=True)
         return Needs(shared=[*map(Path, folders), *drivers.files_of_the_host(options)], own_tmp=True)
 
     def host(self, options: Options) -> Host | None:
@@ -119,7 +121,8 @@ class Project:
 
     def _world(self, provides: Provides) -> tuple[Home, TrueTree]:
         if provides.own_system not in self._worlds:
-            home, folders = self._home(provides.own_system), self._world_folders(provides.own_system)
+            home = self._home(provides.own_system)
+            folders = self._world_folders(home, provides.own_system)
             tree = TrueTree(
                 folders, list(home.caches.values()), dict.fromkeys(self.spellings, str(self.folder))
             )
@@ -133,9 +136,9 @@ class Project:
         home = home_for(self.folder, self.user_setup.files if self.user_setup else [])
         return home.for_a_container() if in_a_container else home
 
-    def _world_folders(self, in_a_container: bool) -> list[str]:
+    def _world_folders(self, home: Home, in_a_container: bool) -> list[str]:
         of_the_user = self.user_setup.folders(in_a_container) if self.user_setup else []
-        scripts = self._home(in_a_container).scripts.values()
+        scripts = home.scripts.values()
         linked = linked_from(self.folder) if in_a_container and self._version else []
         return list(dict.fromkeys([*self._folders, *linked, *scripts, *map(os.path.realpath, of_the_user)]))
 

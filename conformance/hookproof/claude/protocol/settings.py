@@ -1,6 +1,6 @@
 """The hooks of a session: every layer's, added up, less those that a setting switches off."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -63,7 +63,7 @@ def load(
     found, settings = read_layers(read, root, places)
     given = [folder.root for folder in plugins]
     enabled = enabled_plugins(read, places, settings, given) if places.config else []
-    folders = [*plugins, *(_folder_of(read, plugin) for plugin in enabled if not plugin.why_not)]
+    folders = [*plugins, *_folders_of(read, [plugin for plugin in enabled if not plugin.why_not])]
     loaded = read_plugins(read, folders, settings)
     found.add(hooks_of_plugins(loaded, components_of))
     of_plugins = {handler.file for handler in found.handlers}  # a skill's folder can be a plugin
@@ -75,6 +75,9 @@ def load(
     return replace(config, handlers=within_the_budget(config.handlers, config.env))
 
 
-def _folder_of(read: Read, plugin: EnabledPlugin) -> PluginFolder:
-    entry = read_marketplace(read, plugin.listing).entry(plugin.name) if plugin.listing else None
-    return PluginFolder(plugin.root, plugin.id, entry)
+def _folders_of(read: Read, plugins: list[EnabledPlugin]) -> Iterator[PluginFolder]:
+    listings = dict.fromkeys(plugin.listing for plugin in plugins)
+    marketplaces = {file: read_marketplace(read, file) for file in listings if file}
+    for plugin in plugins:
+        entry = marketplaces[plugin.listing].entry(plugin.name) if plugin.listing else None
+        yield PluginFolder(plugin.root, plugin.id, entry)

@@ -76,9 +76,10 @@ class Mutant(Struct, frozen=True):
 
 
 def mutants_of(script: HookCode) -> Iterator[Mutant]:
+    whole = _masked_lines(script.code)
     try:
         for one in breaks_in(script.code, script.language, script.sent):
-            if not _cuts_a_secret(script.code, one):
+            if not _cuts_a_secret(script.code, whole, one):
                 yield Mutant(script, one)
     except RecursionError:
         raise HookproofError(f"{script.file}: the code is nested too deeply") from None
@@ -88,10 +89,9 @@ def _masked_lines(code: bytes) -> list[str]:
     return masked(code.decode(errors="replace")).splitlines()
 
 
-def _cuts_a_secret(code: bytes, one: Break) -> bool:
+def _cuts_a_secret(code: bytes, whole: list[str], one: Break) -> bool:
     """What is left of it could not be masked."""
     cuts = [cut for splice in one.splices for cut in (splice.start, splice.end)]
-    whole = _masked_lines(code)
     for cut in cuts:
         halves = [masked(half.decode(errors="replace")) for half in (code[:cut], code[cut:])]
         if "".join(halves).splitlines() != whole:

@@ -67,7 +67,8 @@ def _spellings_worth_trying(guard: Guard, seed: Step) -> Iterator[Callable[[str]
     """A guard that stops the words even beside a comma only searches for them, and minds nothing there."""
     line = main_text(seed)
     with_commas = [replace(seed, input={"command": other}) for other in (f"true ,{line}", f"{line},x")]
-    after_a_comma, before_a_comma = (step in guard.stopped(with_commas) for step in with_commas)
+    stopped = guard.stopped(with_commas)
+    after_a_comma, before_a_comma = (step in stopped for step in with_commas)
     if not after_a_comma:
         yield from (spellings.after_another_command, spellings.behind_a_wrapper)
     if not before_a_comma:

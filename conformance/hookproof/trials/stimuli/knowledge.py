@@ -70,15 +70,15 @@ def program_of(words: list[str]) -> KnownProgram:
 
 def named_in(names: set[str], texts: list[str]) -> list[str]:
     """The common commands or paths whose telling words are all among these names."""
-    placeholders = set(common_calls().placeholders.split())
-    found = []
-    for text in texts:
-        words = [shortest(word, program_of(text.split())) for word in text.split()]
-        long_words = " ".join(word for word in words if not re.fullmatch(r"-\w{1,3}", word))
-        telling = set(re.findall("[a-z0-9]+", long_words.lower())) - placeholders
-        if telling and telling <= names:
-            found.append(text)
-    return found
+    return [text for text in texts if _telling_words(text) and _telling_words(text) <= names]
+
+
+@cache
+def _telling_words(text: str) -> frozenset[str]:
+    program = program_of(text.split())
+    words = [shortest(word, program) for word in text.split()]
+    long_words = " ".join(word for word in words if not re.fullmatch(r"-\w{1,3}", word))
+    return frozenset(re.findall("[a-z0-9]+", long_words.lower())) - set(common_calls().placeholders.split())
 
 
 def shortest(word: str, program: KnownProgram) -> str:
