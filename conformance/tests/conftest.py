@@ -125,6 +125,11 @@ def real_folder():
         yield Path(folder).resolve()
 
 
+def run_pytest(folder, *flags):
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *map(str, flags)]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+
+
 def snapshot(folder):
     """All that a hook could change there."""
     return {

@@ -1,12 +1,11 @@
 """hookproof fire, list, and the cases that `test` runs."""
 
 import json
-import subprocess
-import sys
 import zipfile
 from xml.etree import ElementTree
 
 import pytest
+from conftest import run_pytest
 
 GUARD = 'if grep -q "npm publish"; then echo "Releases come from CI." >&2; exit 2; fi'
 PUBLISH = ("--tool", "Bash", "--input", '{"command": "npm publish"}')
@@ -210,11 +209,6 @@ def test_the_plugins_of_a_marketplace_and_the_hooks_of_a_skill_are_tried(hookpro
         ("trial-hang", ".claude/skills/ship/SKILL.md"),
         ("trial-hang", "kit/hooks/hooks.json"),
     ]
-
-
-def run_pytest(folder, *flags):
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *flags]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
 
 
 def test_pytest_collects_cases_and_offers_the_fixture_in_each_cell(write):

@@ -1,11 +1,13 @@
 """Cells that ran apart, as CI jobs or under pytest, give the bytes of one run of them all."""
 
-import subprocess
-import sys
-
 import pytest
+from conftest import run_pytest
 
 SET = ("--set", "33")  # its reviews read the launch records, which have to be merged too
+
+
+def pytest_with_evidence(folder, *flags):
+    return run_pytest(folder, "--hookproof-evidence=e.zip", *flags)
 
 
 @pytest.fixture(scope="module")
@@ -16,11 +18,6 @@ def bundles(hookproof, tmp_path_factory):
             "conform", *SET, "--mode", "normal", "--shell", shells, "--evidence", folder / f"{shells}.zip"
         )
     return folder
-
-
-def run_pytest(folder, *arguments):
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--hookproof-evidence=e.zip"]
-    return subprocess.run([*command, *arguments], cwd=folder, capture_output=True, text=True, check=False)
 
 
 def test_merged_cells_are_the_bytes_of_one_run(hookproof, bundles, tmp_path):
@@ -57,13 +54,13 @@ def test_a_second_attempt_does_not_replace_the_first(hookproof, write):
 @pytest.mark.parametrize("workers", ["0", "2"])
 def test_pytest_writes_the_bytes_that_conform_does(bundles, tmp_path, workers):
     cell = ("--hookproof-shell=dash", "--hookproof-mode=normal")
-    ran = run_pytest(tmp_path, "--hookproof-set=33", *cell, "-n", workers)
+    ran = pytest_with_evidence(tmp_path, "--hookproof-set=33", *cell, "-n", workers)
     assert (ran.returncode, "SHA-256" in ran.stdout) == (0, True)
     assert (tmp_path / "e.zip").read_bytes() == (bundles / "dash.zip").read_bytes()
 
 
 def test_what_pytest_deselected_is_an_omission(hookproof, tmp_path):
-    assert run_pytest(tmp_path, "--hookproof-suite=gate", "-k", "one-line").returncode == 0
+    assert pytest_with_evidence(tmp_path, "--hookproof-suite=gate", "-k", "one-line").returncode == 0
     ran = hookproof("verify", tmp_path / "e.zip")
     assert (ran.returncode, "filtered out by pytest" in ran.stdout) == (0, True)
 
@@ -77,7 +74,7 @@ def test_what_pytest_deselected_is_an_omission(hookproof, tmp_path):
 )
 def test_pytest_writes_no_bundle_that_would_hide_something(write, arguments, cause):
     folder = write({"test_other.py": "def test_it(): pass"})
-    ran = run_pytest(folder, *arguments)
+    ran = pytest_with_evidence(folder, *arguments)
     assert ran.returncode != 0
     assert f"no evidence was written: {cause}" in ran.stdout
     assert not (folder / "e.zip").exists()

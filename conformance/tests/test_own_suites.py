@@ -4,11 +4,9 @@ import codecs
 import json
 import shlex
 import shutil
-import subprocess
-import sys
 
 import pytest
-from conftest import REPOSITORY, settings
+from conftest import REPOSITORY, run_pytest, settings
 
 from hookproof.util.paths import SUITES
 
@@ -16,11 +14,6 @@ EXAMPLE = REPOSITORY / "examples/own-suite"
 HOOK = EXAMPLE / "lockfiles.py"
 QUICK = ("--mode", "normal")
 JSONL = (*QUICK, "--format", "jsonl")
-
-
-def run_pytest(folder, *arguments):
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *map(str, arguments)]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
 
 
 @pytest.fixture

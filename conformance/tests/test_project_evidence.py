@@ -6,7 +6,7 @@ import shutil
 import pytest
 from conftest import settings
 from msgspec.structs import replace
-from test_merge import run_pytest
+from test_merge import pytest_with_evidence
 from test_verdict import as_passed, badge_of, statement_of, with_results
 
 HOOK = "#!/bin/sh\ncat > /dev/null\necho 'it is Tuesday'\n"
@@ -108,7 +108,7 @@ def test_cases_given_in_place_of_the_projects_own_are_an_omission(hookproof, wri
 
 def test_pytest_records_a_projects_cases_and_says_that_there_were_no_trials(hookproof, write):
     project = write(SOUND)
-    assert run_pytest(project, "-k", "says", "-n", "2").returncode == 0
+    assert pytest_with_evidence(project, "-k", "says", "-n", "2").returncode == 0
     ran = hookproof("verify", project / "e.zip", "--rerun", "--project", project)
     assert ran.returncode == 0
     for words in ("the-shop", "1 passed", "the check and the trials", "mine/ends"):
